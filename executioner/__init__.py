@@ -1,0 +1,58 @@
+"""What a snippet can ask of the interpreter that runs it.
+
+Everything here also works under plain `python`, so a script can be tried without a server.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Protocol
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike, NDArray
+
+__version__ = "0.1.0"
+__all__ = ["CallbackError", "empty", "pool_index", "pool_size", "progress"]
+
+
+class CallbackError(Exception):
+    """A callback into the client threw an exception, or can no longer be called."""
+
+
+class _Runtime(Protocol):
+    pool_index: int
+    pool_size: int
+
+    def empty(self, shape: int | Sequence[int], dtype: DTypeLike) -> NDArray[Any]: ...
+    def progress(self, done: float, total: float | None, message: str) -> None: ...
+
+
+_runtime: _Runtime | None = None
+
+
+def empty(shape: int | Sequence[int], dtype: DTypeLike = "float64") -> NDArray[Any]:
+    """Like `numpy.empty`, but in the caller's shared memory, so that returning the array costs no copy.
+
+    It is copied after all if Python can still reach it when the call ends: a result never changes once returned.
+    """
+    if _runtime is not None:
+        return _runtime.empty(shape, dtype)
+    import numpy
+
+    return numpy.empty(shape, dtype)
+
+
+def progress(done: float, total: float | None = None, message: str = "") -> None:
+    """Tell the caller's listener how far the work is. Without a listener this does nothing."""
+    if _runtime is not None:
+        _runtime.progress(done, total, message)
+
+
+def pool_index() -> int:
+    """The index of this interpreter in its pool, from 0. Outside a pool it is 0."""
+    return _runtime.pool_index if _runtime is not None else 0
+
+
+def pool_size() -> int:
+    """The number of interpreters in this one's pool. Outside a pool it is 1."""
+    return _runtime.pool_size if _runtime is not None else 1

@@ -1,0 +1,3 @@
+from executioner.cli.main import main
+
+raise SystemExit(main())

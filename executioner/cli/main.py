@@ -1,0 +1,102 @@
+"""Reads the command line. Heavy imports wait until the command is known, and its server is starting."""
+
+import argparse
+import json
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import executioner
+from executioner import settings
+from executioner.cli import report
+from executioner.errors import CancelledError, ExecutionerError, InvalidRequestError
+
+_RUN_EXAMPLES = """examples:
+  executioner run -c 'y = x * 2' -i x=21 -o y
+  executioner run train.py -i images=@images.npy -o weights=weights.npy --timeout 600 -- --epochs 3
+"""
+_SERVE_EXAMPLE = """Each option is also a variable, such as EXECUTIONER_SHM_LIMIT; commas separate repeated values.
+
+example:
+  executioner serve --bind unix:///run/executioner/server.sock --workers 4 --preload sklearn.svm
+"""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InvalidRequestError(f"{message} (see `{self.prog} --help`)")
+
+
+def _parser() -> _Parser:
+    parser = _Parser(prog="executioner", description="Runs Python in isolated interpreters.", allow_abbrev=False)
+    parser.add_argument("--version", action="version", version=f"executioner {executioner.__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str, examples: str) -> _Parser:
+        layout = argparse.RawDescriptionHelpFormatter
+        return commands.add_parser(
+            name, help=purpose, description=purpose, epilog=examples, formatter_class=layout, allow_abbrev=False
+        )
+
+    add = command("run", "run a script in a fresh interpreter", _RUN_EXAMPLES).add_argument
+    add("file", nargs="?", metavar="FILE", help="the script, or - for standard input; its own arguments follow --")
+    add("-c", dest="code", metavar="CODE", help="the script's text")
+    add(
+        "-i",
+        dest="inputs",
+        action="append",
+        default=[],
+        metavar="NAME=JSON",
+        help="an input; or NAME=@FILE (.json, .npy)",
+    )
+    add("-s", dest="texts", action="append", default=[], metavar="NAME=TEXT", help="an input that is plain text")
+    add("-o", dest="outputs", action="append", default=[], metavar="NAME", help="an output; or NAME=FILE (.json, .npy)")
+    add("--timeout", metavar="SECONDS", help="kill the script after this long")
+    add("--connect", metavar="TARGET", help="use the server at unix:///PATH, and start none")
+    add("--json", action="store_true", help="print one JSON object, and nothing else")
+
+    add = command("serve", "serve clients until stopped", _SERVE_EXAMPLE).add_argument
+    for each in settings.SETTINGS:
+        add(each.flag, action="append" if each.repeated else "store", metavar=each.metavar, help=each.help)
+    add("--embedded", action="store_true", help=argparse.SUPPRESS)  # For clients that start their own server.
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    ours = words[: words.index("--")] if "--" in words else words
+    script_arguments = words[len(ours) + 1 :]
+    try:
+        options = _parser().parse_args(ours)
+        if options.command == "run":
+            from executioner.cli.run import run
+
+            return run(options, script_arguments)
+        if script_arguments:
+            raise InvalidRequestError("serve takes no arguments after --")
+        return _serve(options)
+    except KeyboardInterrupt:
+        return _failed(CancelledError("interrupted"), ours)
+    except ExecutionerError as error:
+        return _failed(error, ours)
+    except BrokenPipeError:  # As with `| head`. Python would report it once more while it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        return 141
+
+
+def _serve(options: argparse.Namespace) -> int:
+    from executioner.server.serve import serve
+
+    level = logging.WARNING if options.embedded else logging.INFO
+    logging.basicConfig(level=level, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    serve(settings.resolve(vars(options), os.environ), embedded=options.embedded)
+    return 0
+
+
+def _failed(error: ExecutionerError, words: list[str]) -> int:
+    if "--embedded" in words:
+        print(json.dumps({"ready": False, "kind": error.kind, "message": str(error)}), flush=True)
+        return report.EXIT_CODES[error.kind]
+    return report.Report(as_json="--json" in words).finish({}, report.describe_error(error))

@@ -1,0 +1,24 @@
+"""Keeps what a call printed, up to a limit."""
+
+
+class Capture:
+    """One stream. Past the limit the middle goes: the start says what ran, and the end says how it went."""
+
+    def __init__(self, limit: int) -> None:
+        self._head_limit = limit // 2
+        self._tail_limit = limit - self._head_limit
+        self._head = bytearray()
+        self._tail = bytearray()
+        self._cut = 0
+
+    def add(self, data: bytes) -> None:
+        room = self._head_limit - len(self._head)
+        self._head += data[:room]
+        self._tail += data[room:]
+        if (excess := len(self._tail) - self._tail_limit) > 0:
+            del self._tail[:excess]
+            self._cut += excess
+
+    def text(self) -> str:
+        note = f"\n[... {self._cut} bytes cut; raise --output-limit to keep more ...]\n" if self._cut else ""
+        return (self._head + note.encode() + self._tail).decode("utf-8", "replace")

@@ -1,0 +1,146 @@
+"""Messages into Python values. Nothing in a message is trusted."""
+
+import decimal
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from executioner import wire
+from executioner.data import dtypes, handles, places, times
+from executioner.errors import ConversionError, ExecutionerError, InvalidRequestError
+
+_PLAIN = frozenset({"boolean", "integer", "real", "text", "binary"})
+_NO_SPEC = wire.ArraySpec()
+
+
+class Source(Protocol):
+    """What a message refers to but does not contain."""
+
+    def elements(self, array: wire.Array) -> NDArray[np.uint8]:
+        """All bytes of the segment or the transfer that the array lies in."""
+
+    def reference(self, value: wire.Value) -> Any:
+        """The object or the callback that the value stands for."""
+
+
+def decode(value: wire.Value, source: Source, name: str, spec: wire.ArraySpec = _NO_SPEC) -> Any:
+    try:
+        decoded = _value(value, source, 0, False)
+        handles.check_declared(spec, value)
+    except ExecutionerError as error:
+        places.named(error, name)
+        raise
+    return decoded
+
+
+def packed_items(sequence: wire.Sequence) -> Sequence[Any]:
+    """The items of a sequence that travelled packed; nothing if it did not."""
+    fields: list[Sequence[Any]] = [sequence.reals, sequence.integers, sequence.texts, sequence.booleans]
+    used = [field for field in fields if field]
+    if len(used) + bool(sequence.items) > 1:
+        raise InvalidRequestError("a sequence uses more than one of its item fields")
+    return used[0][:] if used else []
+
+
+def _value(value: wire.Value, source: Source, depth: int, hashable: bool) -> Any:
+    kind = value.WhichOneof("kind")
+    if kind in _PLAIN:
+        return getattr(value, kind)
+    match kind:
+        case "none":
+            return None
+        case "array":
+            return _array(value.array, source)
+        case "sequence" | "mapping" if depth >= places.MAX_DEPTH:
+            raise ConversionError(f"the value is nested more than {places.MAX_DEPTH} deep")
+        case "sequence":
+            return _sequence(value.sequence, source, depth + 1, hashable)
+        case "mapping":
+            return _mapping(value.mapping, source, depth + 1)
+        case "big_integer":
+            return int.from_bytes(value.big_integer, "big", signed=True)
+        case "complex_number":
+            return complex(value.complex_number.real, value.complex_number.imaginary)
+        case "decimal":
+            return _decimal(value.decimal)
+        case "date" | "datetime" | "timedelta":
+            return times.decode(kind, value)
+        case "object_handle" | "callback":
+            return source.reference(value)
+    raise InvalidRequestError("a value has no kind that this version knows")
+
+
+def _decimal(text: str) -> decimal.Decimal:
+    try:
+        return decimal.Decimal(text, decimal.Context(traps=[decimal.InvalidOperation]))
+    except decimal.InvalidOperation:
+        raise ConversionError(f"{text[:80]!r} is not a decimal that Python can hold") from None
+
+
+def _array(array: wire.Array, source: Source) -> NDArray[Any]:
+    if array.order not in (wire.Array.ORDER_UNSPECIFIED, wire.Array.ORDER_FORTRAN):
+        raise InvalidRequestError(f"unknown order {array.order}")
+    if not wire.Array.ACCESS_UNSPECIFIED <= array.access <= wire.Array.ACCESS_WRITABLE:
+        raise InvalidRequestError(f"unknown access {array.access}")
+    location = array.WhichOneof("location")
+    elements = np.frombuffer(array.data, np.uint8).copy() if location in ("data", None) else source.elements(array)
+    offset, length = (array.shared.offset, array.shared.length) if location == "shared" else (0, len(elements))
+    shape = array.shape[:]
+    handles.check(array.dtype, shape, offset, length, len(elements))
+    try:
+        decoded: NDArray[Any] = np.ndarray(
+            shape, dtypes.to_numpy(array.dtype), elements, offset, order="F" if array.order else "C"
+        )
+    except ValueError as error:  # numpy 1 stops at 32 dimensions.
+        raise ConversionError(f"numpy refuses {handles.describe(array.dtype, shape)}: {error}") from None
+    if array.access == wire.Array.ACCESS_READ_ONLY:
+        decoded.flags.writeable = False
+    return decoded
+
+
+def _sequence(sequence: wire.Sequence, source: Source, depth: int, hashable: bool) -> Any:
+    is_set = sequence.kind in (wire.Sequence.KIND_SET, wire.Sequence.KIND_FROZEN_SET)
+    items = list(packed_items(sequence))
+    for index, item in enumerate(sequence.items):
+        try:
+            items.append(_value(item, source, depth, hashable or is_set))
+        except ExecutionerError as error:
+            places.within(error, index)
+            raise
+    if is_set:
+        unique = _unique(items, "item")
+        return frozenset(unique) if hashable or sequence.kind == wire.Sequence.KIND_FROZEN_SET else set(unique)
+    if sequence.kind not in (wire.Sequence.KIND_UNSPECIFIED, wire.Sequence.KIND_TUPLE):
+        raise InvalidRequestError(f"unknown kind of sequence {sequence.kind}")
+    return tuple(items) if hashable or sequence.kind == wire.Sequence.KIND_TUPLE else items
+
+
+def _mapping(mapping: wire.Mapping, source: Source, depth: int) -> dict[Any, Any]:
+    if len(mapping.keys) != len(mapping.values):
+        raise InvalidRequestError(f"a mapping has {len(mapping.keys)} keys and {len(mapping.values)} values")
+    decoded = _unique([_value(key, source, depth, True) for key in mapping.keys], "key")
+    for key, item in zip(list(decoded), mapping.values, strict=True):
+        try:
+            decoded[key] = _value(item, source, depth, False)
+        except ExecutionerError as error:
+            places.within(error, key)
+            raise
+    return decoded
+
+
+def _unique(keys: list[Any], what: str) -> dict[Any, Any]:
+    """The keys in a dict. Python takes 1, 1.0 and True for one key, and a sender that does not must hear of it."""
+    unique: dict[Any, Any] = {}
+    for key in keys:
+        try:
+            repeated = key in unique
+        except TypeError as problem:
+            raise ConversionError(f"Python cannot hash one {what}: {problem}") from None
+        if repeated:
+            error = ConversionError(f"Python takes this {what} for the same as an earlier one, which would be lost")
+            places.within(error, key)
+            raise error
+        unique[key] = None
+    return unique

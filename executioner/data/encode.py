@@ -1,0 +1,176 @@
+"""Python values into messages. A value crosses whole, or fails and names its place."""
+
+import dataclasses
+from collections import deque
+from collections.abc import Collection, Mapping
+from datetime import date, timedelta
+from decimal import Decimal
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from executioner import wire
+from executioner.data import dtypes, handles, places, tensors, times
+from executioner.errors import ConversionError, ExecutionerError, message_too_large
+
+_PACK_FROM = 16
+_PACKED = {float: "reals", int: "integers", str: "texts", bool: "booleans"}
+_NO_SPEC = wire.ArraySpec()
+
+
+class ArraySink(Protocol):
+    def put(self, array: NDArray[Any], out: wire.Array) -> None:
+        """Move the elements to where the receiver can read them in C order, and set `out`'s location."""
+
+
+class Encoder:
+    """Encodes the values of one message."""
+
+    def __init__(self, arrays: ArraySink, limit: int) -> None:
+        self._arrays = arrays
+        self._limit = limit
+        self._open: set[int] = set()
+        # No more than the message's real size. It stops a value whose shared parts would unfold without end.
+        self.size = 0
+
+    def encode(self, value: Any, out: wire.Value, name: str, spec: wire.ArraySpec = _NO_SPEC) -> None:
+        try:
+            if spec.dtype and isinstance(value, np.generic):
+                value = np.asarray(value)
+            self._value(value, out)
+            handles.check_declared(spec, out)
+        except ExecutionerError as error:
+            places.named(error, name)
+            raise
+
+    def _count(self, size: int) -> None:
+        self.size += size
+        if self.size > self._limit:
+            raise message_too_large("this value", self._limit)
+
+    def _value(self, value: Any, out: wire.Value) -> None:
+        self._count(4)
+        if value is None:
+            out.none = True
+        elif isinstance(value, bool):
+            out.boolean = value
+        elif isinstance(value, int):
+            self._integer(int.__index__(value), out)
+        elif isinstance(value, float):
+            out.real = value
+        elif isinstance(value, str):
+            self._text(value, out)
+        elif isinstance(value, list | tuple | set | frozenset | dict):
+            self._container(value, out)
+        elif isinstance(value, bytes | bytearray):
+            self._count(len(value))
+            out.binary = bytes(value)
+        elif isinstance(value, complex):
+            out.complex_number.real, out.complex_number.imaginary = value.real, value.imag
+        elif isinstance(value, np.generic) and value.dtype.kind not in "mM":
+            name = dtypes.name_of(value.dtype)
+            self._value(np.float32(value).item() if name == "bfloat16" else value.item(), out)
+        elif isinstance(value, Decimal):
+            self._count(len(text := Decimal.__str__(value)))
+            out.decimal = text
+        elif isinstance(value, date | timedelta):
+            times.encode(value, out)
+        elif found := tensors.as_array(value):
+            self._array(*found, out.array)
+        elif isinstance(value, Mapping | deque | range) or _is_dataclass(value):
+            self._container(value, out)
+        else:
+            raise ConversionError(
+                f"a value of type {type(value).__qualname__} cannot cross; "
+                "turn it into plain values or arrays, or keep it in a session by handle"
+            )
+
+    def _integer(self, value: int, out: wire.Value) -> None:
+        if -(1 << 63) <= value < 1 << 63:
+            out.integer = value
+        else:
+            self._count(size := value.bit_length() // 8 + 1)
+            out.big_integer = value.to_bytes(size, "big", signed=True)
+
+    def _text(self, value: str, out: wire.Value) -> None:
+        self._count(len(value))
+        try:
+            out.text = value
+        except ValueError:
+            index = next(index for index, each in enumerate(value) if "\ud800" <= each <= "\udfff")
+            raise ConversionError(
+                f"the text has a lone surrogate (U+{ord(value[index]):04X}) at index {index}, which has no UTF-8 form"
+            ) from None
+
+    def _array(self, array: NDArray[Any], dtype: str, out: wire.Array) -> None:
+        if not array.dtype.isnative or not array.itemsize:
+            array = array.astype(dtypes.to_numpy(dtype))
+        out.dtype = dtype
+        out.shape.extend(array.shape)
+        handles.check(dtype, array.shape, 0, array.nbytes, array.nbytes)
+        self._arrays.put(array, out)
+        if out.HasField("data"):
+            self._count(array.nbytes)
+
+    def _container(self, value: Any, out: wire.Value) -> None:
+        if id(value) in self._open:
+            raise ConversionError("the value contains itself")
+        if len(self._open) >= places.MAX_DEPTH:
+            raise ConversionError(f"the value is nested more than {places.MAX_DEPTH} deep")
+        self._open.add(id(value))
+        try:
+            if isinstance(value, Mapping):
+                self._mapping(value, out.mapping)
+            elif _is_dataclass(value):
+                fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+                self._mapping(fields, out.mapping)
+            else:
+                self._sequence(value, out.sequence)
+        finally:
+            self._open.remove(id(value))
+
+    def _mapping(self, value: Mapping[Any, Any], out: wire.Mapping) -> None:
+        out.SetInParent()
+        for key, item in list(value.items()):
+            try:
+                self._value(key, out.keys.add())
+                self._value(item, out.values.add())
+            except ExecutionerError as error:
+                places.within(error, key)
+                raise
+
+    def _sequence(self, value: Collection[Any], out: wire.Sequence) -> None:
+        out.SetInParent()
+        if isinstance(value, tuple):
+            out.kind = wire.Sequence.KIND_TUPLE
+            if len(names := getattr(value, "_fields", ())) == len(value):
+                out.field_names.extend(names)
+        elif isinstance(value, set | frozenset):
+            out.kind = wire.Sequence.KIND_SET if isinstance(value, set) else wire.Sequence.KIND_FROZEN_SET
+        if len(value) > self._limit:
+            self._count(len(value))
+        if len(value) >= _PACK_FROM and self._pack(value, out):
+            return
+        for index, item in enumerate(list(value)):
+            try:
+                self._value(item, out.items.add())
+            except ExecutionerError as error:
+                places.within(error, index)
+                raise
+
+    def _pack(self, items: Collection[Any], out: wire.Sequence) -> bool:
+        kinds = set(map(type, items))
+        if len(kinds) != 1 or (kind := kinds.pop()) not in _PACKED:
+            return False
+        self._count(sum(map(len, items)) + len(items) if kind is str else len(items) * (8 if kind is float else 1))
+        try:
+            getattr(out, _PACKED[kind]).extend(items)
+        except ValueError:  # A big integer or a lone surrogate. Item by item, the one crosses and the other is named.
+            out.ClearField(_PACKED[kind])
+            return False
+        return True
+
+
+def _is_dataclass(value: Any) -> bool:
+    return hasattr(type(value), "__dataclass_fields__")

@@ -1,0 +1,64 @@
+"""The one gate that every array passes, at its sender and at its receiver."""
+
+from collections.abc import Sequence
+
+from executioner import wire
+from executioner.data import dtypes
+from executioner.errors import ConversionError, InvalidRequestError
+
+MAX_RANK = 64
+_MAX_BYTES = (1 << 63) - 1
+
+# An array travels inside its message up to this size, until the message holds the budget's worth of such arrays.
+INLINE_BYTES = 16 << 10
+_INLINE_BUDGET = 1 << 20
+
+
+def travels_inline(size: int, inline_so_far: int) -> bool:
+    return size == 0 or (size <= INLINE_BYTES and inline_so_far + size <= _INLINE_BUDGET)
+
+
+def check(dtype: str, shape: Sequence[int], offset: int, length: int, capacity: int) -> None:
+    """Refuse an array that is not exactly `length` bytes at `offset` of a memory of `capacity` bytes."""
+    itemsize, alignment = dtypes.layout(dtype)
+    if len(shape) > MAX_RANK:
+        raise InvalidRequestError(f"rank {len(shape)} is above {MAX_RANK}")
+    needed = itemsize
+    for dimension in shape:
+        if dimension < 0:
+            raise InvalidRequestError(f"shape {list(shape)} has a negative dimension")
+        needed *= dimension or 1  # numpy refuses an overflow even where another dimension is 0.
+    if needed > _MAX_BYTES:
+        raise InvalidRequestError(f"{describe(dtype, shape)} overflows 64 bits")
+    if 0 in shape:
+        needed = 0
+    if length != needed:
+        raise InvalidRequestError(f"length {length} disagrees with {describe(dtype, shape)}, which has {needed} bytes")
+    if offset < 0:
+        raise InvalidRequestError(f"offset {offset} is negative")
+    if offset % alignment:
+        raise InvalidRequestError(f"offset {offset} is not aligned to the {alignment} bytes of {dtype}")
+    if offset + length > capacity:
+        raise InvalidRequestError(f"offset {offset} and length {length} reach outside a segment of {capacity} bytes")
+
+
+def check_declared(spec: wire.ArraySpec, value: wire.Value) -> None:
+    """Refuse a value that is not the array that the caller declared. A spec without a dtype declares nothing."""
+    if not spec.dtype:
+        return
+    dtypes.layout(spec.dtype)
+    kind = value.WhichOneof("kind")
+    if kind == "array":
+        shape = value.array.shape
+        same_shape = len(shape) == len(spec.shape) and all(
+            wanted in (-1, actual) for wanted, actual in zip(spec.shape, shape, strict=True)
+        )
+        if value.array.dtype == spec.dtype and (spec.any_shape or same_shape):
+            return
+    declared = f"{spec.dtype} of any shape" if spec.any_shape else describe(spec.dtype, spec.shape)
+    came = describe(value.array.dtype, value.array.shape) if kind == "array" else f"not an array ({kind})"
+    raise ConversionError(f"declared as {declared}, but it is {came}")
+
+
+def describe(dtype: str, shape: Sequence[int]) -> str:
+    return f"{dtype} of shape {list(shape)}"

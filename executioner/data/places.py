@@ -1,0 +1,28 @@
+"""Says where in a nested value something went wrong, such as `result["ok"][1]`."""
+
+import json
+import reprlib
+from typing import Any
+
+from executioner.errors import ExecutionerError
+
+# Protobuf stops parsing at 100 nested messages, and each level of a value takes two.
+MAX_DEPTH = 40
+
+
+def within(error: ExecutionerError, key: Any) -> None:
+    """Note that `error` concerns the item `key` of a container. Called on the way out, innermost first."""
+    text = json.dumps(key[:80], ensure_ascii=False) if isinstance(key, str) else _show(key)
+    vars(error)["place"] = f"[{text}]" + vars(error).get("place", "")
+
+
+def named(error: ExecutionerError, name: str) -> None:
+    """Put the name of the whole value, and the places noted so far, in front of the error's message."""
+    error.args = (f"{name}{vars(error).pop('place', '')}: {error}",)
+
+
+def _show(key: Any) -> str:
+    try:
+        return reprlib.repr(key)
+    except ValueError:  # An integer with more digits than Python prints.
+        return "..."

@@ -1,0 +1,52 @@
+"""The page that a worker shares with the server. It stays readable after the worker's death.
+
+It tells the server how far the worker came without a message for each step, and tells the worker's signal handler
+which calls are cancelled. `faulthandler` writes the stack of a crash after those words.
+"""
+
+import mmap
+import os
+import signal
+import struct
+from collections.abc import Collection
+
+from executioner.data import segments
+
+# Not SIGINT: libraries like to take that one, and a session would then be killed at its first timeout.
+INTERRUPT = getattr(signal, "SIGRTMIN", signal.SIGUSR1 - 7) + 7
+
+STARTED_CALL, STARTED_ROW, HAS_READ_ONLY, _CANCELLED_COUNT, _CANCELLED = range(5)
+_WORDS = 128
+_STACK_OFFSET = 8 * _WORDS
+_SIZE = 32 << 10
+
+
+class ServerView:
+    """Reads and writes by descriptor, so nothing that a worker does to the page can fault the server."""
+
+    def __init__(self) -> None:
+        self.descriptor = segments.create_private(_SIZE)
+
+    def word(self, index: int) -> int:
+        return int.from_bytes(os.pread(self.descriptor, 8, 8 * index), "little")
+
+    def set_cancelled(self, calls: Collection[int]) -> None:
+        listed = sorted(calls)[_CANCELLED - _WORDS :]
+        os.pwrite(self.descriptor, struct.pack(f"{1 + len(listed)}Q", len(listed), *listed), 8 * _CANCELLED_COUNT)
+
+    def stack(self) -> str:
+        return os.pread(self.descriptor, _SIZE, _STACK_OFFSET).partition(b"\0")[0].decode("utf-8", "replace")
+
+    def close(self) -> None:
+        os.close(self.descriptor)
+
+
+class WorkerView:
+    def __init__(self, descriptor: int) -> None:
+        self.words = memoryview(mmap.mmap(descriptor, _STACK_OFFSET)).cast("Q")
+        self.stack_descriptor = descriptor
+        os.lseek(descriptor, _STACK_OFFSET, os.SEEK_SET)
+
+    def is_cancelled(self, call: int) -> bool:
+        count = self.words[_CANCELLED_COUNT]
+        return count != 0 and call in self.words[_CANCELLED : _CANCELLED + count]

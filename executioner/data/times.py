@@ -1,0 +1,67 @@
+"""Dates and times, to and from their messages."""
+
+from datetime import UTC, date, datetime, timedelta, timezone
+
+from executioner import wire
+from executioner.errors import ConversionError
+
+_EPOCH = datetime(1970, 1, 1)
+_MICROSECOND = timedelta(microseconds=1)
+
+
+def encode(value: date | timedelta, out: wire.Value) -> None:
+    # pandas subclasses these types, with nanoseconds and with a NaT that equals nothing.
+    if value != value:
+        raise ConversionError("NaT is not a time; replace it with None")
+    if getattr(value, "nanosecond", 0) or getattr(value, "nanoseconds", 0):
+        raise ConversionError("it has nanoseconds, which a datetime or timedelta cannot hold; use to_numpy()")
+    if isinstance(value, timedelta):
+        out.timedelta.seconds = value.days * 86400 + value.seconds
+        out.timedelta.microseconds = value.microseconds
+    elif isinstance(value, datetime):
+        _encode_datetime(value, out.datetime)
+    else:
+        out.date = value.toordinal() - _EPOCH.toordinal()
+
+
+def _encode_datetime(value: datetime, out: wire.DateTime) -> None:
+    out.local_microseconds = (datetime.combine(value.date(), value.time()) - _EPOCH) // _MICROSECOND
+    out.fold = bool(value.fold)
+    if (offset := value.utcoffset()) is None:
+        return
+    if offset.microseconds:
+        raise ConversionError(f"its UTC offset of {offset} is not in whole seconds")
+    out.offset_seconds = offset.days * 86400 + offset.seconds
+    zone = getattr(value.tzinfo, "key", None) or getattr(value.tzinfo, "zone", None)  # zoneinfo, then pytz
+    if isinstance(zone, str):
+        out.zone = zone
+
+
+def decode(kind: str, value: wire.Value) -> date | timedelta:
+    try:
+        if kind == "date":
+            return _EPOCH.date() + timedelta(days=value.date)
+        if kind == "timedelta":
+            return timedelta(seconds=value.timedelta.seconds, microseconds=value.timedelta.microseconds)
+        return _decode_datetime(value.datetime)
+    except (OverflowError, ValueError) as error:
+        raise ConversionError(f"Python cannot hold this {kind}: {error}") from None
+
+
+def _decode_datetime(message: wire.DateTime) -> datetime:
+    local = (_EPOCH + timedelta(microseconds=message.local_microseconds)).replace(fold=int(message.fold))
+    if not message.HasField("offset_seconds"):
+        return local
+    offset = timedelta(seconds=message.offset_seconds)
+    if not message.zone:
+        return local.replace(tzinfo=timezone(offset) if offset else UTC)
+    import zoneinfo
+
+    try:
+        zoned = local.replace(tzinfo=zoneinfo.ZoneInfo(message.zone))
+    except (zoneinfo.ZoneInfoNotFoundError, OSError):
+        raise ConversionError(f"Python does not know the time zone {message.zone!r}; install tzdata") from None
+    for candidate in (zoned, zoned.replace(fold=1 - zoned.fold)):
+        if candidate.utcoffset() == offset:
+            return candidate
+    raise ConversionError(f"Python's rules for {message.zone} give {local} another offset than the sender's {offset}")

@@ -1,0 +1,1 @@
+"""The sockets and the gRPC service in front of the supervisor."""

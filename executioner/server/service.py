@@ -1,0 +1,112 @@
+"""The gRPC methods. They are registered by hand, since generated stubs would force their own grpcio on users."""
+
+import asyncio
+import contextlib
+from typing import Any
+
+import grpc
+from google.protobuf.message import DecodeError
+
+import executioner
+from executioner import wire
+from executioner.errors import ExecutionerError, InvalidRequestError
+from executioner.server import unary
+from executioner.server.segment_socket import Tickets
+from executioner.supervisor.interpreter import Interpreter
+from executioner.supervisor.supervisor import Supervisor
+
+Context = grpc.aio.ServicerContext[Any, Any]
+
+
+class Service:
+    def __init__(self, supervisor: Supervisor, tickets: Tickets) -> None:
+        self._supervisor = supervisor
+        self._tickets = tickets
+        self._stopping = asyncio.Event()
+
+    def handler(self) -> grpc.GenericRpcHandler:
+        def serialize(message: Any) -> bytes:
+            return bytes(message.SerializeToString())
+
+        one, many = grpc.unary_unary_rpc_method_handler, grpc.unary_stream_rpc_method_handler
+        methods: dict[str, Any] = {
+            "Run": one(self._run, wire.RunRequest.FromString, serialize),
+            "Attach": many(self._attach, wire.AttachRequest.FromString, serialize),
+            "Interpret": grpc.stream_stream_rpc_method_handler(self._interpret),  # Relays bytes as they are.
+            "CreateSegment": one(self._create_segment, wire.CreateSegmentRequest.FromString, serialize),
+            "FreeSegments": one(self._free_segments, wire.FreeSegmentsRequest.FromString, serialize),
+        }
+        return grpc.method_handlers_generic_handler(wire.SERVICE, methods)
+
+    def stop(self) -> None:
+        self._stopping.set()
+
+    async def _run(self, request: wire.RunRequest, context: Context) -> wire.RunResponse:
+        return await unary.run(self._supervisor, request)
+
+    async def _attach(self, request: wire.AttachRequest, context: Context) -> None:
+        response = wire.AttachResponse(protocol_version=wire.PROTOCOL_VERSION, server_version=executioner.__version__)
+        try:
+            wire.check_version(request.protocol_version, wire.PROTOCOL_VERSION)
+        except InvalidRequestError as error:
+            response.failure.CopyFrom(wire.failure_of(error))
+            await context.write(response)
+            return
+        settings, client = self._supervisor.settings, self._supervisor.attach()
+        response.client = client.name
+        response.message_limit, response.output_limit = settings.message_limit, settings.output_limit
+        response.grace_seconds = settings.grace
+        try:
+            with self._tickets.issued_to(client) as response.ticket:
+                await context.write(response)
+                await self._stopping.wait()
+        finally:
+            self._supervisor.detach(client)
+
+    async def _interpret(self, _: object, context: Context) -> None:
+        if (first := await context.read()) is grpc.aio.EOF:
+            return
+        try:
+            request = _parse_open(first)
+            interpreter = await self._supervisor.open(self._supervisor.client(request.client), request)
+        except ExecutionerError as error:
+            await context.write(wire.Response(ended=wire.Ended(failure=wire.failure_of(error))).SerializeToString())
+            return
+        reading = asyncio.create_task(_relay_requests(context, interpreter))
+        try:
+            while (body := await interpreter.receive()) is not None:
+                await context.write(body)
+        except grpc.aio.BaseError:
+            pass  # The client has dropped the stream.
+        finally:
+            interpreter.kill()
+            reading.cancel()
+
+    async def _create_segment(self, request: wire.CreateSegmentRequest, context: Context) -> wire.CreateSegmentResponse:
+        try:
+            segment = await self._supervisor.client(request.client).segments.create(request.size)
+        except ExecutionerError as error:
+            return wire.CreateSegmentResponse(failure=wire.failure_of(error))
+        return wire.CreateSegmentResponse(segment=segment)
+
+    async def _free_segments(self, request: wire.FreeSegmentsRequest, context: Context) -> wire.FreeSegmentsResponse:
+        with contextlib.suppress(ExecutionerError):  # The segments of a client that is not attached are gone already.
+            await self._supervisor.client(request.client).free_segments(list(request.segments))
+        return wire.FreeSegmentsResponse()
+
+
+def _parse_open(body: bytes) -> wire.Open:
+    with contextlib.suppress(DecodeError):
+        if (frame := wire.Request.FromString(body)).HasField("open"):
+            return frame.open
+    raise InvalidRequestError("the first frame of Interpret must be Open")
+
+
+async def _relay_requests(context: Context, interpreter: Interpreter) -> None:
+    try:
+        while (body := await context.read()) is not grpc.aio.EOF:
+            await interpreter.send(body or b"")
+    except grpc.aio.BaseError:
+        interpreter.kill()
+    else:
+        interpreter.finish()

@@ -1,0 +1,59 @@
+"""`Run`: a whole run in one request and one response, for clients that know nothing else."""
+
+import asyncio
+import math
+
+from executioner import wire
+from executioner.data.capture import Capture
+from executioner.errors import ExecutionerError, InvalidRequestError
+from executioner.supervisor.interpreter import Interpreter
+from executioner.supervisor.supervisor import Supervisor
+
+_CALL = 1
+
+
+async def run(supervisor: Supervisor, request: wire.RunRequest) -> wire.RunResponse:
+    client = supervisor.attach()
+    try:
+        wire.check_version(request.protocol_version or wire.PROTOCOL_VERSION, wire.PROTOCOL_VERSION)
+        if not 0 <= request.timeout_seconds < math.inf:
+            raise InvalidRequestError(f"timeout_seconds is {request.timeout_seconds}; use 0 for no limit")
+        deadline = asyncio.get_running_loop().time() + request.timeout_seconds if request.timeout_seconds else None
+        opening = wire.Open(results=wire.Open.RESULTS_INLINE, environment=request.script.environment)
+        request.script.ClearField("environment")
+        async with asyncio.timeout_at(deadline):
+            interpreter = await supervisor.open(client, opening)
+        return await _follow(interpreter, request.script, deadline, supervisor.settings.output_limit)
+    except TimeoutError:
+        message = "the run passed its deadline while it waited for a worker"
+        return wire.RunResponse(failure=wire.stopped(deadline=True, message=message))
+    except ExecutionerError as error:
+        return wire.RunResponse(failure=wire.failure_of(error))
+    finally:
+        supervisor.detach(client)
+
+
+async def _follow(
+    interpreter: Interpreter, script: wire.Script, deadline: float | None, limit: int
+) -> wire.RunResponse:
+    response = wire.RunResponse()
+    stdout, stderr = Capture(limit), Capture(limit)
+    timer = deadline and asyncio.get_running_loop().call_at(deadline, lambda: interpreter.cancel(_CALL, deadline=True))
+    try:
+        await interpreter.send(wire.Request(call=wire.Call(id=_CALL, script=script)).SerializeToString())
+        while body := await interpreter.receive():
+            frame = wire.Response.FromString(body)
+            (stderr if frame.printed.stderr else stdout).add(frame.printed.data)
+            if frame.HasField("outcome") or frame.HasField("ended"):
+                ending = frame.outcome if frame.HasField("outcome") else frame.ended
+                if ending.HasField("failure"):
+                    response.failure.CopyFrom(ending.failure)
+                if frame.outcome.HasField("value"):
+                    response.value.CopyFrom(frame.outcome.value)
+                response.outputs.extend(frame.outcome.outputs)
+                break
+    finally:
+        if timer:
+            timer.cancel()
+    response.stdout, response.stderr = stdout.text(), stderr.text()
+    return response

@@ -1,0 +1,1 @@
+"""Processes, admission and the shared-memory budget."""

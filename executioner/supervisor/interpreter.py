@@ -1,0 +1,166 @@
+"""One interpreter's life, as frames in and frames out. The server relays them, and steps in to stop code."""
+
+import asyncio
+from collections import deque
+from collections.abc import Iterable
+
+from google.protobuf.message import DecodeError
+
+from executioner import wire
+from executioner.data import status
+from executioner.errors import InvalidRequestError
+from executioner.supervisor import deaths
+from executioner.supervisor.segments import Segments
+from executioner.supervisor.worker import Worker
+
+_BUFFERED_BYTES = 1 << 20
+_FROM_WORKER = frozenset({"outcome", "printed", "progress", "chunk", "callback", "need_segment", None})
+
+
+class Interpreter:
+    def __init__(self, worker: Worker, request: wire.Open, segments: Segments, grace: float) -> None:
+        self._worker = worker
+        self._is_session = request.session
+        self._grace = grace
+        self._loop = asyncio.get_running_loop()
+        self._frames: deque[bytes] = deque()
+        self._buffered = 0
+        self._more = asyncio.Event()
+        self._last_call = 0
+        self._outer_call = 0
+        self._running: set[int] = set()
+        self._kill_timers: dict[int, asyncio.TimerHandle] = {}  # By cancelled call; 0 stands for closing.
+        self._mapped: set[int] = set()
+        self._freed: list[int] = []
+        self._users_files: set[str] = set()
+        self._end_expected = False
+        self._killed_for: wire.Failure | None = None
+        self._segment_service = self._loop.create_task(segments.serve(worker.segment_socket, self._mapped.add))
+        self.ended: asyncio.Future[None] = self._loop.create_future()
+        worker.on_frame = self._from_worker
+        worker.process.exit_code.add_done_callback(self._on_exit)
+        self._emit(wire.Response(opened=wire.Opened(pid=worker.process.pid)).SerializeToString())
+
+    async def send(self, body: bytes) -> None:
+        """Pass on a frame of the client's. One task at a time may call this."""
+        try:
+            self._inspect(wire.Request.FromString(body))
+        except (DecodeError, InvalidRequestError) as error:
+            self.kill(wire.failure_of(InvalidRequestError(f"the client broke the protocol: {error}")))
+            return
+        if self._freed:
+            body += wire.Request(freed_segments=self._freed).SerializeToString()  # Protobuf merges what is joined.
+            self._freed.clear()
+        await self._worker.send(body)
+
+    async def receive(self) -> bytes | None:
+        """The next frame for the client, or None after Ended."""
+        while not self._frames:
+            if self.ended.done():
+                return None
+            self._more.clear()
+            await self._more.wait()
+        body = self._frames.popleft()
+        self._buffered -= len(body)
+        if self._buffered < _BUFFERED_BYTES // 2:
+            self._worker.resume()
+        return body
+
+    def finish(self) -> None:
+        """The client has no more to say. Calls in flight go on; then the worker has the grace period to end."""
+        self._end_expected = True
+        self._worker.end_of_input()
+        self._kill_unless_closed_soon()
+
+    def kill(self, reason: wire.Failure | None = None) -> None:
+        self._killed_for = self._killed_for or reason
+        self._end_expected = True
+        self._worker.process.kill()
+
+    def cancel(self, call: int, *, deadline: bool) -> None:
+        if call not in self._running or call in self._kill_timers or self.ended.done():
+            return
+        cause = "passed its deadline" if deadline else "was cancelled"
+        if self._is_session:
+            message = f"a call {cause} and did not stop within the {self._grace:g} s of --grace, so it was killed"
+            reason = wire.stopped(deadline=deadline, message=message)
+            self._kill_timers[call] = self._loop.call_later(self._grace, self.kill, reason)
+            self._worker.status.set_cancelled(self._kill_timers.keys() - {0})
+            self._worker.process.signal(status.INTERRUPT)
+        elif call == self._outer_call:
+            self.kill(wire.stopped(deadline=deadline, message=f"the run {cause}, so it was killed"))
+        if self._worker.status.word(status.STARTED_CALL) >= call:
+            self._worker.drain_output()
+            self._emit(wire.Response(stopping=wire.Stopping(call_id=call)).SerializeToString())
+
+    def forget_segments(self, numbers: Iterable[int]) -> None:
+        freed = self._mapped.intersection(numbers)
+        self._mapped -= freed
+        self._freed += freed
+
+    def _inspect(self, frame: wire.Request) -> None:
+        kind = frame.WhichOneof("frame")
+        if kind == "call":
+            call = frame.call
+            if call.id <= self._last_call:
+                raise InvalidRequestError(f"call id {call.id} is not above {self._last_call}")
+            if not call.within:
+                if self._outer_call in self._running or (self._outer_call and not self._is_session):
+                    raise InvalidRequestError(f"call {call.id} came while this interpreter could take no other")
+                self._outer_call = call.id
+            self._last_call = call.id
+            self._running.add(call.id)
+            if call.script.path:
+                self._users_files.add(call.script.path)
+        elif kind == "cancel":
+            self.cancel(frame.cancel.call_id, deadline=frame.cancel.deadline)
+        elif kind == "open":
+            raise InvalidRequestError("Open came twice")
+
+    def _from_worker(self, frame: wire.Response, body: bytes) -> None:
+        kind = frame.WhichOneof("frame")
+        if kind not in _FROM_WORKER or (kind == "outcome" and frame.outcome.call_id not in self._running):
+            self._worker.reject("it sent a message that was not its to send")
+            return
+        if kind in ("outcome", "progress", "callback"):
+            self._worker.drain_output()
+        if kind == "outcome":
+            self._on_outcome(frame.outcome.call_id)
+        self._emit(body)
+
+    def _on_outcome(self, call: int) -> None:
+        self._running.remove(call)
+        if timer := self._kill_timers.pop(call, None):
+            timer.cancel()
+            self._worker.status.set_cancelled(self._kill_timers.keys() - {0})
+        if call == self._outer_call and not self._is_session:
+            self.kill()  # With its leftover children, before the client hears that the run is over.
+        self._kill_unless_closed_soon()
+
+    def _kill_unless_closed_soon(self) -> None:
+        if self._is_session and self._end_expected and not self._running and 0 not in self._kill_timers:
+            self._kill_timers[0] = self._loop.call_later(self._grace, self.kill)
+
+    def _emit(self, body: bytes) -> None:
+        self._frames.append(body)
+        self._buffered += len(body)
+        self._more.set()
+        if self._buffered > _BUFFERED_BYTES:
+            self._worker.pause()
+
+    def _on_exit(self, _: object) -> None:
+        worker = self._worker
+        worker.drain()
+        last_started = min(worker.status.word(status.STARTED_CALL), self._last_call)
+        ended = wire.Ended(
+            last_started_call=last_started, last_started_row=worker.status.word(status.STARTED_ROW) & 0xFFFFFFFF
+        )
+        if self._killed_for or self._running or not self._end_expected:
+            ended.failure.CopyFrom(self._killed_for or deaths.describe(worker, self._users_files))
+            ended.failure.execution = wire.execution(any(call <= last_started for call in self._running))
+        for timer in self._kill_timers.values():
+            timer.cancel()
+        self._segment_service.cancel()
+        self._emit(wire.Response(ended=ended).SerializeToString())
+        self.ended.set_result(None)
+        worker.close()

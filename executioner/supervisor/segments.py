@@ -1,0 +1,107 @@
+"""Shared memory: who owns which segment, under one budget."""
+
+import asyncio
+import contextlib
+import itertools
+import os
+import resource
+import socket
+from collections.abc import Callable, Iterable
+
+from executioner.data import segments
+from executioner.errors import InvalidRequestError, LimitExceededError, UnavailableError, over_limit
+
+# From this size on, reserving or freeing the pages takes long enough to hold up other clients.
+_SLOW_BYTES = 1 << 20
+# A JVM maps every segment, and Linux allows a process 65,530 mappings by default.
+_MAX_SEGMENTS = 16384
+
+
+class Budget:
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._max_count = min(_MAX_SEGMENTS, resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 2)
+        self._used = 0
+        self._count = 0
+        self.numbers = itertools.count(1)
+
+    def reserve(self, size: int) -> None:
+        if self._used + size > self._limit:
+            what = f"an array needs {size} bytes of shared memory while {self._limit - self._used} are free"
+            raise over_limit(what, "shared memory", self._limit, "--shm-limit")
+        if self._count >= self._max_count:
+            message = f"{self._count} segments of shared memory are in use, which is the limit; close arrays sooner"
+            raise LimitExceededError(message, "segments", self._max_count, "")
+        self._used += size
+        self._count += 1
+
+    def release(self, size: int) -> None:
+        self._used -= size
+        self._count -= 1
+
+
+class Segments:
+    """One client's segments. The client pools them, and lends them to its interpreters."""
+
+    def __init__(self, budget: Budget) -> None:
+        self._budget = budget
+        self._owned: dict[int, tuple[int, int]] = {}  # The descriptor and the size, by number.
+        self._closed = False
+
+    async def create(self, size: int) -> int:
+        if not segments.SEALABLE:
+            raise UnavailableError("this platform has no sealed shared memory")
+        if size <= 0:
+            raise InvalidRequestError(f"a segment cannot have {size} bytes")
+        self._budget.reserve(size)
+        # Shielded: the thread cannot be stopped, so its segment must be on the books whatever becomes of the caller.
+        return await asyncio.shield(self._create(size))
+
+    async def _create(self, size: int) -> int:
+        try:
+            descriptor = segments.create(size) if size < _SLOW_BYTES else await asyncio.to_thread(segments.create, size)
+        except OSError as error:
+            self._budget.release(size)
+            raise LimitExceededError(
+                f"the system gave no {size} bytes of shared memory: {error}", "memory", 0, ""
+            ) from None
+        number = next(self._budget.numbers)
+        self._owned[number] = (descriptor, size)
+        if self._closed:
+            self.close()
+        return number
+
+    async def free(self, numbers: Iterable[int]) -> None:
+        freed = [self._owned.pop(number) for number in numbers if number in self._owned]
+        for _, size in freed:
+            self._budget.release(size)
+        await asyncio.shield(asyncio.gather(*(asyncio.to_thread(segments.discard, each) for each, _ in freed)))
+
+    def close(self) -> None:
+        """The pages are not discarded: arrays that the client still holds keep their values."""
+        self._closed = True
+        while self._owned:
+            descriptor, size = self._owned.popitem()[1]
+            os.close(descriptor)
+            self._budget.release(size)
+
+    async def serve(self, connection: socket.socket, on_granted: Callable[[int], None] = lambda number: None) -> None:
+        """Hand out descriptors on a segment socket, until the other side closes it or stops reading."""
+        with contextlib.suppress(OSError):
+            while request := await receive_exactly(connection, segments.SEGMENT_ID.size):
+                (number,) = segments.SEGMENT_ID.unpack(request)
+                if number in self._owned:
+                    socket.send_fds(connection, [segments.GRANTED], [self._owned[number][0]])
+                    on_granted(number)
+                else:
+                    connection.send(segments.REFUSED)
+
+
+async def receive_exactly(connection: socket.socket, size: int) -> bytes:
+    """Empty if the stream ends first."""
+    data = b""
+    while len(data) < size:
+        if not (more := await asyncio.get_running_loop().sock_recv(connection, size - len(data))):
+            return b""
+        data += more
+    return data

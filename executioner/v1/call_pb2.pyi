@@ -1,0 +1,172 @@
+from executioner.v1 import failure_pb2 as _failure_pb2
+from executioner.v1 import value_pb2 as _value_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Operation(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    OPERATION_UNSPECIFIED: _ClassVar[Operation]
+    OPERATION_IDENTITY: _ClassVar[Operation]
+    OPERATION_GET_VARIABLE: _ClassVar[Operation]
+    OPERATION_SET_VARIABLE: _ClassVar[Operation]
+    OPERATION_LIST_VARIABLES: _ClassVar[Operation]
+    OPERATION_GET_ATTRIBUTE: _ClassVar[Operation]
+    OPERATION_SET_ATTRIBUTE: _ClassVar[Operation]
+    OPERATION_GET_ITEM: _ClassVar[Operation]
+    OPERATION_SET_ITEM: _ClassVar[Operation]
+    OPERATION_IMPORT_MODULE: _ClassVar[Operation]
+    OPERATION_NEXT: _ClassVar[Operation]
+    OPERATION_CLOSE: _ClassVar[Operation]
+    OPERATION_HAS_METHODS: _ClassVar[Operation]
+    OPERATION_COLLECT: _ClassVar[Operation]
+OPERATION_UNSPECIFIED: Operation
+OPERATION_IDENTITY: Operation
+OPERATION_GET_VARIABLE: Operation
+OPERATION_SET_VARIABLE: Operation
+OPERATION_LIST_VARIABLES: Operation
+OPERATION_GET_ATTRIBUTE: Operation
+OPERATION_SET_ATTRIBUTE: Operation
+OPERATION_GET_ITEM: Operation
+OPERATION_SET_ITEM: Operation
+OPERATION_IMPORT_MODULE: Operation
+OPERATION_NEXT: Operation
+OPERATION_CLOSE: Operation
+OPERATION_HAS_METHODS: Operation
+OPERATION_COLLECT: Operation
+
+class Call(_message.Message):
+    __slots__ = ("id", "within", "script", "invoke", "batch", "result_spec", "keep_result", "report_progress")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    WITHIN_FIELD_NUMBER: _ClassVar[int]
+    SCRIPT_FIELD_NUMBER: _ClassVar[int]
+    INVOKE_FIELD_NUMBER: _ClassVar[int]
+    BATCH_FIELD_NUMBER: _ClassVar[int]
+    RESULT_SPEC_FIELD_NUMBER: _ClassVar[int]
+    KEEP_RESULT_FIELD_NUMBER: _ClassVar[int]
+    REPORT_PROGRESS_FIELD_NUMBER: _ClassVar[int]
+    id: int
+    within: int
+    script: Script
+    invoke: Invoke
+    batch: Batch
+    result_spec: _value_pb2.ArraySpec
+    keep_result: bool
+    report_progress: bool
+    def __init__(self, id: _Optional[int] = ..., within: _Optional[int] = ..., script: _Optional[_Union[Script, _Mapping]] = ..., invoke: _Optional[_Union[Invoke, _Mapping]] = ..., batch: _Optional[_Union[Batch, _Mapping]] = ..., result_spec: _Optional[_Union[_value_pb2.ArraySpec, _Mapping]] = ..., keep_result: bool = ..., report_progress: bool = ...) -> None: ...
+
+class Script(_message.Message):
+    __slots__ = ("code", "inputs", "outputs", "name", "evaluate", "check_only", "environment", "arguments", "path")
+    class EnvironmentEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    CODE_FIELD_NUMBER: _ClassVar[int]
+    INPUTS_FIELD_NUMBER: _ClassVar[int]
+    OUTPUTS_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    EVALUATE_FIELD_NUMBER: _ClassVar[int]
+    CHECK_ONLY_FIELD_NUMBER: _ClassVar[int]
+    ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
+    ARGUMENTS_FIELD_NUMBER: _ClassVar[int]
+    PATH_FIELD_NUMBER: _ClassVar[int]
+    code: str
+    inputs: _containers.RepeatedCompositeFieldContainer[Variable]
+    outputs: _containers.RepeatedCompositeFieldContainer[Output]
+    name: str
+    evaluate: bool
+    check_only: bool
+    environment: _containers.ScalarMap[str, str]
+    arguments: _containers.RepeatedScalarFieldContainer[str]
+    path: str
+    def __init__(self, code: _Optional[str] = ..., inputs: _Optional[_Iterable[_Union[Variable, _Mapping]]] = ..., outputs: _Optional[_Iterable[_Union[Output, _Mapping]]] = ..., name: _Optional[str] = ..., evaluate: bool = ..., check_only: bool = ..., environment: _Optional[_Mapping[str, str]] = ..., arguments: _Optional[_Iterable[str]] = ..., path: _Optional[str] = ...) -> None: ...
+
+class Variable(_message.Message):
+    __slots__ = ("name", "value", "spec")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    VALUE_FIELD_NUMBER: _ClassVar[int]
+    SPEC_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    value: _value_pb2.Value
+    spec: _value_pb2.ArraySpec
+    def __init__(self, name: _Optional[str] = ..., value: _Optional[_Union[_value_pb2.Value, _Mapping]] = ..., spec: _Optional[_Union[_value_pb2.ArraySpec, _Mapping]] = ...) -> None: ...
+
+class Output(_message.Message):
+    __slots__ = ("name", "spec")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    SPEC_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    spec: _value_pb2.ArraySpec
+    def __init__(self, name: _Optional[str] = ..., spec: _Optional[_Union[_value_pb2.ArraySpec, _Mapping]] = ...) -> None: ...
+
+class Callee(_message.Message):
+    __slots__ = ("global_name", "object_id", "operation", "attributes")
+    GLOBAL_NAME_FIELD_NUMBER: _ClassVar[int]
+    OBJECT_ID_FIELD_NUMBER: _ClassVar[int]
+    OPERATION_FIELD_NUMBER: _ClassVar[int]
+    ATTRIBUTES_FIELD_NUMBER: _ClassVar[int]
+    global_name: str
+    object_id: int
+    operation: Operation
+    attributes: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, global_name: _Optional[str] = ..., object_id: _Optional[int] = ..., operation: _Optional[_Union[Operation, str]] = ..., attributes: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class Invoke(_message.Message):
+    __slots__ = ("callee", "arguments", "keywords", "argument_specs", "iterate")
+    CALLEE_FIELD_NUMBER: _ClassVar[int]
+    ARGUMENTS_FIELD_NUMBER: _ClassVar[int]
+    KEYWORDS_FIELD_NUMBER: _ClassVar[int]
+    ARGUMENT_SPECS_FIELD_NUMBER: _ClassVar[int]
+    ITERATE_FIELD_NUMBER: _ClassVar[int]
+    callee: Callee
+    arguments: _containers.RepeatedCompositeFieldContainer[_value_pb2.Value]
+    keywords: _containers.RepeatedCompositeFieldContainer[Variable]
+    argument_specs: _containers.RepeatedCompositeFieldContainer[_value_pb2.ArraySpec]
+    iterate: bool
+    def __init__(self, callee: _Optional[_Union[Callee, _Mapping]] = ..., arguments: _Optional[_Iterable[_Union[_value_pb2.Value, _Mapping]]] = ..., keywords: _Optional[_Iterable[_Union[Variable, _Mapping]]] = ..., argument_specs: _Optional[_Iterable[_Union[_value_pb2.ArraySpec, _Mapping]]] = ..., iterate: bool = ...) -> None: ...
+
+class Batch(_message.Message):
+    __slots__ = ("callee", "columns", "argument_specs", "start", "slice_microseconds", "stack")
+    CALLEE_FIELD_NUMBER: _ClassVar[int]
+    COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    ARGUMENT_SPECS_FIELD_NUMBER: _ClassVar[int]
+    START_FIELD_NUMBER: _ClassVar[int]
+    SLICE_MICROSECONDS_FIELD_NUMBER: _ClassVar[int]
+    STACK_FIELD_NUMBER: _ClassVar[int]
+    callee: Callee
+    columns: _containers.RepeatedCompositeFieldContainer[_value_pb2.Sequence]
+    argument_specs: _containers.RepeatedCompositeFieldContainer[_value_pb2.ArraySpec]
+    start: int
+    slice_microseconds: int
+    stack: bool
+    def __init__(self, callee: _Optional[_Union[Callee, _Mapping]] = ..., columns: _Optional[_Iterable[_Union[_value_pb2.Sequence, _Mapping]]] = ..., argument_specs: _Optional[_Iterable[_Union[_value_pb2.ArraySpec, _Mapping]]] = ..., start: _Optional[int] = ..., slice_microseconds: _Optional[int] = ..., stack: bool = ...) -> None: ...
+
+class Outcome(_message.Message):
+    __slots__ = ("call_id", "value", "outputs", "failure", "written", "memory_bytes")
+    class WrittenEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: int
+        value: _value_pb2.Array
+        def __init__(self, key: _Optional[int] = ..., value: _Optional[_Union[_value_pb2.Array, _Mapping]] = ...) -> None: ...
+    CALL_ID_FIELD_NUMBER: _ClassVar[int]
+    VALUE_FIELD_NUMBER: _ClassVar[int]
+    OUTPUTS_FIELD_NUMBER: _ClassVar[int]
+    FAILURE_FIELD_NUMBER: _ClassVar[int]
+    WRITTEN_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_BYTES_FIELD_NUMBER: _ClassVar[int]
+    call_id: int
+    value: _value_pb2.Value
+    outputs: _containers.RepeatedCompositeFieldContainer[Variable]
+    failure: _failure_pb2.Failure
+    written: _containers.MessageMap[int, _value_pb2.Array]
+    memory_bytes: int
+    def __init__(self, call_id: _Optional[int] = ..., value: _Optional[_Union[_value_pb2.Value, _Mapping]] = ..., outputs: _Optional[_Iterable[_Union[Variable, _Mapping]]] = ..., failure: _Optional[_Union[_failure_pb2.Failure, _Mapping]] = ..., written: _Optional[_Mapping[int, _value_pb2.Array]] = ..., memory_bytes: _Optional[int] = ...) -> None: ...

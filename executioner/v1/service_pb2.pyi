@@ -1,0 +1,272 @@
+from executioner.v1 import call_pb2 as _call_pb2
+from executioner.v1 import failure_pb2 as _failure_pb2
+from executioner.v1 import value_pb2 as _value_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class RunRequest(_message.Message):
+    __slots__ = ("protocol_version", "script", "timeout_seconds")
+    PROTOCOL_VERSION_FIELD_NUMBER: _ClassVar[int]
+    SCRIPT_FIELD_NUMBER: _ClassVar[int]
+    TIMEOUT_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    protocol_version: int
+    script: _call_pb2.Script
+    timeout_seconds: float
+    def __init__(self, protocol_version: _Optional[int] = ..., script: _Optional[_Union[_call_pb2.Script, _Mapping]] = ..., timeout_seconds: _Optional[float] = ...) -> None: ...
+
+class RunResponse(_message.Message):
+    __slots__ = ("outputs", "value", "stdout", "stderr", "failure")
+    OUTPUTS_FIELD_NUMBER: _ClassVar[int]
+    VALUE_FIELD_NUMBER: _ClassVar[int]
+    STDOUT_FIELD_NUMBER: _ClassVar[int]
+    STDERR_FIELD_NUMBER: _ClassVar[int]
+    FAILURE_FIELD_NUMBER: _ClassVar[int]
+    outputs: _containers.RepeatedCompositeFieldContainer[_call_pb2.Variable]
+    value: _value_pb2.Value
+    stdout: str
+    stderr: str
+    failure: _failure_pb2.Failure
+    def __init__(self, outputs: _Optional[_Iterable[_Union[_call_pb2.Variable, _Mapping]]] = ..., value: _Optional[_Union[_value_pb2.Value, _Mapping]] = ..., stdout: _Optional[str] = ..., stderr: _Optional[str] = ..., failure: _Optional[_Union[_failure_pb2.Failure, _Mapping]] = ...) -> None: ...
+
+class AttachRequest(_message.Message):
+    __slots__ = ("protocol_version",)
+    PROTOCOL_VERSION_FIELD_NUMBER: _ClassVar[int]
+    protocol_version: int
+    def __init__(self, protocol_version: _Optional[int] = ...) -> None: ...
+
+class AttachResponse(_message.Message):
+    __slots__ = ("protocol_version", "server_version", "failure", "client", "ticket", "message_limit", "output_limit", "grace_seconds")
+    PROTOCOL_VERSION_FIELD_NUMBER: _ClassVar[int]
+    SERVER_VERSION_FIELD_NUMBER: _ClassVar[int]
+    FAILURE_FIELD_NUMBER: _ClassVar[int]
+    CLIENT_FIELD_NUMBER: _ClassVar[int]
+    TICKET_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_LIMIT_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_LIMIT_FIELD_NUMBER: _ClassVar[int]
+    GRACE_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    protocol_version: int
+    server_version: str
+    failure: _failure_pb2.Failure
+    client: str
+    ticket: bytes
+    message_limit: int
+    output_limit: int
+    grace_seconds: float
+    def __init__(self, protocol_version: _Optional[int] = ..., server_version: _Optional[str] = ..., failure: _Optional[_Union[_failure_pb2.Failure, _Mapping]] = ..., client: _Optional[str] = ..., ticket: _Optional[bytes] = ..., message_limit: _Optional[int] = ..., output_limit: _Optional[int] = ..., grace_seconds: _Optional[float] = ...) -> None: ...
+
+class InterpretRequest(_message.Message):
+    __slots__ = ("open", "call", "cancel", "chunk", "reply", "loans", "spares", "transfers", "released_objects", "freed_segments")
+    class SparesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: int
+        value: int
+        def __init__(self, key: _Optional[int] = ..., value: _Optional[int] = ...) -> None: ...
+    OPEN_FIELD_NUMBER: _ClassVar[int]
+    CALL_FIELD_NUMBER: _ClassVar[int]
+    CANCEL_FIELD_NUMBER: _ClassVar[int]
+    CHUNK_FIELD_NUMBER: _ClassVar[int]
+    REPLY_FIELD_NUMBER: _ClassVar[int]
+    LOANS_FIELD_NUMBER: _ClassVar[int]
+    SPARES_FIELD_NUMBER: _ClassVar[int]
+    TRANSFERS_FIELD_NUMBER: _ClassVar[int]
+    RELEASED_OBJECTS_FIELD_NUMBER: _ClassVar[int]
+    FREED_SEGMENTS_FIELD_NUMBER: _ClassVar[int]
+    open: Open
+    call: _call_pb2.Call
+    cancel: Cancel
+    chunk: Chunk
+    reply: Reply
+    loans: _containers.RepeatedScalarFieldContainer[int]
+    spares: _containers.ScalarMap[int, int]
+    transfers: _containers.RepeatedScalarFieldContainer[int]
+    released_objects: _containers.RepeatedScalarFieldContainer[int]
+    freed_segments: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, open: _Optional[_Union[Open, _Mapping]] = ..., call: _Optional[_Union[_call_pb2.Call, _Mapping]] = ..., cancel: _Optional[_Union[Cancel, _Mapping]] = ..., chunk: _Optional[_Union[Chunk, _Mapping]] = ..., reply: _Optional[_Union[Reply, _Mapping]] = ..., loans: _Optional[_Iterable[int]] = ..., spares: _Optional[_Mapping[int, int]] = ..., transfers: _Optional[_Iterable[int]] = ..., released_objects: _Optional[_Iterable[int]] = ..., freed_segments: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class InterpretResponse(_message.Message):
+    __slots__ = ("opened", "outcome", "printed", "progress", "chunk", "callback", "need_segment", "stopping", "ended", "returned", "transfers")
+    OPENED_FIELD_NUMBER: _ClassVar[int]
+    OUTCOME_FIELD_NUMBER: _ClassVar[int]
+    PRINTED_FIELD_NUMBER: _ClassVar[int]
+    PROGRESS_FIELD_NUMBER: _ClassVar[int]
+    CHUNK_FIELD_NUMBER: _ClassVar[int]
+    CALLBACK_FIELD_NUMBER: _ClassVar[int]
+    NEED_SEGMENT_FIELD_NUMBER: _ClassVar[int]
+    STOPPING_FIELD_NUMBER: _ClassVar[int]
+    ENDED_FIELD_NUMBER: _ClassVar[int]
+    RETURNED_FIELD_NUMBER: _ClassVar[int]
+    TRANSFERS_FIELD_NUMBER: _ClassVar[int]
+    opened: Opened
+    outcome: _call_pb2.Outcome
+    printed: Printed
+    progress: Progress
+    chunk: Chunk
+    callback: Callback
+    need_segment: NeedSegment
+    stopping: Stopping
+    ended: Ended
+    returned: _containers.RepeatedScalarFieldContainer[int]
+    transfers: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, opened: _Optional[_Union[Opened, _Mapping]] = ..., outcome: _Optional[_Union[_call_pb2.Outcome, _Mapping]] = ..., printed: _Optional[_Union[Printed, _Mapping]] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ..., chunk: _Optional[_Union[Chunk, _Mapping]] = ..., callback: _Optional[_Union[Callback, _Mapping]] = ..., need_segment: _Optional[_Union[NeedSegment, _Mapping]] = ..., stopping: _Optional[_Union[Stopping, _Mapping]] = ..., ended: _Optional[_Union[Ended, _Mapping]] = ..., returned: _Optional[_Iterable[int]] = ..., transfers: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class Open(_message.Message):
+    __slots__ = ("client", "session", "results", "environment", "pool_size", "pool_index", "report_memory", "threads")
+    class Results(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        RESULTS_UNSPECIFIED: _ClassVar[Open.Results]
+        RESULTS_SHARED: _ClassVar[Open.Results]
+        RESULTS_INLINE: _ClassVar[Open.Results]
+    RESULTS_UNSPECIFIED: Open.Results
+    RESULTS_SHARED: Open.Results
+    RESULTS_INLINE: Open.Results
+    class EnvironmentEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    CLIENT_FIELD_NUMBER: _ClassVar[int]
+    SESSION_FIELD_NUMBER: _ClassVar[int]
+    RESULTS_FIELD_NUMBER: _ClassVar[int]
+    ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
+    POOL_SIZE_FIELD_NUMBER: _ClassVar[int]
+    POOL_INDEX_FIELD_NUMBER: _ClassVar[int]
+    REPORT_MEMORY_FIELD_NUMBER: _ClassVar[int]
+    THREADS_FIELD_NUMBER: _ClassVar[int]
+    client: str
+    session: bool
+    results: Open.Results
+    environment: _containers.ScalarMap[str, str]
+    pool_size: int
+    pool_index: int
+    report_memory: bool
+    threads: int
+    def __init__(self, client: _Optional[str] = ..., session: bool = ..., results: _Optional[_Union[Open.Results, str]] = ..., environment: _Optional[_Mapping[str, str]] = ..., pool_size: _Optional[int] = ..., pool_index: _Optional[int] = ..., report_memory: bool = ..., threads: _Optional[int] = ...) -> None: ...
+
+class Opened(_message.Message):
+    __slots__ = ("pid",)
+    PID_FIELD_NUMBER: _ClassVar[int]
+    pid: int
+    def __init__(self, pid: _Optional[int] = ...) -> None: ...
+
+class Cancel(_message.Message):
+    __slots__ = ("call_id", "deadline")
+    CALL_ID_FIELD_NUMBER: _ClassVar[int]
+    DEADLINE_FIELD_NUMBER: _ClassVar[int]
+    call_id: int
+    deadline: bool
+    def __init__(self, call_id: _Optional[int] = ..., deadline: bool = ...) -> None: ...
+
+class Stopping(_message.Message):
+    __slots__ = ("call_id",)
+    CALL_ID_FIELD_NUMBER: _ClassVar[int]
+    call_id: int
+    def __init__(self, call_id: _Optional[int] = ...) -> None: ...
+
+class Chunk(_message.Message):
+    __slots__ = ("transfer", "length", "data")
+    TRANSFER_FIELD_NUMBER: _ClassVar[int]
+    LENGTH_FIELD_NUMBER: _ClassVar[int]
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    transfer: int
+    length: int
+    data: bytes
+    def __init__(self, transfer: _Optional[int] = ..., length: _Optional[int] = ..., data: _Optional[bytes] = ...) -> None: ...
+
+class Printed(_message.Message):
+    __slots__ = ("stderr", "data")
+    STDERR_FIELD_NUMBER: _ClassVar[int]
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    stderr: bool
+    data: bytes
+    def __init__(self, stderr: bool = ..., data: _Optional[bytes] = ...) -> None: ...
+
+class Progress(_message.Message):
+    __slots__ = ("call_id", "done", "total", "message")
+    CALL_ID_FIELD_NUMBER: _ClassVar[int]
+    DONE_FIELD_NUMBER: _ClassVar[int]
+    TOTAL_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    call_id: int
+    done: float
+    total: float
+    message: str
+    def __init__(self, call_id: _Optional[int] = ..., done: _Optional[float] = ..., total: _Optional[float] = ..., message: _Optional[str] = ...) -> None: ...
+
+class Callback(_message.Message):
+    __slots__ = ("id", "function", "arguments", "call_id")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    FUNCTION_FIELD_NUMBER: _ClassVar[int]
+    ARGUMENTS_FIELD_NUMBER: _ClassVar[int]
+    CALL_ID_FIELD_NUMBER: _ClassVar[int]
+    id: int
+    function: int
+    arguments: _containers.RepeatedCompositeFieldContainer[_value_pb2.Value]
+    call_id: int
+    def __init__(self, id: _Optional[int] = ..., function: _Optional[int] = ..., arguments: _Optional[_Iterable[_Union[_value_pb2.Value, _Mapping]]] = ..., call_id: _Optional[int] = ...) -> None: ...
+
+class NeedSegment(_message.Message):
+    __slots__ = ("id", "size")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
+    id: int
+    size: int
+    def __init__(self, id: _Optional[int] = ..., size: _Optional[int] = ...) -> None: ...
+
+class Reply(_message.Message):
+    __slots__ = ("id", "value", "failure", "exception")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    VALUE_FIELD_NUMBER: _ClassVar[int]
+    FAILURE_FIELD_NUMBER: _ClassVar[int]
+    EXCEPTION_FIELD_NUMBER: _ClassVar[int]
+    id: int
+    value: _value_pb2.Value
+    failure: _failure_pb2.Failure
+    exception: int
+    def __init__(self, id: _Optional[int] = ..., value: _Optional[_Union[_value_pb2.Value, _Mapping]] = ..., failure: _Optional[_Union[_failure_pb2.Failure, _Mapping]] = ..., exception: _Optional[int] = ...) -> None: ...
+
+class Ended(_message.Message):
+    __slots__ = ("failure", "last_started_call", "last_started_row")
+    FAILURE_FIELD_NUMBER: _ClassVar[int]
+    LAST_STARTED_CALL_FIELD_NUMBER: _ClassVar[int]
+    LAST_STARTED_ROW_FIELD_NUMBER: _ClassVar[int]
+    failure: _failure_pb2.Failure
+    last_started_call: int
+    last_started_row: int
+    def __init__(self, failure: _Optional[_Union[_failure_pb2.Failure, _Mapping]] = ..., last_started_call: _Optional[int] = ..., last_started_row: _Optional[int] = ...) -> None: ...
+
+class CreateSegmentRequest(_message.Message):
+    __slots__ = ("client", "size")
+    CLIENT_FIELD_NUMBER: _ClassVar[int]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
+    client: str
+    size: int
+    def __init__(self, client: _Optional[str] = ..., size: _Optional[int] = ...) -> None: ...
+
+class CreateSegmentResponse(_message.Message):
+    __slots__ = ("segment", "failure")
+    SEGMENT_FIELD_NUMBER: _ClassVar[int]
+    FAILURE_FIELD_NUMBER: _ClassVar[int]
+    segment: int
+    failure: _failure_pb2.Failure
+    def __init__(self, segment: _Optional[int] = ..., failure: _Optional[_Union[_failure_pb2.Failure, _Mapping]] = ...) -> None: ...
+
+class FreeSegmentsRequest(_message.Message):
+    __slots__ = ("client", "segments")
+    CLIENT_FIELD_NUMBER: _ClassVar[int]
+    SEGMENTS_FIELD_NUMBER: _ClassVar[int]
+    client: str
+    segments: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, client: _Optional[str] = ..., segments: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class FreeSegmentsResponse(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...

@@ -1,0 +1,74 @@
+"""The protocol's messages under one name, and the step from our errors to its `Failure`."""
+
+from executioner.errors import ExecutionerError, InvalidRequestError, LimitExceededError
+from executioner.v1.call_pb2 import Batch, Call, Callee, Invoke, Operation, Outcome, Output, Script, Variable
+from executioner.v1.failure_pb2 import Death, Failure, Limit, PythonError
+from executioner.v1.service_pb2 import (
+    AttachRequest,
+    AttachResponse,
+    Cancel,
+    Chunk,
+    CreateSegmentRequest,
+    CreateSegmentResponse,
+    Ended,
+    FreeSegmentsRequest,
+    FreeSegmentsResponse,
+    Open,
+    Opened,
+    Printed,
+    Progress,
+    Reply,
+    RunRequest,
+    RunResponse,
+    Stopping,
+)
+from executioner.v1.service_pb2 import InterpretRequest as Request
+from executioner.v1.service_pb2 import InterpretResponse as Response
+from executioner.v1.value_pb2 import Array, ArraySpec, DateTime, Mapping, Object, Sequence, Value
+
+__all__ = [
+    "Array", "ArraySpec", "AttachRequest", "AttachResponse", "Batch", "Call", "Callee", "Cancel", "Chunk",
+    "CreateSegmentRequest", "CreateSegmentResponse", "DateTime", "Death", "Ended", "Failure", "FreeSegmentsRequest",
+    "FreeSegmentsResponse", "Invoke", "Limit", "Mapping", "Object", "Open", "Opened", "Operation", "Outcome", "Output",
+    "Printed", "Progress", "PythonError", "Reply", "Request", "Response", "RunRequest", "RunResponse", "Script",
+    "Sequence", "Stopping", "Value", "Variable",
+]  # fmt: skip
+
+PROTOCOL_VERSION = 1
+SERVICE = "executioner.v1.ExecutionerService"
+
+# Room for a frame's own fields on top of the values that the message limit counts.
+MESSAGE_SLACK = 1 << 20
+
+
+def check_version(client: int, server: int) -> None:
+    if client != server:
+        older = "client" if client < server else "server"
+        raise InvalidRequestError(
+            f"the client speaks protocol version {client} and the server version {server}; upgrade the {older}"
+        )
+
+
+def printable(text: str) -> str:
+    """`text` with its lone surrogates escaped, which protobuf would refuse."""
+    return text.encode("utf-8", "backslashreplace").decode()
+
+
+def execution(started: bool) -> Failure.Execution:
+    return Failure.EXECUTION_STARTED if started else Failure.EXECUTION_NOT_STARTED
+
+
+def failure_of(error: ExecutionerError, *, started: bool = False) -> Failure:
+    failure = Failure(kind=f"KIND_{error.kind.upper()}", message=printable(str(error)), execution=execution(started))
+    if isinstance(error, LimitExceededError):
+        failure.limit.CopyFrom(Limit(name=error.name, value=error.value, setting=error.setting))
+    return failure
+
+
+def stopped(*, deadline: bool, message: str, started: bool = False) -> Failure:
+    kind = Failure.KIND_DEADLINE_EXCEEDED if deadline else Failure.KIND_CANCELLED
+    return Failure(kind=kind, message=message, execution=execution(started))
+
+
+def kind_name(failure: Failure) -> str:
+    return str(Failure.Kind.Name(failure.kind)).removeprefix("KIND_").lower()

@@ -1,0 +1,194 @@
+"""What user code asks of the client while it runs: callbacks, progress, and memory for results."""
+
+import gc
+import math
+import operator
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from executioner import CallbackError, wire
+from executioner.data import handles
+from executioner.data.decode import decode
+from executioner.errors import ConversionError, InvalidRequestError, LimitExceededError
+from executioner.worker.inbox import Inbox
+from executioner.worker.interrupts import Interrupts
+from executioner.worker.link import Incoming, Link, LinkClosedError, Waiter
+from executioner.worker.loans import Loan
+from executioner.worker.memory import Memory, Segment
+from executioner.worker.objects import Objects
+from executioner.worker.outbox import Outbox
+
+
+class Callback:
+    """A function of the client."""
+
+    def __init__(self, caller: "Caller", loan: Loan) -> None:
+        self.__name__ = self.__qualname__ = "callback"
+        self._caller = caller
+        self._loan = loan
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self._caller.call_back(self._loan, arguments)
+
+    def __deepcopy__(self, memo: object) -> "Callback":
+        return self  # As for any function. scikit-learn copies an estimator's parameters.
+
+    def __reduce__(self) -> Any:
+        raise TypeError("a callback cannot be pickled: only its own interpreter can call it")
+
+    def __repr__(self) -> str:
+        return "<executioner callback>"
+
+
+class Caller:
+    def __init__(
+        self,
+        link: Link,
+        memory: Memory,
+        objects: Objects,
+        interrupts: Interrupts,
+        message_limit: int,
+        execute: Callable[[Incoming], None],
+    ) -> None:
+        self._link = link
+        self._memory = memory
+        self._objects = objects
+        self._interrupts = interrupts
+        self._message_limit = message_limit
+        self._execute = execute
+        self._results = wire.Open.RESULTS_UNSPECIFIED
+        self._nested = threading.local()
+        self.outer_call = wire.Call()  # Its id is 0 between calls.
+        self.pool_index, self.pool_size = 0, 1
+
+    def open(self, request: wire.Open) -> None:
+        self._results = request.results
+        self.pool_index, self.pool_size = request.pool_index, request.pool_size or 1
+
+    def inbox(self, incoming: Incoming) -> Inbox:
+        return Inbox(incoming, self._memory, self._objects, lambda loan: Callback(self, loan))
+
+    def outbox(self) -> Outbox:
+        return Outbox(self._link, self._results, self._message_limit, self._borrow)
+
+    def empty(self, shape: int | Sequence[int], dtype: DTypeLike) -> NDArray[Any]:
+        dimensions = [operator.index(each) for each in (shape if np.iterable(shape) else [shape])]
+        element = np.dtype(dtype)
+        size = math.prod(dimensions) * element.itemsize
+        shared = self._results == wire.Open.RESULTS_SHARED and not self._link.in_child
+        if not shared or size <= handles.INLINE_BYTES or element.hasobject or min(dimensions, default=0) < 0:
+            return np.empty(dimensions, element)
+        with self._interrupts.held_back():
+            segment = self._borrow(size)
+        segment.for_result = True
+        return np.ndarray(dimensions, element, segment)
+
+    def progress(self, done: float, total: float | None, message: str) -> None:
+        call = self._current_call()
+        report = wire.Progress(call_id=call.id, done=done, total=total, message=wire.printable(str(message))[:4096])
+        if call.report_progress and not self._link.in_child:
+            with self._interrupts.held_back():
+                self._link.send(wire.Response(progress=report))
+
+    def call_back(self, function: Loan, arguments: Sequence[Any]) -> Any:
+        try:
+            with self._interrupts.held_back(), self._link.waiter(self._current_call().id) as waiter:
+                self._send_callback(function, arguments, waiter)
+                incoming = self._await_reply(waiter)
+                try:
+                    return self._result_of(incoming)
+                finally:
+                    incoming.release()
+        except LinkClosedError as closed:
+            raise CallbackError(f"this callback can no longer be called: {closed}") from None
+
+    def _current_call(self) -> wire.Call:
+        return getattr(self._nested, "call", None) or self.outer_call
+
+    def _send_callback(self, function: Loan, arguments: Sequence[Any], waiter: Waiter) -> None:
+        outbox = self.outbox()
+        callback = outbox.frame.callback
+        callback.id, callback.function, callback.call_id = waiter.number, function.number, waiter.call_id
+        try:
+            for index, argument in enumerate(arguments):
+                outbox.encoder.encode(argument, callback.arguments.add(), f"the callback's arguments[{index}]")
+            outbox.settle()
+            outbox.check_size()
+        except BaseException:
+            outbox.frame.ClearField("callback")  # The frame still goes, to abandon its transfers.
+            raise
+        finally:
+            outbox.send()
+
+    def _result_of(self, incoming: Incoming) -> Any:
+        reply, inbox = incoming.frame.reply, self.inbox(incoming)
+        if not reply.HasField("failure"):
+            return decode(reply.value, inbox, "the callback's result")
+        if reply.failure.kind == wire.Failure.KIND_CONVERSION:
+            raise ConversionError(reply.failure.message)
+        raise _with_origin(CallbackError(reply.failure.message), incoming.loans.get(reply.exception))
+
+    def _await_reply(self, waiter: Waiter) -> Incoming:
+        while True:
+            incoming = self._link.receive(waiter)
+            kind = incoming.frame.WhichOneof("frame")
+            if kind == "reply":
+                return incoming
+            if kind == "cancel":
+                raise KeyboardInterrupt
+            outer, self._nested.call = getattr(self._nested, "call", None), incoming.frame.call
+            try:
+                self._execute(incoming)
+            finally:
+                self._nested.call = outer
+
+    def _borrow(self, size: int) -> Segment:
+        loan = self._memory.take_spare(size)
+        if loan is None:
+            try:
+                loan = self._ask_for_segment(size)
+            except LimitExceededError:
+                gc.collect()  # Cycles may be all that holds earlier arrays; their loans go back with the next frame.
+                loan = self._ask_for_segment(size)
+        segment = self._memory.view(loan, writable=True, populate=True)
+        if len(segment) < size:
+            raise InvalidRequestError(f"a spare of {len(segment)} bytes was lent for an array of {size}")
+        return segment
+
+    def _ask_for_segment(self, size: int) -> Loan:
+        with self._link.waiter(self._current_call().id) as waiter:
+            request = wire.Response()
+            request.need_segment.id, request.need_segment.size = waiter.number, size
+            self._link.send(request)
+            incoming = self._await_reply(waiter)
+        failure = incoming.frame.reply.failure
+        if failure.HasField("limit"):
+            raise LimitExceededError(failure.message, failure.limit.name, failure.limit.value, failure.limit.setting)
+        if not incoming.loans:
+            raise InvalidRequestError(f"the client lent no segment for a result of {size} bytes: {failure.message}")
+        return incoming.loans.popitem()[1]
+
+
+def _with_origin(error: CallbackError, origin: Loan | None) -> CallbackError:
+    vars(error)["_origin"] = origin
+    return error
+
+
+def origin_of(error: BaseException) -> Loan | None:
+    """The loan of the client's own exception, if a failed callback is what led to `error`."""
+    seen: set[int] = set()
+    pending = [error]
+    while pending:
+        each = pending.pop()
+        if id(each) not in seen:
+            seen.add(id(each))
+            if isinstance(each, CallbackError) and isinstance(origin := vars(each).get("_origin"), Loan):
+                return origin
+            earlier = each.__cause__ or (None if each.__suppress_context__ else each.__context__)
+            pending += [earlier] if earlier else []
+            pending += reversed(each.exceptions) if isinstance(each, BaseExceptionGroup) else []
+    return None

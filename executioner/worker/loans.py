@@ -1,0 +1,64 @@
+"""Tracks what the client has lent, and notices when Python can no longer reach it."""
+
+import os
+import select
+import weakref
+from collections import deque
+
+# Segments are numbered below this; callbacks and exceptions from here up.
+FIRST_OTHER = 1 << 62
+
+
+class Loan:
+    """Whatever stands for a lent thing in Python holds its Loan. When the Loan goes, the thing is returned."""
+
+    __slots__ = ("__weakref__", "number")
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+
+
+class Loans:
+    def __init__(self) -> None:
+        self._live: dict[weakref.ref[Loan], int] = {}
+        self._gone: deque[weakref.ref[Loan]] = deque()
+        # A forked child has our mappings but not our reference counts. Each fork gets a pipe whose writing end only
+        # the child keeps, and what was on loan stays so until that pipe is closed.
+        self._forks: dict[int, list[Loan | None]] = {}
+        self._child_ends: list[int] = []
+        os.register_at_fork(
+            before=self._before_fork, after_in_parent=self._after_fork, after_in_child=self._child_ends.clear
+        )
+
+    def take(self, number: int) -> Loan:
+        loan = Loan(number)
+        # The callback is a C function: an interrupt that arrived inside a Python one would be swallowed.
+        self._live[weakref.ref(loan, self._gone.append)] = number
+        return loan
+
+    def returned(self) -> list[int]:
+        if self._forks:
+            self._forget_ended_forks()
+        numbers = []
+        while self._gone:
+            numbers.append(self._live.pop(self._gone.popleft()))
+        return numbers
+
+    def _before_fork(self) -> None:
+        if held := [reference() for reference, number in list(self._live.items()) if number < FIRST_OTHER]:
+            watched, child_end = os.pipe()
+            self._child_ends.append(child_end)
+            self._forks[watched] = held
+
+    def _after_fork(self) -> None:
+        while self._child_ends:
+            os.close(self._child_ends.pop())
+
+    def _forget_ended_forks(self) -> None:
+        poller = select.poll()
+        for watched in list(self._forks):
+            poller.register(watched, select.POLLHUP)
+        for watched, events in poller.poll(0):
+            if events & select.POLLHUP:
+                os.close(watched)
+                del self._forks[watched]

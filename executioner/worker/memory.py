@@ -1,0 +1,83 @@
+"""The client's segments, mapped into this worker."""
+
+import mmap
+import os
+import socket
+import threading
+from collections.abc import Iterable
+
+import numpy as np
+
+from executioner.data import segments, status
+from executioner.errors import InvalidRequestError, LimitExceededError
+from executioner.worker.loans import Loan
+
+# Each mapping holds a descriptor. One that drops out of the cache lives on for as long as arrays use it.
+_CACHED_MAPPINGS = 256
+_POPULATE = getattr(mmap, "MAP_POPULATE", 0)
+
+
+class Segment(np.ndarray):
+    """A whole segment as bytes. Every array in it has this as its base, and so keeps the loan alive."""
+
+    loan: Loan
+    # Made by executioner.empty(), so it may be handed to the client as it is.
+    for_result = False
+
+
+class Memory:
+    def __init__(self, descriptor: int, page: status.WorkerView) -> None:
+        self._socket = socket.socket(fileno=descriptor)
+        self._socket.settimeout(None)
+        self._page = page
+        self._lock = threading.Lock()
+        self._mappings: dict[tuple[int, bool], mmap.mmap] = {}
+        self._spares: list[tuple[int, Loan]] = []
+
+    def view(self, loan: Loan, *, writable: bool, populate: bool = False) -> Segment:
+        """Native code ignores numpy's read-only flag, so a view that is not writable is mapped without the right."""
+        key = (loan.number, writable)
+        with self._lock:
+            mapping = self._mappings.pop(key, None) or self._map(loan.number, writable, populate)
+            self._mappings[key] = mapping
+            if len(self._mappings) > _CACHED_MAPPINGS:
+                del self._mappings[next(iter(self._mappings))]
+        segment = Segment((len(mapping),), np.uint8, mapping)
+        segment.loan = loan
+        return segment
+
+    def forget(self, numbers: Iterable[int]) -> None:
+        with self._lock:
+            for number in numbers:
+                self._mappings.pop((number, True), None)
+                self._mappings.pop((number, False), None)
+
+    def add_spares(self, spares: Iterable[tuple[int, Loan]]) -> None:
+        with self._lock:
+            self._spares = sorted([*self._spares, *spares], key=lambda spare: spare[0])
+
+    def take_spare(self, size: int) -> Loan | None:
+        """The smallest spare that holds `size` bytes, unless a small result would pin a much larger one."""
+        with self._lock:
+            for index, (capacity, _) in enumerate(self._spares):
+                if size <= capacity <= 2 * size + (1 << 20):
+                    return self._spares.pop(index)[1]
+        return None
+
+    def drop_spares(self) -> None:
+        self._spares = []
+
+    def _map(self, number: int, writable: bool, populate: bool) -> mmap.mmap:
+        try:
+            descriptor = segments.fetch(self._socket, number)
+            if descriptor is None:
+                raise InvalidRequestError(f"segment {number} does not exist, was released, or is another client's")
+            if not writable:
+                self._page.words[status.HAS_READ_ONLY] = 1
+            protection = mmap.PROT_READ | (mmap.PROT_WRITE if writable else 0)
+            try:
+                return mmap.mmap(descriptor, 0, mmap.MAP_SHARED | (_POPULATE if populate else 0), protection)
+            finally:
+                os.close(descriptor)
+        except OSError as error:
+            raise LimitExceededError(f"the worker cannot map an array: {error}", "mappings", 0, "") from None

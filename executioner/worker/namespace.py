@@ -1,0 +1,87 @@
+"""The `__main__` module that snippets run in."""
+
+import builtins
+import keyword
+import os
+import sys
+import unicodedata
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from types import ModuleType
+from typing import Any
+
+from executioner import wire
+from executioner.errors import ConversionError, InvalidRequestError
+from executioner.worker.sources import Compiled
+
+
+class Namespace:
+    def __init__(self) -> None:
+        self._ours = sys.modules["__main__"]  # Its functions are still on the stack.
+        module = sys.modules["__main__"] = ModuleType("__main__")
+        self.globals = vars(module)
+        self.globals.update(__builtins__=builtins, __annotations__={})
+        sys.argv = [""]
+
+    def get(self, name: str) -> Any:
+        try:
+            return self.globals[identifier(name)]
+        except KeyError:
+            import difflib
+
+            close = difflib.get_close_matches(name, self.variables(), n=1)
+            hint = f"did you mean {close[0]!r}?" if close else "a name set inside a function is not a global"
+            raise ConversionError(f"there is no global variable {name!r}; {hint}") from None
+
+    def set(self, name: str, value: Any) -> None:
+        self.globals[identifier(name)] = value
+
+    def resolve(self, name: str) -> Any:
+        for scope in (self.globals, vars(builtins)):
+            if name in scope:
+                return scope[name]
+        raise NameError(f"name {name!r} is not defined")
+
+    def variables(self) -> dict[str, Any]:
+        return {
+            name: value
+            for name, value in list(self.globals.items())
+            if isinstance(name, str) and not (name.startswith("__") and name.endswith("__"))
+        }
+
+    def run(self, script: wire.Script, code: Compiled, inputs: dict[str, Any]) -> Any:
+        """Run a script as `python file.py` would. The inputs are moved into the globals."""
+        self.globals.update(inputs, __file__=code.path)
+        inputs.clear()
+        sys.argv = [code.path, *script.arguments]
+        if code.is_users_file and (folder := os.path.dirname(os.path.realpath(code.path))) not in sys.path:
+            sys.path.insert(0, folder)
+        try:
+            with _variables_set(script.environment):
+                exec(code.body, self.globals)
+                return eval(code.last_expression, self.globals) if code.last_expression else None
+        except SystemExit as ending:
+            if ending.code is not None and not (isinstance(ending.code, int) and ending.code == 0):
+                raise
+            return None
+
+
+def identifier(name: str) -> str:
+    """The name as the compiler spells it, which makes the micro sign a Greek mu."""
+    if not name.isidentifier() or keyword.iskeyword(name):
+        raise InvalidRequestError(f"{name[:80]!r} is not a name that a Python variable can have")
+    return name if name.isascii() else unicodedata.normalize("NFKC", name)
+
+
+@contextmanager
+def _variables_set(environment: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in environment}
+    try:
+        os.environ.update(environment)
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value

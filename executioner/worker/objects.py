@@ -1,0 +1,37 @@
+"""The objects that the client holds by handle."""
+
+import itertools
+import os
+from collections import deque
+from typing import Any
+
+from executioner import wire
+from executioner.errors import InvalidRequestError
+
+
+class Objects:
+    def __init__(self) -> None:
+        self._objects: dict[int, Any] = {}
+        # From a random start, so that another session's handle is unknown here rather than some other object.
+        self._numbers = itertools.count(1 + int.from_bytes(os.urandom(7)))
+        self.released: deque[int] = deque()
+
+    def keep(self, value: Any, out: wire.Value) -> None:
+        number = next(self._numbers)
+        self._objects[number] = value
+        out.object_handle.id = number
+        out.object_handle.type_name = wire.printable(type(value).__qualname__)
+
+    def get(self, number: int) -> Any:
+        try:
+            return self._objects[number]
+        except KeyError:
+            raise InvalidRequestError(f"object {number} was closed, or belongs to another session") from None
+
+    def drop_released(self) -> None:
+        """Apart from noting the release, because a `__del__` is user code and may itself call the client."""
+        while self.released:
+            self._objects.pop(self.released.popleft(), None)
+
+    def clear(self) -> None:
+        self._objects.clear()

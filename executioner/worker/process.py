@@ -1,0 +1,81 @@
+"""A worker as a process: how it comes to be, and what it looks like before any user code runs."""
+
+import faulthandler
+import fcntl
+import importlib
+import io
+import os
+import signal
+import sys
+import traceback
+from collections.abc import Mapping
+from typing import NoReturn
+
+from executioner import reaper
+from executioner.data import status
+from executioner.data.launch import Descriptors, Launch
+from executioner.worker import threads
+from executioner.worker.interpreter import Interpreter
+
+INTERNAL_ERROR = 70
+
+# Scripts take low descriptor numbers for theirs to use, as in `os.dup2(log, 3)`.
+_HIGH_DESCRIPTOR = 200
+
+
+def prepare(launch: Launch) -> None:
+    """Everything that can be done once, in the template, for all workers."""
+    signal.pthread_sigmask(signal.SIG_SETMASK, ())
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for stream, errors in ((sys.stdout, "surrogateescape"), (sys.stderr, "backslashreplace")):
+        assert isinstance(stream, io.TextIOWrapper)
+        # By lines, so that a listener follows along and a crash loses no finished line.
+        stream.reconfigure(encoding="utf-8", errors=errors, line_buffering=True, write_through=False)
+    for module in launch.preload:
+        importlib.import_module(module)
+    threads.find_pools()
+    sys.stdout.flush()
+    sys.stderr.flush()
+
+
+def spawn(descriptors: Descriptors, launch: Launch, environment: Mapping[str, str]) -> int:
+    """Start a worker as a new Python process, for when a fork will not do."""
+    for descriptor in descriptors:
+        os.set_inheritable(descriptor, True)
+    command = [sys.executable, "-P", "-m", __name__, launch.dumps(), *map(str, descriptors)]
+    redirect = [(os.POSIX_SPAWN_DUP2, descriptors.stdout, 1), (os.POSIX_SPAWN_DUP2, descriptors.stderr, 2)]
+    return os.posix_spawn(sys.executable, command, environment, file_actions=redirect, setsid=True)
+
+
+def live(descriptors: Descriptors, launch: Launch) -> NoReturn:
+    try:
+        reaper.adopt_orphans()
+        os.dup2(descriptors.stdout, 1)
+        os.dup2(descriptors.stderr, 2)
+        channel, segments, page = (
+            fcntl.fcntl(each, fcntl.F_DUPFD_CLOEXEC, _HIGH_DESCRIPTOR) for each in descriptors[2:]
+        )
+        for descriptor in descriptors:
+            os.close(descriptor)
+        view = status.WorkerView(page)
+        faulthandler.enable(view.stack_descriptor, all_threads=True)
+        _reseed()
+        Interpreter(channel, segments, view, launch).serve()
+        os._exit(0)
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        os._exit(INTERNAL_ERROR)
+
+
+def _reseed() -> None:
+    """`random` reseeds itself after a fork. These do not, so all workers would draw the same numbers."""
+    if legacy := sys.modules.get("numpy.random"):
+        legacy.seed()
+    if torch := sys.modules.get("torch"):
+        torch.default_generator.seed()
+
+
+if __name__ == "__main__":
+    prepare(Launch.loads(sys.argv[1]))
+    live(Descriptors(*map(int, sys.argv[2:])), Launch.loads(sys.argv[1]))

@@ -1,0 +1,134 @@
+"""Compiles snippets, and gives each a real file for as long as any of its code lives."""
+
+import ast
+import contextlib
+import io
+import linecache
+import os
+import tokenize
+import weakref
+from collections.abc import Iterator
+from dataclasses import dataclass
+from types import CodeType
+
+from executioner import wire
+from executioner.data import scratch
+from executioner.errors import InvalidRequestError
+
+_CACHED = 128
+
+
+@dataclass(frozen=True)
+class Compiled:
+    path: str
+    body: CodeType
+    last_expression: CodeType | None
+    is_users_file: bool
+
+
+class Sources:
+    def __init__(self, directory: str) -> None:
+        self.directory = directory
+        self._count = 0
+        self._users_files: set[str] = set()
+        self._cache: dict[tuple[str, str, str, bool], Compiled] = {}
+        self._living_code: dict[str, list[weakref.ref[CodeType]]] = {}
+        self._tidy_at = 2 * _CACHED
+        os.makedirs(os.path.dirname(scratch.source_path(directory, 1, "_")))  # While this worker is still a spare.
+
+    def is_snippet(self, path: str | None) -> bool:
+        return isinstance(path, str) and (path.startswith(self.directory) or path in self._users_files)
+
+    def compile(self, script: wire.Script) -> Compiled:
+        key = (script.code, script.name, script.path, script.evaluate)
+        compiled = self._cache.pop(key, None) or self._compile(script)
+        self._cache[key] = compiled
+        if len(self._cache) > _CACHED:
+            del self._cache[next(iter(self._cache))]
+        return compiled
+
+    def _compile(self, script: wire.Script) -> Compiled:
+        source = _dedent(script.code.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
+        if is_users_file := _holds(script.path, source):
+            path = script.path
+            self._users_files.add(path)
+        else:
+            path = self._write(source, script.name or "snippet.py")
+        if script.evaluate:
+            body, last = _compile_with_value(source, path)
+        else:
+            body, last = compile(source, path, "exec", dont_inherit=True), None
+        if not is_users_file:
+            self._living_code[path] = [weakref.ref(code) for code in _with_nested(body, last)]
+        return Compiled(path, body, last, is_users_file)
+
+    def _write(self, source: str, name: str) -> str:
+        if "/" in name or "\0" in name or name in (".", "..") or len(name.encode()) > 255:
+            raise InvalidRequestError(f"the snippet's name {name[:300]!r} is not a plain file name")
+        if len(self._living_code) >= self._tidy_at:
+            self._remove_dead_files()
+        self._count += 1
+        path = scratch.source_path(self.directory, self._count, name)
+        if self._count > 1:
+            os.makedirs(os.path.dirname(path))
+        with open(path, "wb") as file:
+            file.write(_encoded(source))
+        self._living_code[path] = []
+        # With no time of change, linecache keeps this entry without looking at the file.
+        linecache.cache[path] = (len(source), None, io.StringIO(source.removesuffix("\n") + "\n").readlines(), path)
+        return path
+
+    def _remove_dead_files(self) -> None:
+        for path, references in list(self._living_code.items()):
+            if not any(reference() for reference in references):
+                del self._living_code[path]
+                linecache.cache.pop(path, None)
+                with contextlib.suppress(OSError):
+                    os.remove(path)
+                    os.rmdir(os.path.dirname(path))
+        self._tidy_at = 2 * max(_CACHED, len(self._living_code))
+
+
+def _dedent(source: str) -> str:
+    """Unlike textwrap's, this leaves blank lines alone where there is no margin: they may be inside a string."""
+    lines = source.split("\n")
+    margin = os.path.commonprefix([line[: len(line) - len(line.lstrip(" \t"))] for line in lines if line.strip()])  # noqa: RUF071
+    return "\n".join(line.removeprefix(margin) for line in lines) if margin else source
+
+
+def _encoded(source: str) -> bytes:
+    """In the encoding that its coding line names, so that whoever reads the file gets the same text."""
+    data = source.encode()
+    if "coding" not in source:
+        return data
+    try:
+        return source.encode(tokenize.detect_encoding(io.BytesIO(data).readline)[0])
+    except (SyntaxError, UnicodeError, LookupError):
+        return data
+
+
+def _holds(path: str, source: str) -> bool:
+    if not os.path.isabs(path) or not os.path.isfile(path):
+        return False
+    try:
+        with tokenize.open(path) as file:
+            return file.read(len(source) + 1) == source
+    except (OSError, SyntaxError, ValueError):
+        return False
+
+
+def _compile_with_value(source: str, path: str) -> tuple[CodeType, CodeType]:
+    module = ast.parse(source, path)
+    if not module.body or not isinstance(last := module.body.pop(), ast.Expr):
+        line = source.rstrip().count("\n") + 1
+        text = source.split("\n")[line - 1]
+        raise SyntaxError("the code to evaluate must end in an expression", (path, line, None, text))
+    expression = compile(ast.Expression(last.value), path, "eval", dont_inherit=True)
+    return compile(module, path, "exec", dont_inherit=True), expression
+
+
+def _with_nested(*constants: object) -> Iterator[CodeType]:
+    for each in constants:
+        if isinstance(each, CodeType):
+            yield each
+            yield from _with_nested(*each.co_consts)

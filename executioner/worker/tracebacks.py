@@ -1,0 +1,63 @@
+"""Describes an exception of user code. Nothing that the exception does may replace it with a second one."""
+
+import os
+import traceback
+
+import executioner
+from executioner import wire
+from executioner.data import scratch
+from executioner.worker.sources import Sources
+
+_MAX_MESSAGE = 32 << 10
+_MAX_TRACEBACK = 256 << 10
+_OUR_FILES = os.path.dirname(executioner.__file__) + os.sep
+
+
+def describe(error: BaseException, sources: Sources, *, started: bool) -> wire.Failure:
+    try:
+        message = str(error)
+    except BaseException:
+        message = "<exception str() failed>"
+    name = type(error).__name__
+    try:
+        text = "".join(_cut(part, _MAX_MESSAGE) for part in _without_our_frames(error).format())
+    except BaseException:
+        text = f"{name}: {_cut(message, _MAX_MESSAGE)}\n"
+    details = wire.PythonError(
+        type=wire.printable(name),
+        line=_line(error, sources),
+        traceback=wire.printable(scratch.tidy(_cut(text, _MAX_TRACEBACK), sources.directory)),
+    )
+    return wire.Failure(
+        kind=wire.Failure.KIND_PYTHON,
+        message=wire.printable(scratch.tidy(_cut(message, _MAX_MESSAGE), sources.directory)),
+        execution=wire.execution(started),
+        python=details,
+    )
+
+
+def _without_our_frames(error: BaseException) -> traceback.TracebackException:
+    described = traceback.TracebackException.from_exception(error)
+    pending = [described]
+    while pending:
+        each = pending.pop()
+        each.stack[:] = [frame for frame in each.stack if not frame.filename.startswith(_OUR_FILES)]
+        pending += filter(None, [each.__cause__, each.__context__, *(each.exceptions or ())])
+    return described
+
+
+def _line(error: BaseException, sources: Sources) -> int:
+    line = 0
+    for frame, number in traceback.walk_tb(error.__traceback__):
+        if sources.is_snippet(frame.f_code.co_filename):
+            line = number or line
+    if not line and isinstance(error, SyntaxError) and sources.is_snippet(error.filename):
+        return error.lineno or 0
+    return line
+
+
+def _cut(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    half = limit // 2
+    return f"{text[:half]} [... {len(text) - 2 * half} characters cut ...] {text[-half:]}"
