@@ -1,0 +1,53 @@
+"""Finds processes, and waits for what has no event to wait on."""
+
+import contextlib
+import os
+import select
+import time
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+PATIENCE = 30
+
+
+def descendants(pid: int) -> set[int]:
+    parents = {}
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with contextlib.suppress(OSError, IndexError):
+            parents[int(stat.parent.name)] = int(stat.read_bytes().rpartition(b")")[2].split()[1])
+    found = {pid}
+    while more := {child for child, parent in parents.items() if parent in found} - found:
+        found |= more
+    return found - {pid}
+
+
+def is_running(pid: int) -> bool:
+    try:
+        return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[0] not in (b"Z", b"X")
+    except (OSError, IndexError):
+        return False
+
+
+def wait_until(condition: Callable[[], object], what: str) -> None:
+    give_up = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < give_up, f"waited in vain until {what}"
+        time.sleep(0.01)
+
+
+def wait_until_gone(pids: Iterable[int]) -> None:
+    for pid in pids:
+        wait_until(lambda pid=pid: not is_running(pid), f"process {pid} is gone")
+
+
+def lines_of(descriptor: int) -> Iterator[bytes]:
+    """The lines that come through a pipe. Reads no further than the line that it gives."""
+    line = b""
+    while True:
+        assert select.select([descriptor], [], [], PATIENCE)[0], f"no whole line came, only {line!r}"
+        if not (byte := os.read(descriptor, 1)):
+            return
+        line += byte
+        if byte == b"\n":
+            yield line
+            line = b""

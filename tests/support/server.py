@@ -1,0 +1,82 @@
+"""A real `executioner serve`, for the length of a block."""
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.support.processes import PATIENCE, lines_of
+
+EXECUTIONER = str(Path(sys.executable).with_name("executioner"))
+
+
+@dataclass(frozen=True)
+class Server:
+    process: subprocess.Popen[bytes]
+    folder: Path
+
+    @property
+    def pid(self) -> int:
+        return self.process.pid
+
+    @property
+    def socket(self) -> Path:
+        return self.folder / "run" / "server.sock"
+
+    @property
+    def target(self) -> str:
+        return f"unix://{self.socket}"
+
+    @property
+    def temp(self) -> Path:
+        """Its TMPDIR."""
+        return self.folder / "tmp"
+
+    def log(self) -> str:
+        return (self.folder / "log").read_text(errors="replace")
+
+
+def environment(changes: Mapping[str, str] | None = None) -> dict[str, str]:
+    """Ours, without the settings that a developer may have exported."""
+    return {name: value for name, value in os.environ.items() if not name.startswith("EXECUTIONER_")} | {
+        **(changes or {})
+    }
+
+
+@contextlib.contextmanager
+def serve(*flags: str, env: Mapping[str, str] | None = None) -> Iterator[Server]:
+    """Start a server with these flags and wait until it is ready. Fails at the end if it logged a traceback."""
+    # Not under pytest's own folder, whose path can be too long for a socket.
+    with tempfile.TemporaryDirectory(prefix="ex-", dir="/tmp") as name:
+        folder = Path(name)
+        (folder / "tmp").mkdir()
+        command = [EXECUTIONER, "serve", "--bind", f"unix://{folder}/run/server.sock", *flags]
+        variables = environment({"TMPDIR": f"{folder}/tmp", **(env or {})})
+        with (folder / "log").open("wb") as log:
+            process = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=log, env=variables
+            )
+        server = Server(process, folder)
+        with process:
+            try:
+                line = next(lines_of(process.stdout.fileno()), None)
+                assert line, f"the server ended before it was ready:\n{server.log()}"
+                announced = json.loads(line)
+                assert (announced["ready"], announced["targets"][0], announced["pid"]) == (
+                    True,
+                    server.target,
+                    server.pid,
+                )
+                yield server
+            finally:
+                process.terminate()
+                try:
+                    process.wait(PATIENCE)
+                finally:
+                    process.kill()
+        assert "Traceback" not in server.log(), server.log()
