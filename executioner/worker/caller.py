@@ -188,7 +188,8 @@ def origin_of(error: BaseException) -> Loan | None:
             seen.add(id(each))
             if isinstance(each, CallbackError) and isinstance(origin := vars(each).get("_origin"), Loan):
                 return origin
-            earlier = each.__cause__ or (None if each.__suppress_context__ else each.__context__)
-            pending += [earlier] if earlier else []
+            # An exception can define its own truth, so only None means that there is none.
+            earlier = each.__cause__ if each.__cause__ is not None or each.__suppress_context__ else each.__context__
+            pending += [] if earlier is None else [earlier]
             pending += reversed(each.exceptions) if isinstance(each, BaseExceptionGroup) else []
     return None

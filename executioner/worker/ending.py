@@ -1,20 +1,21 @@
 """Ends as a script ends, without the 20 ms that tearing down the interpreter would take."""
 
 import atexit
-import contextlib
 import ctypes
 import gc
-import io
-import os
-import stat
+import signal
 import sys
 import threading
 import traceback
+import weakref
 from types import FunctionType, ModuleType
 from typing import Any
 
+from executioner.worker import files
+from executioner.worker.namespace import Namespace
+
 _fflush = ctypes.CDLL(None).fflush
-_FILE_TYPE: Any = io.IOBase.__base__  # Has no metaclass, so testing every object against it is quick.
+_RECURSION_LIMIT = sys.getrecursionlimit()
 
 
 def flush_output() -> None:
@@ -26,21 +27,44 @@ def flush_output() -> None:
     _fflush(None)
 
 
-def wait_and_run_exit_handlers() -> None:
+def end_script() -> None:
+    """Wait for threads and run exit handlers. What follows is our own work, which the script must not upset."""
     try:
         threading._shutdown()  # type: ignore[attr-defined]
     except BaseException:
         traceback.print_exc()
     atexit._run_exitfuncs()
+    for timer in (signal.ITIMER_REAL, signal.ITIMER_VIRTUAL, signal.ITIMER_PROF):
+        signal.setitimer(timer, 0)
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
 
 
-def clear(variables: dict[str, Any]) -> None:
+def clear(namespace: Namespace) -> None:
     """Drop the globals, so that finalizers run and everything written to a file is in that file."""
     threading.excepthook = lambda _: None  # A daemon thread may trip over a global that is gone.
-    # A collection finalizes a cycle in no useful order, and may close a file before the buffer above it.
-    for file in _open_files():
-        with contextlib.suppress(Exception):
-            file.flush()
+    # Held meanwhile: a collection finalizes in no useful order, and may close a file before the gzip stream above it.
+    held = files.find()
+    files.flush(held)
+    # As at Python's own exit, the globals are collected as a whole, so that each `__del__` still finds all of them.
+    survivor = weakref.ref(_Anchor(namespace.detach()))
+    gc.collect()
+    if anchor := survivor():
+        _take_apart(anchor.variables)
+    flush_output()
+    files.finish(files.find())
+    held.clear()
+
+
+class _Anchor:
+    """Lives exactly as long as a dict of globals, to which there can be no weak reference."""
+
+    def __init__(self, variables: dict[str, Any]) -> None:
+        self.variables = variables
+        variables["__anchor__"] = self
+
+
+def _take_apart(variables: dict[str, Any]) -> None:
+    """For globals that another module or a daemon thread still holds."""
     # Data goes first and the latest first, so that a `__del__` still finds the modules and functions that it uses.
     for name in reversed(list(variables)):
         is_code = issubclass(type(variables.get(name)), ModuleType | FunctionType | type)
@@ -49,19 +73,3 @@ def clear(variables: dict[str, Any]) -> None:
     gc.collect()
     variables.clear()
     gc.collect()
-    flush_output()
-    for file in _open_files():  # Held by another module, or by a daemon thread.
-        with contextlib.suppress(Exception):
-            file.close()
-
-
-def _open_files() -> list[Any]:
-    """The regular files that user code has open for writing, each wrapper before what it wraps."""
-    files = []
-    for each in gc.get_objects():  # Without the template's, which are frozen.
-        if issubclass(type(each), _FILE_TYPE):
-            with contextlib.suppress(Exception):
-                if each.writable() and each.fileno() > 2 and stat.S_ISREG(os.fstat(each.fileno()).st_mode):
-                    files.append(each)
-    layers: dict[type, int] = {io.TextIOWrapper: 0, io.BufferedWriter: 2, io.BufferedRandom: 2, io.FileIO: 3}
-    return sorted(files, key=lambda file: layers.get(type(file), 1))

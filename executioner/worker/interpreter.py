@@ -1,7 +1,9 @@
 """A worker's main loop: take a call, run it, send its Outcome."""
 
+import contextlib
 import mmap
 import os
+import sys
 import traceback
 from typing import Any
 
@@ -51,9 +53,9 @@ class Interpreter:
                 if not self._open.session:
                     return
         except LinkClosedError:
-            ending.wait_and_run_exit_handlers()
+            ending.end_script()
             self._objects.clear()
-            ending.clear(self._namespace.globals)
+            ending.clear(self._namespace)
 
     def _configure(self, request: wire.Open) -> None:
         self._open = request
@@ -92,15 +94,15 @@ class Interpreter:
         try:
             self._work(call, inbox, outbox, is_last)
             if is_last:
-                ending.clear(self._namespace.globals)
+                ending.clear(self._namespace)
             outbox.settle()
             outbox.check_size()
         except BaseException as error:
             self._leave_if_child(error)
             self._record(error, call, outbox)
         if is_last and outcome.HasField("failure"):
-            ending.wait_and_run_exit_handlers()
-            ending.clear(self._namespace.globals)
+            ending.end_script()
+            ending.clear(self._namespace)
         for number, elements in inbox.to_write_back.items():
             outbox.write_back(number, elements)
         ending.flush_output()
@@ -151,7 +153,7 @@ class Interpreter:
         value = self._interrupts.run(call.id, lambda: self._namespace.run(script, code, inputs))
         self._leave_if_child(None)
         if is_last:
-            ending.wait_and_run_exit_handlers()
+            ending.end_script()
         for output in script.outputs:
             variable = outbox.frame.outcome.outputs.add(name=output.name)
             outbox.encoder.encode(self._namespace.get(output.name), variable.value, output.name, output.spec)
@@ -219,9 +221,11 @@ class Interpreter:
         if isinstance(error, SystemExit) and isinstance(error.code, int):
             code = error.code & 0xFF
         elif error is not None:
-            traceback.print_exception(error)
-        ending.wait_and_run_exit_handlers()
-        ending.clear(self._namespace.globals)
+            with contextlib.suppress(Exception):  # The child may have closed stderr.
+                is_exit = isinstance(error, SystemExit)
+                sys.stderr.write(f"{error}\n" if is_exit else tracebacks.as_text(error, self._sources))
+        ending.end_script()
+        ending.clear(self._namespace)
         os._exit(code)
 
 

@@ -5,8 +5,7 @@ import keyword
 import os
 import sys
 import unicodedata
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
 
@@ -18,10 +17,13 @@ from executioner.worker.sources import Compiled
 class Namespace:
     def __init__(self) -> None:
         self._ours = sys.modules["__main__"]  # Its functions are still on the stack.
-        module = sys.modules["__main__"] = ModuleType("__main__")
-        self.globals = vars(module)
-        self.globals.update(__builtins__=builtins, __annotations__={})
+        self.globals = _new_main()
         sys.argv = [""]
+
+    def detach(self) -> dict[str, Any]:
+        """Give up the globals, so that only user code holds them."""
+        variables, self.globals = self.globals, _new_main()
+        return variables
 
     def get(self, name: str) -> Any:
         try:
@@ -56,14 +58,18 @@ class Namespace:
         sys.argv = [code.path, *script.arguments]
         if code.is_users_file and (folder := os.path.dirname(os.path.realpath(code.path))) not in sys.path:
             sys.path.insert(0, folder)
+        # No @contextmanager here: it assigns to the exception that passes, which a frozen dataclass refuses.
+        before = {name: os.environ.get(name) for name in script.environment}
         try:
-            with _variables_set(script.environment):
-                exec(code.body, self.globals)
-                return eval(code.last_expression, self.globals) if code.last_expression else None
+            os.environ.update(script.environment)
+            exec(code.body, self.globals)
+            return eval(code.last_expression, self.globals) if code.last_expression else None
         except SystemExit as ending:
             if ending.code is not None and not (isinstance(ending.code, int) and ending.code == 0):
                 raise
             return None
+        finally:
+            _restore_environment(before)
 
 
 def identifier(name: str) -> str:
@@ -73,15 +79,18 @@ def identifier(name: str) -> str:
     return name if name.isascii() else unicodedata.normalize("NFKC", name)
 
 
-@contextmanager
-def _variables_set(environment: Mapping[str, str]) -> Iterator[None]:
-    before = {name: os.environ.get(name) for name in environment}
-    try:
-        os.environ.update(environment)
-        yield
-    finally:
-        for name, value in before.items():
-            if value is None:
-                os.environ.pop(name, None)
-            else:
-                os.environ[name] = value
+def _new_main() -> dict[str, Any]:
+    module = sys.modules["__main__"] = ModuleType("__main__")
+    # multiprocessing makes this alias when it is imported, and looks there for the classes of a spawned child.
+    if "__mp_main__" in sys.modules:
+        sys.modules["__mp_main__"] = module
+    vars(module).update(__builtins__=builtins, __annotations__={}, __cached__=None)
+    return vars(module)
+
+
+def _restore_environment(before: Mapping[str, str | None]) -> None:
+    for name, value in before.items():
+        if value is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = value

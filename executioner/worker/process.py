@@ -14,7 +14,7 @@ from typing import NoReturn
 from executioner import reaper
 from executioner.data import status
 from executioner.data.launch import Descriptors, Launch
-from executioner.worker import threads
+from executioner.worker import files, threads
 from executioner.worker.interpreter import Interpreter
 
 INTERNAL_ERROR = 70
@@ -33,6 +33,8 @@ def prepare(launch: Launch) -> None:
         stream.reconfigure(encoding="utf-8", errors=errors, line_buffering=True, write_through=False)
     for module in launch.preload:
         importlib.import_module(module)
+    if launch.preload:
+        files.note_preloaded()
     threads.find_pools()
     sys.stdout.flush()
     sys.stderr.flush()

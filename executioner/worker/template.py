@@ -14,6 +14,8 @@ import shutil
 import signal
 import socket
 import sys
+import weakref
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -126,17 +128,31 @@ def _other_threads() -> set[str]:
     return names - _FORK_SAFE_THREADS
 
 
+def _take_finalizers() -> list[Callable[[], object]]:
+    """What a preload wants done at exit, such as removing a TemporaryDirectory. Else the first run's end does it."""
+    finalizers: list[Callable[[], object]] = []
+    for each in gc.get_objects():
+        if type(each) is weakref.finalize and each.atexit:
+            each.atexit = False
+            finalizers.append(each)
+    return finalizers
+
+
 def main() -> None:
     control, launch = socket.socket(fileno=int(sys.argv[1])), Launch.loads(sys.argv[2])
     control.set_inheritable(False)
     reaper.adopt_orphans()
     process.prepare(launch)
     control.settimeout(None)
+    finalizers = _take_finalizers() if launch.preload else []
     try:
         with contextlib.suppress(ConnectionError):
             Template(control, launch).serve()
     finally:
         reaper.sweep()
+    for finalizer in reversed(finalizers):
+        with contextlib.suppress(Exception):
+            finalizer()
     shutil.rmtree(launch.directory, ignore_errors=True)
     os._exit(0)  # A preload's threads must not keep this process alive.
 

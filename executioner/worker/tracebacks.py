@@ -36,6 +36,10 @@ def describe(error: BaseException, sources: Sources, *, started: bool) -> wire.F
     )
 
 
+def as_text(error: BaseException, sources: Sources) -> str:
+    return describe(error, sources, started=True).python.traceback
+
+
 def _without_our_frames(error: BaseException) -> traceback.TracebackException:
     described = traceback.TracebackException.from_exception(error)
     pending = [described]
