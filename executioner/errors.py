@@ -47,5 +47,9 @@ def over_limit(what: str, name: str, value: int, setting: str) -> LimitExceededE
     return LimitExceededError(f"{what}, but the {name} limit is {value}; raise it with {setting}", name, value, setting)
 
 
+def out_of_memory(size: int) -> LimitExceededError:
+    return LimitExceededError(f"no memory for an array of {size} bytes", "memory", size, "")
+
+
 def message_too_large(what: str, limit: int) -> LimitExceededError:
     return over_limit(f"{what} needs more bytes than one message holds", "message size", limit, "--message-limit")

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from executioner import wire
 from executioner.data import dtypes, handles, places, tensors, times
-from executioner.errors import ConversionError, ExecutionerError, message_too_large
+from executioner.errors import ConversionError, ExecutionerError, message_too_large, out_of_memory
 
 _PACK_FROM = 16
 _PACKED = {float: "reals", int: "integers", str: "texts", bool: "booleans"}
@@ -104,12 +104,15 @@ class Encoder:
             ) from None
 
     def _array(self, array: NDArray[Any], dtype: str, out: wire.Array) -> None:
-        if not array.dtype.isnative or not array.itemsize:
-            array = array.astype(dtypes.to_numpy(dtype))
         out.dtype = dtype
         out.shape.extend(array.shape)
-        handles.check(dtype, array.shape, 0, array.nbytes, array.nbytes)
-        self._arrays.put(array, out)
+        try:
+            if not array.dtype.isnative or not array.itemsize:
+                array = array.astype(dtypes.to_numpy(dtype))
+            handles.check(dtype, array.shape, 0, array.nbytes, array.nbytes)
+            self._arrays.put(array, out)
+        except MemoryError:  # A broadcast view can stand for far more than there is.
+            raise out_of_memory(array.nbytes) from None
         if out.HasField("data"):
             self._count(array.nbytes)
 
@@ -120,19 +123,16 @@ class Encoder:
             raise ConversionError(f"the value is nested more than {places.MAX_DEPTH} deep")
         self._open.add(id(value))
         try:
-            if isinstance(value, Mapping):
-                self._mapping(value, out.mapping)
-            elif _is_dataclass(value):
-                fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-                self._mapping(fields, out.mapping)
+            if isinstance(value, Mapping) or _is_dataclass(value):
+                self._mapping(_entries(value), out.mapping)
             else:
                 self._sequence(value, out.sequence)
         finally:
             self._open.remove(id(value))
 
-    def _mapping(self, value: Mapping[Any, Any], out: wire.Mapping) -> None:
+    def _mapping(self, entries: list[tuple[Any, Any]], out: wire.Mapping) -> None:
         out.SetInParent()
-        for key, item in list(value.items()):
+        for key, item in entries:
             try:
                 self._value(key, out.keys.add())
                 self._value(item, out.values.add())
@@ -148,8 +148,9 @@ class Encoder:
                 out.field_names.extend(names)
         elif isinstance(value, set | frozenset):
             out.kind = wire.Sequence.KIND_SET if isinstance(value, set) else wire.Sequence.KIND_FROZEN_SET
-        if len(value) > self._limit:
-            self._count(len(value))
+        # A range can be too long even for len().
+        if value[self._limit :] if isinstance(value, range) else len(value) > self._limit:
+            raise message_too_large("this value", self._limit)
         if len(value) >= _PACK_FROM and self._pack(value, out):
             return
         for index, item in enumerate(list(value)):
@@ -170,6 +171,16 @@ class Encoder:
             out.ClearField(_PACKED[kind])
             return False
         return True
+
+
+def _entries(value: Any) -> list[tuple[Any, Any]]:
+    """Reading them can run the value's own code."""
+    try:
+        if isinstance(value, Mapping):
+            return list(value.items())
+        return [(field.name, getattr(value, field.name)) for field in dataclasses.fields(value)]
+    except Exception as error:
+        raise ConversionError(f"this {type(value).__name__} cannot be read: {type(error).__name__}: {error}") from None
 
 
 def _is_dataclass(value: Any) -> bool:

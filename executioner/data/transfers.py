@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from executioner import wire
-from executioner.errors import ExecutionerError, InvalidRequestError, LimitExceededError
+from executioner.errors import ExecutionerError, InvalidRequestError, out_of_memory
 
 CHUNK_BYTES = 512 << 10
 
@@ -34,7 +34,7 @@ class Transfer:
         except ValueError:
             self._fault = InvalidRequestError(f"a transfer has the length {length}")
         except MemoryError:
-            self._fault = LimitExceededError(f"no memory for an array of {length} bytes", "memory", length, "")
+            self._fault = out_of_memory(length)
 
     def add(self, data: bytes) -> None:
         if self._fault:
