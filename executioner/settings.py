@@ -14,10 +14,10 @@ _UNITS = {"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30, "T": 1 << 40}
 
 def size(text: str) -> int:
     match = re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([KMGT])I?)?B?", text.strip().upper())
-    count = int(float(match[1]) * _UNITS[match[2] or ""]) if match else 0
-    if not 0 < count < 1 << 62:
+    count = float(match[1]) * _UNITS[match[2] or ""] if match else 0
+    if not 1 <= count < 1 << 62:
         raise ValueError("expected a size such as 65536, 512M or 2G")
-    return count
+    return int(count)
 
 
 def message_size(text: str) -> int:

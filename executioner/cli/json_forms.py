@@ -3,6 +3,7 @@
 import base64
 import json
 import math
+import re
 from collections.abc import Callable
 from datetime import date, datetime, timedelta
 from decimal import Decimal
@@ -15,6 +16,7 @@ from executioner.data import dtypes
 from executioner.errors import ExecutionerError
 
 _ARRAY_KEYS = {"dtype", "shape", "data"}
+_NOT_FINITE = ("NaN", "Infinity", "-Infinity")
 
 
 def to_json(value: Any) -> Any:
@@ -50,6 +52,12 @@ def loads(text: str | bytes) -> Any:
     """Raises ValueError."""
     try:
         return json.loads(text, object_pairs_hook=_from_pairs, parse_float=_finite)
+    except json.JSONDecodeError as error:
+        found = repr(error.doc[error.pos :][:30]) if error.doc[error.pos :].strip() else "the end of the text"
+        problem = (
+            f"{error.msg.removesuffix(' at')} at line {error.lineno}, column {error.colno}, where there is {found}"
+        )
+        raise ValueError(problem if error.doc.strip() else "it is empty") from None
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
 
@@ -119,16 +127,21 @@ def _hashable(key: Any) -> Any:
 
 
 def _array(dtype: str, shape: list[int], data: Any) -> NDArray[Any]:
-    element = dtypes.to_numpy(dtype)
+    element = dtypes.to_numpy(_text(dtype))
+    if any(type(size) is not int or size < 0 for size in _list(shape)):
+        raise ValueError(f"its shape {shape} is not a list of sizes")
     cells = np.array(data, object)
     expected = (*shape, 2) if element.kind == "c" else tuple(shape)
     if cells.shape != expected and (cells.size or 0 not in shape):
         raise ValueError(f"its data has the shape {list(cells.shape)}, not {list(expected)}")
-    items = [_cell(cell, element) for cell in cells.flat]
+    items = [_cell(cell, element) for cell in cells.reshape(-1)]
     with np.errstate(over="raise"):
         if element.kind == "c":
             return np.array(items, np.zeros(0, element).real.dtype).view(element).reshape(shape)
-        return np.array(items, element).reshape(shape)
+        array = np.array(items, element)
+    if dtype == "bfloat16" and (np.isinf(array) & np.isfinite(items)).any():  # It overflows without a word.
+        raise ValueError("a value is too large for bfloat16")
+    return array.reshape(shape)
 
 
 def _cell(cell: Any, element: np.dtype[Any]) -> Any:
@@ -145,21 +158,59 @@ def _cell(cell: Any, element: np.dtype[Any]) -> Any:
     elif kind == "b":
         fits = type(cell) is bool
     else:
-        fits = type(cell) in (int, float) or cell in ("NaN", "Infinity", "-Infinity")
+        fits = type(cell) in (int, float) or cell in _NOT_FINITE
         cell = float(cell) if fits else cell
     if not fits:
         raise ValueError(f"{cell!r} is not a value of {dtypes.name_of(element)}")
     return cell
 
 
+def _real(content: Any) -> float:
+    if type(content) not in (int, float) and content not in _NOT_FINITE:
+        raise ValueError(f"{content!r} is not a number, or one of {', '.join(_NOT_FINITE)}")
+    return float(content)
+
+
+def _text(content: Any) -> str:
+    if not isinstance(content, str):
+        raise ValueError(f"{content!r} is not a string")
+    return content
+
+
+def _list(content: Any, length: int | None = None) -> list[Any]:
+    """Python would as gladly take a string's characters or a dict's keys for the items."""
+    if not isinstance(content, list) or length not in (None, len(content)):
+        raise ValueError(f"{content!r} is not a list" + (f" of {length} items" if length else ""))
+    return content
+
+
+def _decimal(content: Any) -> Decimal:
+    try:
+        return Decimal(_text(content))
+    except ArithmeticError:
+        raise ValueError(f"{content!r} is not a decimal number") from None
+
+
+def _datetime(content: Any) -> datetime:
+    if re.search(r"[.,]\d{6}0*[1-9]", _text(content)):
+        raise ValueError(f"{content!r} is finer than the microseconds of a datetime; use a datetime64 array")
+    return datetime.fromisoformat(content)
+
+
+def _timedelta(content: Any) -> timedelta:
+    if any(type(part) is not int for part in _list(content, 3)):
+        raise ValueError(f"{content!r} is not whole days, seconds and microseconds")
+    return timedelta(*content)
+
+
 _TAGS: dict[str, Callable[[Any], Any]] = {
-    "$float": float,
-    "$bytes": lambda text: base64.b64decode(text, validate=True),
-    "$complex": lambda parts: complex(*map(float, parts)),
-    "$decimal": Decimal,
-    "$date": date.fromisoformat,
-    "$datetime": datetime.fromisoformat,
-    "$timedelta": lambda parts: timedelta(*parts),
-    "$set": lambda items: set(map(_hashable, items)),
-    "$dict": _dict,
+    "$float": _real,
+    "$bytes": lambda text: base64.b64decode(_text(text), validate=True),
+    "$complex": lambda parts: complex(*map(_real, _list(parts, 2))),
+    "$decimal": _decimal,
+    "$date": lambda text: date.fromisoformat(_text(text)),
+    "$datetime": _datetime,
+    "$timedelta": _timedelta,
+    "$set": lambda items: set(_dict([(item, None) for item in _list(items)])),
+    "$dict": lambda pairs: _dict([_list(pair, 2) for pair in _list(pairs)]),
 }

@@ -11,7 +11,7 @@ from typing import NoReturn
 import executioner
 from executioner import settings
 from executioner.cli import report
-from executioner.errors import CancelledError, ExecutionerError, InvalidRequestError
+from executioner.errors import CancelledError, ExecutionerError, InvalidRequestError, UnavailableError
 
 _RUN_EXAMPLES = """examples:
   executioner run -c 'y = x * 2' -i x=21 -o y
@@ -65,7 +65,27 @@ def _parser() -> _Parser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if argv is None else argv)
+    _open_missing_streams()
+    try:
+        return _dispatch(list(sys.argv[1:] if argv is None else argv))
+    except OSError as error:
+        # Python would report a stdout that fails once more, while it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        if isinstance(error, BrokenPipeError):  # As with `| head`.
+            return 141
+        print(f"executioner: {UnavailableError.kind}: {error}", file=sys.stderr)
+        return report.EXIT_CODES[UnavailableError.kind]
+
+
+def _open_missing_streams() -> None:
+    """A daemon may start us with one closed, and the next socket or pipe would then take its number."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, stream := open(os.devnull, mode))  # noqa: SIM115 (it stays open)
+            os.set_inheritable(stream.fileno(), True)
+
+
+def _dispatch(words: list[str]) -> int:
     ours = words[: words.index("--")] if "--" in words else words
     script_arguments = words[len(ours) + 1 :]
     try:
@@ -81,9 +101,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _failed(CancelledError("interrupted"), ours)
     except ExecutionerError as error:
         return _failed(error, ours)
-    except BrokenPipeError:  # As with `| head`. Python would report it once more while it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-        return 141
 
 
 def _serve(options: argparse.Namespace) -> int:

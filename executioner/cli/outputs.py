@@ -5,6 +5,7 @@ import json
 import os
 import secrets
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -47,6 +48,8 @@ def _check(name: str, path: Path, others: list[Path]) -> None:
 
 def deliver(destinations: Destinations, values: dict[str, Any], *, as_json: bool) -> dict[str, Any]:
     """Write the files, all of them or none, and return what is left to print."""
+    show = json_forms.to_json if as_json else repr
+    shown = {name: _rendered(name, values[name], show) for name, path in destinations if path is None}
     finished: list[tuple[Path, Path]] = []
     try:
         for name, path in destinations:
@@ -65,13 +68,24 @@ def deliver(destinations: Destinations, values: dict[str, Any], *, as_json: bool
     finally:
         for partial, _ in finished:
             partial.unlink(missing_ok=True)
-    show = json_forms.to_json if as_json else repr
-    return {name: show(values[name]) for name, path in destinations if path is None}
+    return shown
+
+
+def _rendered(name: str, value: Any, render: Callable[[Any], Any]) -> Any:
+    try:
+        return render(value)
+    except (ValueError, SystemError, MemoryError, OverflowError) as error:  # An array's bytes need not spell anything.
+        reason = str(error) or "it needs too much memory"
+        raise ConversionError(f"{name}: it cannot be written as text ({reason}); a .npy file takes an array") from None
+
+
+def _json_file(value: Any) -> bytes:
+    return json.dumps(json_forms.to_json(value), ensure_ascii=False, allow_nan=False).encode() + b"\n"
 
 
 def _write(name: str, value: Any, path: Path, file: BinaryIO) -> None:
     if path.suffix.lower() == ".json":
-        file.write(json.dumps(json_forms.to_json(value), ensure_ascii=False, allow_nan=False).encode() + b"\n")
+        file.write(_rendered(name, value, _json_file))
         return
     array = np.asarray(value) if isinstance(value, int | float | complex) else value
     if not isinstance(array, np.ndarray) or array.dtype.hasobject:

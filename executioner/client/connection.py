@@ -17,7 +17,7 @@ from executioner.client.arrays import Downloads, Uploads
 from executioner.data.decode import decode
 from executioner.data.encode import Encoder
 from executioner.data.transfers import Assembler
-from executioner.errors import InvalidRequestError, UnavailableError, message_too_large
+from executioner.errors import ExecutionerError, InvalidRequestError, UnavailableError, message_too_large
 
 _CALL = 1
 _ATTACH_SECONDS = 30
@@ -144,7 +144,10 @@ class _Run:
         if frame.outcome.HasField("failure"):
             return Result(failure=frame.outcome.failure)
         source = Downloads(self._assembler.claim(frame.transfers))
-        return Result({each.name: decode(each.value, source, each.name) for each in frame.outcome.outputs})
+        try:
+            return Result({each.name: decode(each.value, source, each.name) for each in frame.outcome.outputs})
+        except ExecutionerError as error:
+            return Result(failure=wire.failure_of(error, started=True))
 
     def _last_frame(self, until: float | None) -> wire.Response:
         while True:

@@ -13,8 +13,8 @@ from executioner.errors import InvalidRequestError, UnavailableError
 def embedded_server() -> Iterator[Callable[[], str]]:
     """Start a server. The function given waits until it is ready and returns its target."""
     command = [sys.executable, "-P", "-m", "executioner", "serve", "--embedded"]
-    # Leaving the block closes its stdin, which is what ends it.
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+    # Leaving the block closes its stdin, which is what ends it. Ctrl-C is for us alone, also while it starts.
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True) as server:
 
         def target() -> str:
             assert server.stdout is not None
