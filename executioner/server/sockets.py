@@ -67,12 +67,17 @@ def claimed(path: str, bind_grpc: Callable[[str], object]) -> Iterator[socket.so
 
 def _lock(path: str, stack: contextlib.ExitStack) -> None:
     """gRPC replaces a socket without asking whether it is live, so a second server would steal the address."""
-    descriptor = os.open(path + ".lock", os.O_CREAT | os.O_RDWR | os.O_NOFOLLOW, 0o600)
-    stack.callback(os.close, descriptor)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        raise UnavailableError(f"another server is listening on {path}; stop it, or pass another --bind") from None
+    lock = Path(path + ".lock")
+    while True:
+        descriptor = os.open(lock, os.O_CREAT | os.O_RDWR | os.O_NOFOLLOW, 0o600)
+        stack.callback(os.close, descriptor)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise UnavailableError(f"another server is listening on {path}; stop it, or pass another --bind") from None
+        if os.fstat(descriptor).st_nlink:  # Else its last holder removed it just now, and it locks nothing.
+            stack.callback(lock.unlink, missing_ok=True)
+            return
 
 
 def _remove_socket(path: str) -> None:
