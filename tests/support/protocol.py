@@ -1,0 +1,159 @@
+"""A client that sends whatever frames a test makes, with real segments from the segment socket."""
+
+import contextlib
+import mmap
+import os
+import queue
+import socket
+import struct
+from collections.abc import Iterator
+from typing import Any, Self
+
+import grpc
+
+from executioner import wire
+from executioner.cli import json_forms, report
+from executioner.client.arrays import Downloads
+from executioner.data.decode import decode
+from tests.support.processes import PATIENCE
+from tests.support.server import Server
+
+
+def script(code: str, *outputs: str, **inputs: wire.Value) -> wire.Script:
+    return wire.Script(
+        code=code,
+        inputs=[wire.Variable(name=name, value=value) for name, value in inputs.items()],
+        outputs=[wire.Output(name=name) for name in outputs],
+    )
+
+
+def text(value: object) -> wire.Value:
+    return wire.Value(text=str(value))
+
+
+def handle(segment: int, dtype: str, shape: list[int], length: int, offset: int = 0, access: str = "READ_ONLY") -> Any:
+    shared = {"segment": segment, "offset": offset, "length": length}
+    return wire.Value(array=wire.Array(dtype=dtype, shape=shape, access=f"ACCESS_{access}", shared=shared))
+
+
+def values_of(ending: wire.Outcome | wire.RunResponse) -> dict[str, Any]:
+    assert not ending.HasField("failure"), ending.failure
+    return {each.name: decode(each.value, Downloads({}), each.name) for each in ending.outputs}
+
+
+def as_report(response: wire.RunResponse) -> dict[str, Any]:
+    """What the command line would print for this response."""
+    error = report.describe(response.failure) if response.HasField("failure") else None
+    outputs = {} if error else {name: json_forms.to_json(value) for name, value in values_of(response).items()}
+    return {"ok": not error, "outputs": outputs, "stdout": response.stdout, "stderr": response.stderr, "error": error}
+
+
+class Stream:
+    """One Interpret stream."""
+
+    def __init__(self, channel: grpc.Channel, opening: wire.Open) -> None:
+        self._requests: queue.SimpleQueue[wire.Request | None] = queue.SimpleQueue()
+        method = channel.stream_stream(
+            f"/{wire.SERVICE}/Interpret", wire.Request.SerializeToString, wire.Response.FromString
+        )
+        self._call = method(iter(self._requests.get, None), timeout=2 * PATIENCE)
+        self.printed = b""
+        self.pid = 0
+        self.send(open=opening)
+
+    def send(self, **fields: Any) -> None:
+        self._requests.put(wire.Request(**fields))
+
+    def start(self, work: wire.Script, **fields: Any) -> Self:
+        self.pid = self.expect("opened").opened.pid
+        self.send(call=wire.Call(id=1, script=work), **fields)
+        return self
+
+    def expect(self, kind: str) -> wire.Response:
+        """The next frame, apart from output and the answer to a cancel."""
+        while (frame := next(self._call)).WhichOneof("frame") in ("printed", "stopping"):
+            self.printed += frame.printed.data
+        assert frame.WhichOneof("frame") == kind, f"{frame} after {self.printed!r}"
+        return frame
+
+    def line(self) -> str:
+        while b"\n" not in self.printed:
+            frame = next(self._call)
+            assert frame.HasField("printed"), frame
+            self.printed += frame.printed.data
+        line, _, self.printed = self.printed.partition(b"\n")
+        return line.decode()
+
+    def close(self) -> None:
+        self._requests.put(None)
+        self._call.cancel()
+
+
+class Client(contextlib.ExitStack):
+    def __init__(self, server: Server, version: int = wire.PROTOCOL_VERSION) -> None:
+        super().__init__()
+        self._server = server
+        options = [("grpc.default_authority", "localhost"), ("grpc.max_receive_message_length", -1)]
+        self._channel = self.enter_context(grpc.insecure_channel(server.target, options))
+        attach = self._channel.unary_stream(
+            f"/{wire.SERVICE}/Attach", wire.AttachRequest.SerializeToString, wire.AttachResponse.FromString
+        )
+        self.attachment = attach(wire.AttachRequest(protocol_version=version))
+        self.welcome = next(self.attachment)
+        self._segment_socket: socket.socket | None = None
+
+    def run(self, work: wire.Script, timeout: float = PATIENCE, **fields: Any) -> wire.RunResponse:
+        return self._unary("Run", wire.RunRequest(script=work, timeout_seconds=timeout, **fields), wire.RunResponse)
+
+    def stream(self, **fields: Any) -> Stream:
+        stream = Stream(self._channel, wire.Open(**{"client": self.welcome.client, **fields}))
+        self.callback(stream.close)
+        return stream
+
+    def present(self, ticket: bytes) -> tuple[socket.socket, bool]:
+        connection = self.enter_context(socket.socket(socket.AF_UNIX))
+        connection.settimeout(PATIENCE)
+        connection.connect(f"{self._server.socket}.shm")
+        connection.sendall(ticket)
+        return connection, connection.recv(1) == b"\x01"
+
+    def create(self, size: int) -> wire.CreateSegmentResponse:
+        request = wire.CreateSegmentRequest(client=self.welcome.client, size=size)
+        return self._unary("CreateSegment", request, wire.CreateSegmentResponse)
+
+    def descriptor(self, segment: int) -> int | None:
+        if self._segment_socket is None:
+            self._segment_socket, accepted = self.present(self.welcome.ticket)
+            assert accepted
+        self._segment_socket.sendall(struct.pack("<Q", segment))
+        answer, descriptors, _, _ = socket.recv_fds(self._segment_socket, 1, 1)
+        assert answer == bytes([len(descriptors)])
+        for each in descriptors:
+            self.callback(os.close, each)
+        return descriptors[0] if descriptors else None
+
+    def segment(self, size: int) -> tuple[int, mmap.mmap]:
+        created = self.create(size)
+        assert not created.HasField("failure"), created.failure
+        return created.segment, mmap.mmap(self.descriptor(created.segment), 0)
+
+    def free(self, *segments: int) -> None:
+        request = wire.FreeSegmentsRequest(client=self.welcome.client, segments=segments)
+        self._unary("FreeSegments", request, wire.FreeSegmentsResponse)
+
+    def _unary(self, name: str, request: Any, response: Any) -> Any:
+        method = self._channel.unary_unary(
+            f"/{wire.SERVICE}/{name}", type(request).SerializeToString, response.FromString
+        )
+        return method(request, timeout=2 * PATIENCE)
+
+
+@contextlib.contextmanager
+def gate(path: os.PathLike[str]) -> Iterator[int]:
+    """A FIFO. A snippet that reads it waits until the test writes to the descriptor given."""
+    os.mkfifo(path)
+    descriptor = os.open(path, os.O_RDWR)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
