@@ -23,7 +23,6 @@ class Operation(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     OPERATION_NEXT: _ClassVar[Operation]
     OPERATION_CLOSE: _ClassVar[Operation]
     OPERATION_HAS_METHODS: _ClassVar[Operation]
-    OPERATION_COLLECT: _ClassVar[Operation]
 OPERATION_UNSPECIFIED: Operation
 OPERATION_IDENTITY: Operation
 OPERATION_GET_VARIABLE: Operation
@@ -37,7 +36,6 @@ OPERATION_IMPORT_MODULE: Operation
 OPERATION_NEXT: Operation
 OPERATION_CLOSE: Operation
 OPERATION_HAS_METHODS: Operation
-OPERATION_COLLECT: Operation
 
 class Call(_message.Message):
     __slots__ = ("id", "within", "script", "invoke", "batch", "result_spec", "keep_result", "report_progress")
@@ -133,20 +131,22 @@ class Invoke(_message.Message):
     def __init__(self, callee: _Optional[_Union[Callee, _Mapping]] = ..., arguments: _Optional[_Iterable[_Union[_value_pb2.Value, _Mapping]]] = ..., keywords: _Optional[_Iterable[_Union[Variable, _Mapping]]] = ..., argument_specs: _Optional[_Iterable[_Union[_value_pb2.ArraySpec, _Mapping]]] = ..., iterate: bool = ...) -> None: ...
 
 class Batch(_message.Message):
-    __slots__ = ("callee", "columns", "argument_specs", "start", "slice_microseconds", "stack")
+    __slots__ = ("callee", "columns", "argument_specs", "start", "slice_microseconds", "stack", "keywords")
     CALLEE_FIELD_NUMBER: _ClassVar[int]
     COLUMNS_FIELD_NUMBER: _ClassVar[int]
     ARGUMENT_SPECS_FIELD_NUMBER: _ClassVar[int]
     START_FIELD_NUMBER: _ClassVar[int]
     SLICE_MICROSECONDS_FIELD_NUMBER: _ClassVar[int]
     STACK_FIELD_NUMBER: _ClassVar[int]
+    KEYWORDS_FIELD_NUMBER: _ClassVar[int]
     callee: Callee
     columns: _containers.RepeatedCompositeFieldContainer[_value_pb2.Sequence]
     argument_specs: _containers.RepeatedCompositeFieldContainer[_value_pb2.ArraySpec]
     start: int
     slice_microseconds: int
     stack: bool
-    def __init__(self, callee: _Optional[_Union[Callee, _Mapping]] = ..., columns: _Optional[_Iterable[_Union[_value_pb2.Sequence, _Mapping]]] = ..., argument_specs: _Optional[_Iterable[_Union[_value_pb2.ArraySpec, _Mapping]]] = ..., start: _Optional[int] = ..., slice_microseconds: _Optional[int] = ..., stack: bool = ...) -> None: ...
+    keywords: _containers.RepeatedCompositeFieldContainer[Variable]
+    def __init__(self, callee: _Optional[_Union[Callee, _Mapping]] = ..., columns: _Optional[_Iterable[_Union[_value_pb2.Sequence, _Mapping]]] = ..., argument_specs: _Optional[_Iterable[_Union[_value_pb2.ArraySpec, _Mapping]]] = ..., start: _Optional[int] = ..., slice_microseconds: _Optional[int] = ..., stack: bool = ..., keywords: _Optional[_Iterable[_Union[Variable, _Mapping]]] = ...) -> None: ...
 
 class Outcome(_message.Message):
     __slots__ = ("call_id", "value", "outputs", "failure", "written", "memory_bytes")

@@ -60,7 +60,7 @@ class AttachResponse(_message.Message):
     def __init__(self, protocol_version: _Optional[int] = ..., server_version: _Optional[str] = ..., failure: _Optional[_Union[_failure_pb2.Failure, _Mapping]] = ..., client: _Optional[str] = ..., ticket: _Optional[bytes] = ..., message_limit: _Optional[int] = ..., output_limit: _Optional[int] = ..., grace_seconds: _Optional[float] = ...) -> None: ...
 
 class InterpretRequest(_message.Message):
-    __slots__ = ("open", "call", "cancel", "chunk", "reply", "loans", "spares", "transfers", "released_objects", "freed_segments")
+    __slots__ = ("open", "call", "cancel", "chunk", "reply", "loans", "spares", "transfers", "released_objects", "freed_segments", "collect")
     class SparesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -78,6 +78,7 @@ class InterpretRequest(_message.Message):
     TRANSFERS_FIELD_NUMBER: _ClassVar[int]
     RELEASED_OBJECTS_FIELD_NUMBER: _ClassVar[int]
     FREED_SEGMENTS_FIELD_NUMBER: _ClassVar[int]
+    COLLECT_FIELD_NUMBER: _ClassVar[int]
     open: Open
     call: _call_pb2.Call
     cancel: Cancel
@@ -88,7 +89,8 @@ class InterpretRequest(_message.Message):
     transfers: _containers.RepeatedScalarFieldContainer[int]
     released_objects: _containers.RepeatedScalarFieldContainer[int]
     freed_segments: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, open: _Optional[_Union[Open, _Mapping]] = ..., call: _Optional[_Union[_call_pb2.Call, _Mapping]] = ..., cancel: _Optional[_Union[Cancel, _Mapping]] = ..., chunk: _Optional[_Union[Chunk, _Mapping]] = ..., reply: _Optional[_Union[Reply, _Mapping]] = ..., loans: _Optional[_Iterable[int]] = ..., spares: _Optional[_Mapping[int, int]] = ..., transfers: _Optional[_Iterable[int]] = ..., released_objects: _Optional[_Iterable[int]] = ..., freed_segments: _Optional[_Iterable[int]] = ...) -> None: ...
+    collect: bool
+    def __init__(self, open: _Optional[_Union[Open, _Mapping]] = ..., call: _Optional[_Union[_call_pb2.Call, _Mapping]] = ..., cancel: _Optional[_Union[Cancel, _Mapping]] = ..., chunk: _Optional[_Union[Chunk, _Mapping]] = ..., reply: _Optional[_Union[Reply, _Mapping]] = ..., loans: _Optional[_Iterable[int]] = ..., spares: _Optional[_Mapping[int, int]] = ..., transfers: _Optional[_Iterable[int]] = ..., released_objects: _Optional[_Iterable[int]] = ..., freed_segments: _Optional[_Iterable[int]] = ..., collect: bool = ...) -> None: ...
 
 class InterpretResponse(_message.Message):
     __slots__ = ("opened", "outcome", "printed", "progress", "chunk", "callback", "need_segment", "stopping", "ended", "returned", "transfers")

@@ -1,6 +1,8 @@
 """A worker's main loop: take a call, run it, send its Outcome."""
 
 import contextlib
+import functools
+import gc
 import mmap
 import os
 import sys
@@ -49,7 +51,11 @@ class Interpreter:
         try:
             self._configure(self._link.receive(self._link.main).frame.open)
             while True:
-                self._execute(self._next_call())
+                incoming = self._next_frame()
+                if not incoming.frame.HasField("call"):
+                    self._tidy(collect=incoming.frame.collect)
+                    continue
+                self._execute(incoming)
                 if not self._open.session:
                     return
         except LinkClosedError:
@@ -72,14 +78,20 @@ class Interpreter:
         if frame.released_objects:
             self._objects.released.extend(frame.released_objects)
 
-    def _next_call(self) -> Incoming:
+    def _tidy(self, *, collect: bool) -> None:
+        self._objects.drop_released()
+        if collect:
+            gc.collect()
+        self._link.send(wire.Response())
+
+    def _next_frame(self) -> Incoming:
         while True:
             try:
                 return self._link.receive(self._link.main)
-            except (LinkClosedError, OSError, MemoryError):
-                raise
-            except BaseException:  # From a signal handler that an earlier call left behind. No call is there to fail.
-                traceback.print_exc()
+            except BaseException as error:
+                if isinstance(error, LinkClosedError | MemoryError) or (isinstance(error, OSError) and error.errno):
+                    raise
+                traceback.print_exc()  # From a signal handler that an earlier call left behind. No call is there to fail.
 
     def _execute(self, incoming: Incoming) -> None:
         call = incoming.frame.call
@@ -184,9 +196,12 @@ class Interpreter:
     def _batch(self, call: wire.Call, inbox: Inbox, outbox: Outbox) -> None:
         batch = Batch(call, inbox, outbox)
         arguments = batch.stacked_arguments() if call.batch.stack else []
+        keywords = {each.name: decode(each.value, inbox, each.name, each.spec) for each in call.batch.keywords}
         self._page.words[status.STARTED_ROW] = call.batch.start
         self._start(call)
         function = self._interrupts.run(call.id, lambda: self._callees.find(call.batch.callee))
+        if keywords:
+            function = functools.partial(function, **keywords)
         if call.batch.stack:
             batch.add_split(self._interrupts.run(call.id, lambda: function(*arguments)))
         else:

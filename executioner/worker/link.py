@@ -132,7 +132,9 @@ class Link:
         with self._turn:
             if kind == "cancel":
                 waiters = [each for each in self._waiters.values() if 0 < each.call_id == frame.cancel.call_id]
-            elif kind is None or (kind == "reply" and not frame.reply.id):
+            elif kind is None:
+                waiters = [self.main] if frame.collect or frame.released_objects else []
+            elif kind == "reply" and not frame.reply.id:
                 waiters = []
             else:
                 waiter = self._waiters.get(frame.reply.id if kind == "reply" else frame.call.within)

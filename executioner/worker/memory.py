@@ -14,6 +14,8 @@ from executioner.worker.loans import Loan
 
 # Each mapping holds a descriptor. One that drops out of the cache lives on for as long as arrays use it.
 _CACHED_MAPPINGS = 256
+# Every reply to a callback may bring spares, and a long call must not hoard those that it has no use for.
+_KEPT_SPARES = 32
 _POPULATE = getattr(mmap, "MAP_POPULATE", 0)
 
 
@@ -54,15 +56,14 @@ class Memory:
 
     def add_spares(self, spares: Iterable[tuple[int, Loan]]) -> None:
         with self._lock:
-            self._spares = sorted([*self._spares, *spares], key=lambda spare: spare[0])
+            self._spares = [*self._spares, *spares][-_KEPT_SPARES:]
 
     def take_spare(self, size: int) -> Loan | None:
         """The smallest spare that holds `size` bytes, unless a small result would pin a much larger one."""
         with self._lock:
-            for index, (capacity, _) in enumerate(self._spares):
-                if size <= capacity <= 2 * size + (1 << 20):
-                    return self._spares.pop(index)[1]
-        return None
+            spares = self._spares
+            fitting = [(room, index) for index, (room, _) in enumerate(spares) if size <= room <= 2 * size + (1 << 20)]
+            return spares.pop(min(fitting)[1])[1] if fitting else None
 
     def drop_spares(self) -> None:
         self._spares = []

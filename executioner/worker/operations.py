@@ -1,6 +1,5 @@
 """Finds the Python callable that a `Callee` names."""
 
-import gc
 import importlib
 import operator
 from collections.abc import Callable, Iterator, Sequence
@@ -32,7 +31,6 @@ class Callees:
             wire.Operation.OPERATION_NEXT: lambda iterator: next(iterator, END),
             wire.Operation.OPERATION_CLOSE: _close,
             wire.Operation.OPERATION_HAS_METHODS: _has_methods,
-            wire.Operation.OPERATION_COLLECT: gc.collect,
         }
 
     def find(self, callee: wire.Callee) -> Any:

@@ -1,0 +1,80 @@
+# Every target sets up what it needs, given make, Python 3.11+, a JDK 17+ and Maven.
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+JAR := build/executioner-client.jar
+JAVA := $(if $(JAVA_HOME),"$(JAVA_HOME)/bin/java",java)
+MVN := mvn -B -Dstyle.color=never -f java-client/pom.xml
+FORMATTER := build/tools/google-java-format-1.28.0-all-deps.jar
+JAVA_FILES = $(shell find java-client examples benchmarks -name '*.java' -not -path '*/target/*')
+JAR_SOURCES := $(shell find proto java-client -type f \( -name '*.proto' -o -name pom.xml -o -path '*/src/main/*' \))
+
+export EXECUTIONER_PYTHON := $(CURDIR)/$(BIN)/python
+
+.PHONY: build demo test test-java test-python test-examples bench lint format protos clean prerequisites
+
+build: $(VENV)/installed $(JAR)
+
+demo: build $(VENV)/installed-test
+	@$(JAVA) -cp $(JAR) examples/digits/Digits.java
+
+test: test-java test-python
+
+test-java: $(VENV)/installed-test
+	$(MVN) test
+
+test-python: build $(VENV)/installed-test
+	$(BIN)/pytest
+
+# These download a model and PyTorch.
+test-examples: build $(VENV)/installed-test $(VENV)/installed-examples
+	$(BIN)/pytest examples
+
+bench: build $(VENV)/installed-test
+	$(MAKE) -C benchmarks
+
+# Also needs buf.
+lint: $(VENV)/installed-lint $(FORMATTER)
+	@command -v buf >/dev/null || { echo "make lint needs buf: install it from conda-forge or buf.build" >&2; exit 1; }
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	buf lint proto
+	buf format --diff --exit-code proto
+	rm -rf build/protos && mkdir -p build/protos && scripts/generate-python-protos "$(CURDIR)/build/protos"
+	diff -r -x __init__.py -x __pycache__ build/protos/executioner/v1 executioner/v1
+	@$(JAVA) -jar $(FORMATTER) --dry-run --set-exit-if-changed $(JAVA_FILES)
+	$(MVN) -q -P lint test-compile
+
+format: $(VENV)/installed-lint $(FORMATTER)
+	$(BIN)/ruff check --quiet --select I --fix .
+	$(BIN)/ruff format --quiet .
+	@$(JAVA) -jar $(FORMATTER) --replace $(JAVA_FILES)
+
+protos:
+	scripts/generate-python-protos
+
+clean:
+	rm -rf $(VENV) build java-client/target java-client/*/target
+
+prerequisites:
+	@scripts/check-prerequisites "$(PYTHON)"
+
+$(VENV)/installed: pyproject.toml | prerequisites
+	"$(PYTHON)" -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+$(VENV)/installed-%: $(VENV)/installed
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[$*]'
+	@touch $@
+
+$(JAR): $(JAR_SOURCES) | prerequisites
+	$(MVN) -q -Dmaven.test.skip package
+	@mkdir -p build
+	cp java-client/client/target/executioner-client-*-all.jar $@.new && mv $@.new $@
+
+$(FORMATTER): | prerequisites
+	mvn -B -q dependency:copy -Dartifact=com.google.googlejavaformat:google-java-format:1.28.0:jar:all-deps \
+	  -DoutputDirectory=build/tools

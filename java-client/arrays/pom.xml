@@ -1,0 +1,28 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>dev.executioner</groupId>
+    <artifactId>executioner-parent</artifactId>
+    <version>0.1.0</version>
+  </parent>
+
+  <artifactId>executioner-arrays</artifactId>
+  <name>Executioner arrays</name>
+  <description>N-dimensional arrays with numpy's dtypes. No dependencies.</description>
+
+  <properties>
+    <!-- So that it also serves Android. -->
+    <maven.compiler.release>8</maven.compiler.release>
+    <maven.compiler.testRelease>17</maven.compiler.testRelease>
+  </properties>
+
+  <dependencies>
+    <dependency>
+      <groupId>com.google.code.gson</groupId>
+      <artifactId>gson</artifactId>
+      <version>2.14.0</version>
+      <scope>test</scope>
+    </dependency>
+  </dependencies>
+</project>

@@ -1,0 +1,122 @@
+package dev.executioner.array;
+
+import java.util.HashMap;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** The type of an array's elements, named by kind and width as numpy names it. */
+public final class DType {
+  private static final Map<String, DType> FIXED = new HashMap<>();
+  private static final Pattern TEXT = Pattern.compile("([US])([1-9][0-9]{0,7})");
+  private static final Pattern TIME =
+      Pattern.compile(
+          "(datetime|timedelta)64(\\[([2-9]|[1-9][0-9]{1,8})?([YMWDhms]|[munpfa]s)\\])?");
+
+  public static final DType BOOL = fixed("bool", 1, 1);
+  public static final DType INT8 = fixed("int8", 1, 1);
+  public static final DType INT16 = fixed("int16", 2, 2);
+  public static final DType INT32 = fixed("int32", 4, 4);
+  public static final DType INT64 = fixed("int64", 8, 8);
+  public static final DType UINT8 = fixed("uint8", 1, 1);
+  public static final DType UINT16 = fixed("uint16", 2, 2);
+  public static final DType UINT32 = fixed("uint32", 4, 4);
+  public static final DType UINT64 = fixed("uint64", 8, 8);
+  public static final DType FLOAT16 = fixed("float16", 2, 2);
+
+  /** Needs the {@code ml_dtypes} package in Python. */
+  public static final DType BFLOAT16 = fixed("bfloat16", 2, 2);
+
+  public static final DType FLOAT32 = fixed("float32", 4, 4);
+  public static final DType FLOAT64 = fixed("float64", 8, 8);
+  public static final DType COMPLEX64 = fixed("complex64", 8, 4);
+  public static final DType COMPLEX128 = fixed("complex128", 16, 8);
+
+  private final String name;
+  private final int itemSize;
+  private final int alignment;
+
+  private DType(String name, int itemSize, int alignment) {
+    this.name = name;
+    this.itemSize = itemSize;
+    this.alignment = alignment;
+  }
+
+  private static DType fixed(String name, int itemSize, int alignment) {
+    DType dtype = new DType(name, itemSize, alignment);
+    FIXED.put(name, dtype);
+    return dtype;
+  }
+
+  /**
+   * The dtype with this name, such as {@code float32}, {@code U5} or {@code datetime64[ns]}.
+   *
+   * @throws IllegalArgumentException if there is none
+   */
+  public static DType of(String name) {
+    DType fixed = FIXED.get(name);
+    if (fixed != null) {
+      return fixed;
+    }
+    Matcher text = TEXT.matcher(name);
+    if (text.matches()) {
+      int unit = text.group(1).equals("U") ? 4 : 1;
+      return new DType(name, unit * Integer.parseInt(text.group(2)), unit);
+    }
+    if (TIME.matcher(name).matches()) {
+      return new DType(name, 8, 8);
+    }
+    throw new IllegalArgumentException(
+        "unknown dtype '" + name.substring(0, Math.min(80, name.length())) + "'");
+  }
+
+  /** Text of up to {@code codePoints} characters, in UTF-32, padded with zeros. */
+  public static DType unicode(int codePoints) {
+    return of("U" + codePoints);
+  }
+
+  /** Strings of up to {@code length} bytes, padded with zeros. */
+  public static DType bytes(int length) {
+    return of("S" + length);
+  }
+
+  /** Instants, as 64-bit counts of a numpy unit such as {@code "ns"} since 1970. */
+  public static DType datetime64(String unit) {
+    return of("datetime64[" + unit + "]");
+  }
+
+  /** Durations, as 64-bit counts of a numpy unit such as {@code "ms"}. */
+  public static DType timedelta64(String unit) {
+    return of("timedelta64[" + unit + "]");
+  }
+
+  /** The name that {@link #of} takes. */
+  public String name() {
+    return name;
+  }
+
+  /** The size of one element, in bytes. */
+  public int itemSize() {
+    return itemSize;
+  }
+
+  /** The size in bytes of the numbers that an element consists of. */
+  public int alignment() {
+    return alignment;
+  }
+
+  @Override
+  public boolean equals(Object other) {
+    return other instanceof DType && name.equals(((DType) other).name);
+  }
+
+  @Override
+  public int hashCode() {
+    return name.hashCode();
+  }
+
+  @Override
+  public String toString() {
+    return name;
+  }
+}

@@ -1,0 +1,48 @@
+package dev.executioner.array.internal;
+
+import dev.executioner.array.DType;
+import dev.executioner.array.Order;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+
+/** An array over bytes: a user's buffer, a message's, or shared memory. */
+public class BufferArray extends AbstractArray {
+  protected final Storage storage;
+
+  /** The caller has passed these through {@link Handles#check}. */
+  public BufferArray(DType dtype, long[] shape, Order order, Storage storage) {
+    super(dtype, shape, order);
+    this.storage = storage;
+  }
+
+  public static BufferArray wrap(DType dtype, ByteBuffer elements, Order order, long[] shape) {
+    long[] ownShape = shape.clone();
+    ByteBuffer bytes = elements.slice();
+    Handles.check(dtype, ownShape, 0, bytes.remaining(), bytes.remaining());
+    if (!elements.order().equals(ByteOrder.nativeOrder()) && dtype.alignment() > 1) {
+      bytes = Elements.swapped(bytes, dtype.alignment());
+    }
+    return new BufferArray(dtype, ownShape, order, new Storage(Region.of(bytes), 0));
+  }
+
+  @Override
+  protected final ByteBuffer read(long offset, int length) {
+    return storage.view(offset, length);
+  }
+
+  @Override
+  protected final ByteBuffer expose(long offset, int length) {
+    storage.onExposed();
+    return storage.view(offset, length);
+  }
+
+  @Override
+  protected final boolean isClosed() {
+    return storage.isClosed();
+  }
+
+  @Override
+  public final void close() {
+    storage.close();
+  }
+}

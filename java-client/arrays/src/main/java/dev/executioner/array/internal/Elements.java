@@ -1,0 +1,88 @@
+package dev.executioner.array.internal;
+
+import java.lang.reflect.Array;
+import java.nio.ByteBuffer;
+
+/** Moves elements between buffers and Java arrays. No buffer's position changes. */
+final class Elements {
+  private Elements() {}
+
+  static void read(ByteBuffer from, Object to, int start, int count) {
+    if (to instanceof byte[]) {
+      from.duplicate().get((byte[]) to, start, count);
+    } else if (to instanceof float[]) {
+      from.asFloatBuffer().get((float[]) to, start, count);
+    } else if (to instanceof double[]) {
+      from.asDoubleBuffer().get((double[]) to, start, count);
+    } else if (to instanceof int[]) {
+      from.asIntBuffer().get((int[]) to, start, count);
+    } else if (to instanceof long[]) {
+      from.asLongBuffer().get((long[]) to, start, count);
+    } else if (to instanceof short[]) {
+      from.asShortBuffer().get((short[]) to, start, count);
+    } else if (to instanceof char[]) {
+      from.asCharBuffer().get((char[]) to, start, count);
+    } else if (to instanceof boolean[]) {
+      for (int index = 0; index < count; index++) {
+        ((boolean[]) to)[start + index] = from.get(from.position() + index) != 0;
+      }
+    } else {
+      int[] codePoints = new int[from.remaining() / 4];
+      from.asIntBuffer().get(codePoints);
+      for (int index = 0, width = codePoints.length / count; index < count; index++) {
+        int length = width;
+        while (length > 0 && codePoints[index * width + length - 1] == 0) {
+          length--;
+        }
+        ((String[]) to)[start + index] = new String(codePoints, index * width, length);
+      }
+    }
+  }
+
+  static void write(Object from, int start, int count, ByteBuffer to) {
+    if (from instanceof byte[]) {
+      to.duplicate().put((byte[]) from, start, count);
+    } else if (from instanceof float[]) {
+      to.asFloatBuffer().put((float[]) from, start, count);
+    } else if (from instanceof double[]) {
+      to.asDoubleBuffer().put((double[]) from, start, count);
+    } else if (from instanceof int[]) {
+      to.asIntBuffer().put((int[]) from, start, count);
+    } else if (from instanceof long[]) {
+      to.asLongBuffer().put((long[]) from, start, count);
+    } else if (from instanceof short[]) {
+      to.asShortBuffer().put((short[]) from, start, count);
+    } else if (from instanceof char[]) {
+      to.asCharBuffer().put((char[]) from, start, count);
+    } else {
+      for (int index = 0; index < count; index++) {
+        to.put(to.position() + index, (byte) (((boolean[]) from)[start + index] ? 1 : 0));
+      }
+    }
+  }
+
+  @SuppressWarnings("SuspiciousSystemArraycopy")
+  static Object toRowMajor(Object columnMajor, long[] shape) {
+    int size = Array.getLength(columnMajor);
+    Object rowMajor = Array.newInstance(columnMajor.getClass().getComponentType(), size);
+    for (int source = 0; source < size; source++) {
+      long target = 0;
+      long rest = source;
+      for (long dimension : shape) {
+        target = target * dimension + rest % dimension;
+        rest /= dimension;
+      }
+      System.arraycopy(columnMajor, source, rowMajor, (int) target, 1);
+    }
+    return rowMajor;
+  }
+
+  /** A copy with the bytes of each {@code width}-byte number reversed. */
+  static ByteBuffer swapped(ByteBuffer from, int width) {
+    byte[] bytes = new byte[from.remaining()];
+    for (int index = 0; index < bytes.length; index++) {
+      bytes[index] = from.get(from.position() + (index ^ (width - 1)));
+    }
+    return ByteBuffer.wrap(bytes);
+  }
+}

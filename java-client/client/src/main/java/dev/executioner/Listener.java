@@ -1,0 +1,20 @@
+package dev.executioner;
+
+import java.util.OptionalDouble;
+
+/**
+ * Follows a call while it runs. Events come one at a time, in order, and before the call returns.
+ *
+ * <p>A slow listener slows the Python code down, and one that calls the same session waits for
+ * ever. An exception that it throws is logged and does not end the call.
+ */
+public interface Listener {
+  /** A line of standard output, without its end. */
+  default void stdout(String line) {}
+
+  /** A line of standard error, without its end. */
+  default void stderr(String line) {}
+
+  /** A call of {@code executioner.progress(done, total, message)}. */
+  default void progress(double done, OptionalDouble total, String message) {}
+}

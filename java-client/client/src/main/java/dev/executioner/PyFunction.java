@@ -1,0 +1,77 @@
+package dev.executioner;
+
+import dev.executioner.array.ArraySpec;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
+
+/**
+ * Something callable in a session or a pool. It is immutable and safe from any thread, and its name
+ * is looked up at each call.
+ */
+public interface PyFunction {
+  /** Calls it with positional arguments. The types that can cross are listed at {@link Value}. */
+  Value call(Object... args);
+
+  /** Like {@link #call}, without waiting. The arguments may be changed as soon as this returns. */
+  CompletableFuture<Value> callAsync(Object... args);
+
+  /** Like {@link #call}, but the result stays in Python. */
+  PyObject callForObject(Object... args);
+
+  /**
+   * Calls it, and iterates over the generator or other iterable that it returns. Python makes each
+   * item only when Java asks for it. The timeout applies to each step.
+   */
+  PyIterator iterate(Object... args);
+
+  /**
+   * Calls it with each item, and gives the results in order.
+   *
+   * <p>Nothing happens until the first result is asked for. From then on items are read a bounded
+   * way ahead, and sent in batches that a pool works on in parallel. When an item fails, the
+   * results before it come first, and then an exception with its {@link
+   * dev.executioner.error.ExecutionerException#itemIndex index}. The timeout applies to each item.
+   */
+  PyIterator map(Iterable<?> items);
+
+  /** Like {@link #map(Iterable)}. */
+  default PyIterator map(Stream<?> items) {
+    Iterable<Object> once = items.<Object>map(item -> item)::iterator;
+    return map(once);
+  }
+
+  /** Like {@link #map(Iterable)}, with each item a list of positional arguments. */
+  PyIterator starMap(Iterable<? extends List<?>> items);
+
+  /**
+   * A function that serves concurrent callers with one call.
+   *
+   * <p>Each caller passes one row: arrays or numbers. Python gets each argument stacked along a new
+   * first axis, and must return as many rows: an array, a list, or a dict or tuple of those. Only
+   * callers whose dtypes and shapes agree share a batch, and if the call fails they all do.
+   *
+   * @param maxSize the most callers in a batch
+   * @param maxWait how long a caller waits for others while Python is free
+   */
+  PyFunction batched(int maxSize, Duration maxWait);
+
+  /** Stops each call after this long, counted from the call. There is no limit by default. */
+  PyFunction withTimeout(Duration timeout);
+
+  /** Adds a keyword argument to each call. */
+  PyFunction withKeyword(String name, Object value);
+
+  /** Adds a keyword argument that must be the declared kind of array. */
+  PyFunction withKeyword(String name, Object value, ArraySpec spec);
+
+  /** Declares what the leading positional arguments must be. A null entry accepts anything. */
+  PyFunction withArguments(ArraySpec... specs);
+
+  /** Declares what the result must be: each item's in a map or an iteration, each caller's row. */
+  PyFunction withResult(ArraySpec spec);
+
+  /** Follows the output and the progress of each call. */
+  PyFunction withListener(Listener listener);
+}

@@ -1,0 +1,58 @@
+package dev.executioner;
+
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * An interpreter that keeps its globals. Calls from any thread run one at a time, in order.
+ *
+ * <p>A Python exception leaves it usable. A timeout or a cancel raises {@code KeyboardInterrupt} in
+ * the code, which keeps it too; code that has not stopped after the grace period is killed. After
+ * that, or a crash, calls throw {@link dev.executioner.error.SessionLostException}.
+ */
+public interface Session extends AutoCloseable {
+  /** Runs a snippet. Its inputs stay as globals. */
+  Result run(Snippet snippet);
+
+  /** Like {@link #run}, without waiting. The inputs may be changed as soon as this returns. */
+  CompletableFuture<Result> runAsync(Snippet snippet);
+
+  /** The value of an expression. Statements may come before it. */
+  default Value eval(String code) {
+    return eval(Snippet.of(code));
+  }
+
+  /** Runs a snippet that ends in an expression, and returns that value. */
+  Value eval(Snippet snippet);
+
+  /** Like {@link #eval(String)}, but the object stays in Python. */
+  PyObject evalObject(String code);
+
+  /** Compiles a snippet and runs none of it; see {@link Executioner#check}. */
+  void check(Snippet snippet);
+
+  /** The value of a global. */
+  Value get(String name);
+
+  /** Sets a global. */
+  void set(String name, Object value);
+
+  /**
+   * All globals but the {@code __special__} ones, in the order of their definition. Those that
+   * cannot cross, such as functions and modules, are of the kind {@link Value.Kind#OBJECT}.
+   */
+  Map<String, Value> variables();
+
+  /** A global or builtin function, or an attribute of one, such as {@code model.predict}. */
+  PyFunction function(String name);
+
+  /** Imports a module, without binding it to a name. */
+  PyObject importModule(String name);
+
+  /** Implements an interface by the global functions; see {@link PyObject#bind}. */
+  <T> T bind(Class<T> type);
+
+  /** Cancels the calls in flight, and waits for the interpreter to end as a script ends. */
+  @Override
+  void close();
+}

@@ -1,0 +1,122 @@
+package dev.executioner;
+
+import dev.executioner.array.NdArray;
+import dev.executioner.internal.values.FromJava;
+import java.lang.reflect.Type;
+import java.math.BigInteger;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * A Python value in Java. Asking for it as something that it is not, or that cannot hold it
+ * exactly, throws {@link dev.executioner.error.ConversionException}.
+ *
+ * <p>These cross into Python: null, booleans, numbers, {@code BigInteger}, {@code BigDecimal},
+ * {@link Complex}, text, {@code byte[]} (as bytes), other primitive arrays (as 1-d arrays), {@link
+ * NdArray}, lists, object arrays, sets, maps, records (as dicts), enums (by name), {@code
+ * Optional}, {@code LocalDate}, {@code LocalDateTime}, {@code OffsetDateTime}, {@code
+ * ZonedDateTime}, {@code Instant}, {@code Duration}, {@link Callback}, {@link PyObject}, and any
+ * {@code Value}.
+ */
+public interface Value extends AutoCloseable {
+  /** The Python type of a value. */
+  enum Kind {
+    NONE,
+    BOOL,
+    INT,
+    FLOAT,
+    COMPLEX,
+    STR,
+    BYTES,
+    DECIMAL,
+    DATE,
+    DATETIME,
+    TIMEDELTA,
+    LIST,
+    TUPLE,
+    SET,
+    FROZENSET,
+    DICT,
+    ARRAY,
+    /** An object that stays in Python. */
+    OBJECT,
+    /** A Java callback, on its way to Python. */
+    CALLBACK
+  }
+
+  /** What this Java object is in Python. */
+  static Value of(Object value) {
+    return FromJava.convert(value, "value");
+  }
+
+  /** A tuple. Java's lists become Python's lists. */
+  static Value tuple(Object... items) {
+    return FromJava.tuple(items);
+  }
+
+  /** Its Python type. */
+  Kind kind();
+
+  /** Whether it is {@code None}. */
+  default boolean isNone() {
+    return kind() == Kind.NONE;
+  }
+
+  /** A bool. */
+  default boolean asBoolean() {
+    return as(boolean.class);
+  }
+
+  /** An int that fits 64 bits. */
+  default long asLong() {
+    return as(long.class);
+  }
+
+  /** An int of any size. */
+  default BigInteger asBigInteger() {
+    return as(BigInteger.class);
+  }
+
+  /** A float, or an int that a double holds exactly. */
+  default double asDouble() {
+    return as(double.class);
+  }
+
+  /** A str. */
+  String asString();
+
+  /** The bytes, in a new array. */
+  byte[] asBytes();
+
+  /** The items of a list, tuple or set. */
+  List<Value> asList();
+
+  /**
+   * The entries of a dict in order, or the fields of a named tuple. Keys are plain Java objects, as
+   * {@code as(Object.class)} gives them, but bytes are a {@code ByteBuffer}. An {@code Integer}
+   * finds the equal {@code Long}.
+   */
+  Map<Object, Value> asMap();
+
+  /** An array. It is closed with this value unless {@linkplain NdArray#detach detached}. */
+  NdArray asArray();
+
+  /** An object that stayed in Python. It has to be closed apart from this value. */
+  PyObject asObject();
+
+  /**
+   * The value as any type that can cross, or as a record with such components, filled from a dict,
+   * dataclass or named tuple. None is null, except for a primitive.
+   */
+  @SuppressWarnings("unchecked") // Class.cast() refuses the box of a primitive type.
+  default <T> T as(Class<T> type) {
+    return (T) as((Type) type);
+  }
+
+  /** Like {@link #as(Class)}, for a generic type such as {@code List<Point>}. */
+  Object as(Type type);
+
+  /** Closes the arrays in this value, unless they were detached. */
+  @Override
+  void close();
+}

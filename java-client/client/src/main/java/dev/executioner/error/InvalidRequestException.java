@@ -1,0 +1,12 @@
+package dev.executioner.error;
+
+/**
+ * The request cannot work as it is, as with a bad name or setting, or a closed or foreign handle.
+ */
+public final class InvalidRequestException extends ExecutionerException {
+  private static final long serialVersionUID = 1;
+
+  public InvalidRequestException(String message, Context context) {
+    super(message, context);
+  }
+}

@@ -1,0 +1,10 @@
+package dev.executioner.error;
+
+/** The server does not accept this client's credentials. */
+public final class UnauthenticatedException extends ExecutionerException {
+  private static final long serialVersionUID = 1;
+
+  public UnauthenticatedException(String message, Context context) {
+    super(message, context);
+  }
+}

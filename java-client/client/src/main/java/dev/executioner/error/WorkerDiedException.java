@@ -1,0 +1,50 @@
+package dev.executioner.error;
+
+import java.util.Optional;
+import java.util.OptionalInt;
+
+/** The interpreter's process ended without an answer, as after a segfault or {@code os._exit}. */
+public final class WorkerDiedException extends ExecutionerException {
+  private static final long serialVersionUID = 1;
+  private static final int LAST_OUTPUT = 2000;
+
+  private final String signal;
+  private final int exitCode;
+  private final int line;
+  private final String pythonStack;
+
+  /** With an empty {@code signal} if the process exited. */
+  public WorkerDiedException(
+      String message, String signal, int exitCode, int line, String pythonStack, Context context) {
+    super((message + "\n" + pythonStack + lastWords(context.stderr())).stripTrailing(), context);
+    this.signal = signal;
+    this.exitCode = exitCode;
+    this.line = line;
+    this.pythonStack = pythonStack;
+  }
+
+  private static String lastWords(String stderr) {
+    String end = stderr.substring(Math.max(0, stderr.length() - LAST_OUTPUT));
+    return end.isBlank() ? "" : "Its last output on stderr:\n" + end;
+  }
+
+  /** The signal that killed it, such as {@code SIGSEGV}. */
+  public Optional<String> signal() {
+    return signal.isEmpty() ? Optional.empty() : Optional.of(signal);
+  }
+
+  /** Its exit code, if it was not killed. */
+  public OptionalInt exitCode() {
+    return signal.isEmpty() ? OptionalInt.of(exitCode) : OptionalInt.empty();
+  }
+
+  /** The snippet's line that was running, from 1; or 0 if there is no stack. */
+  public int line() {
+    return line;
+  }
+
+  /** The Python stack at a crash. It is empty after SIGKILL or an exit, which leave none. */
+  public String pythonStack() {
+    return pythonStack;
+  }
+}

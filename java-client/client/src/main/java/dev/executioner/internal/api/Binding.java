@@ -1,0 +1,188 @@
+package dev.executioner.internal.api;
+
+import dev.executioner.PyFunction;
+import dev.executioner.PyIterator;
+import dev.executioner.PyObject;
+import dev.executioner.Value;
+import dev.executioner.error.InvalidRequestException;
+import dev.executioner.internal.Errors;
+import dev.executioner.internal.proto.Calls.Operation;
+import dev.executioner.internal.rpc.Pending;
+import dev.executioner.internal.values.Records;
+import dev.executioner.internal.values.Types;
+import java.lang.invoke.MethodHandles;
+import java.lang.reflect.Array;
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
+import java.lang.reflect.Proxy;
+import java.lang.reflect.Type;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/** A Java interface, implemented by Python functions. */
+final class Binding implements InvocationHandler {
+  private record Target(RemoteFunction function, Type result) {}
+
+  private final Class<?> type;
+  private final Map<Method, Target> targets = new HashMap<>();
+  private final Runnable onClose;
+  private final AtomicBoolean isClosed = new AtomicBoolean();
+
+  private Binding(Class<?> type, Runnable onClose) {
+    this.type = type;
+    this.onClose = onClose;
+  }
+
+  /** {@code object} is asked which methods there are; {@code functions} gives them by name. */
+  static <T> T of(
+      Class<T> type,
+      Host host,
+      PyObject object,
+      Function<String, PyFunction> functions,
+      Runnable onClose) {
+    if (!type.isInterface()) {
+      throw new IllegalArgumentException(type.getName() + " is not an interface");
+    }
+    List<Method> methods =
+        Stream.of(type.getMethods())
+            .filter(method -> Modifier.isAbstract(method.getModifiers()) && !isObjects(method))
+            .toList();
+    List<String> names = methods.stream().flatMap(Binding::spellings).distinct().toList();
+    List<Value> found =
+        host.operation(Operation.OPERATION_HAS_METHODS).call(object, names).asList();
+    Binding binding = new Binding(type, onClose);
+    for (Method method : methods) {
+      Optional<String> name =
+          spellings(method).filter(each -> found.get(names.indexOf(each)).asBoolean()).findFirst();
+      if (name.isPresent()) {
+        Type result = Types.resolve(method.getGenericReturnType(), type);
+        binding.targets.put(
+            method, new Target((RemoteFunction) functions.apply(name.get()), result));
+      } else if (!binding.isClose(method)) {
+        throw new InvalidRequestException(
+            object
+                + " has nothing callable named "
+                + String.join(" or ", spellings(method).toList())
+                + ", which "
+                + type.getSimpleName()
+                + " needs",
+            Errors.NOT_STARTED);
+      }
+    }
+    return type.cast(Proxy.newProxyInstance(type.getClassLoader(), new Class<?>[] {type}, binding));
+  }
+
+  @Override
+  public Object invoke(Object proxy, Method method, Object[] args) throws Throwable {
+    Object[] arguments = args == null ? new Object[0] : args;
+    Target target = targets.get(method);
+    if (method.isDefault()) {
+      // Unlike invokeDefault, this also reaches an interface that is not public.
+      return MethodHandles.privateLookupIn(method.getDeclaringClass(), MethodHandles.lookup())
+          .unreflectSpecial(method, method.getDeclaringClass())
+          .asFixedArity()
+          .bindTo(proxy)
+          .invokeWithArguments(arguments);
+    } else if (isClose(method)) {
+      close(target);
+      return null;
+    } else if (target != null) {
+      return call(target, method.isVarArgs() ? spread(arguments) : arguments);
+    }
+    return switch (method.getName()) {
+      case "equals" -> proxy == arguments[0];
+      case "hashCode" -> System.identityHashCode(proxy);
+      default -> type.getSimpleName() + " in Python";
+    };
+  }
+
+  private void close(Target target) {
+    if (isClosed.compareAndSet(false, true)) {
+      try {
+        if (target != null) {
+          target.function().call().close();
+        }
+      } finally {
+        onClose.run();
+      }
+    }
+  }
+
+  private static Object call(Target target, Object[] arguments) {
+    RemoteFunction function = target.function();
+    Class<?> raw = Types.raw(target.result());
+    Type item = Types.argument(target.result(), 0);
+    if (raw == PyObject.class) {
+      return function.callForObject(arguments);
+    } else if (raw == PyIterator.class) {
+      return function.iterate(arguments);
+    } else if (raw == CompletableFuture.class
+        || raw == CompletionStage.class
+        || raw == Future.class) {
+      return Pending.future(
+          () -> function.start(arguments, false), reply -> convert(reply.value(), item));
+    } else if (raw == Stream.class || raw == Iterator.class) {
+      Stream<Object> items =
+          function.iterate(arguments).stream().map(value -> convert(value, item));
+      return raw == Stream.class ? items : items.iterator();
+    } else if (raw == void.class) {
+      function.callForObject(arguments).close(); // Whatever it returns need not be able to cross.
+      return null;
+    }
+    return convert(function.call(arguments), target.result());
+  }
+
+  /**
+   * The caller never sees the value, so unless its arrays are in the result they are closed here.
+   */
+  private static Object convert(Value value, Type type) {
+    if (type == Void.class) {
+      value.close();
+      return null;
+    }
+    Object result = value.as(type);
+    if (!Types.canHoldArrays(type)) {
+      value.close();
+    }
+    return result;
+  }
+
+  private static Object[] spread(Object[] arguments) {
+    List<Object> all = new ArrayList<>(Arrays.asList(arguments));
+    Object rest = all.remove(all.size() - 1);
+    for (int index = 0; index < Array.getLength(rest); index++) {
+      all.add(Array.get(rest, index));
+    }
+    return all.toArray();
+  }
+
+  private static Stream<String> spellings(Method method) {
+    return Stream.of(method.getName(), Records.snakeCase(method.getName())).distinct();
+  }
+
+  private boolean isClose(Method method) {
+    return AutoCloseable.class.isAssignableFrom(type)
+        && method.getName().equals("close")
+        && method.getParameterCount() == 0;
+  }
+
+  private static boolean isObjects(Method method) {
+    return Stream.of(Object.class.getMethods())
+        .anyMatch(
+            each ->
+                each.getName().equals(method.getName())
+                    && Arrays.equals(each.getParameterTypes(), method.getParameterTypes()));
+  }
+}

@@ -1,0 +1,106 @@
+package dev.executioner.internal.api;
+
+import dev.executioner.PyFunction;
+import dev.executioner.PyObject;
+import dev.executioner.error.Execution;
+import dev.executioner.internal.Threads;
+import dev.executioner.internal.proto.Calls.Callee;
+import dev.executioner.internal.proto.Calls.Operation;
+import dev.executioner.internal.rpc.Call;
+import dev.executioner.internal.rpc.CallQueue;
+import dev.executioner.internal.rpc.Connection;
+import dev.executioner.internal.rpc.Handle;
+import dev.executioner.internal.rpc.Interpreter;
+import dev.executioner.internal.rpc.Pending;
+import dev.executioner.internal.rpc.Reply;
+import dev.executioner.internal.values.FromJava;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * What sessions and pools have in common: a queue of calls, and functions and objects that use it.
+ */
+abstract class Host implements Interpreter.Owner {
+  final Connection connection;
+  private final Client client;
+  private final CallQueue queue = new CallQueue();
+  private final String what;
+  private volatile boolean isClosed;
+
+  Host(Client client, String what) {
+    this.client = client;
+    this.connection = client.connection;
+    this.what = what;
+  }
+
+  /** How many calls can run at once. */
+  abstract int size();
+
+  /** Those that have not ended. After this no new one may be opened. */
+  abstract List<Interpreter> stopAndList();
+
+  @Override
+  public final CallQueue queue() {
+    return queue;
+  }
+
+  @Override
+  public final PyObject wrap(Handle handle, String typeName) {
+    return new RemoteObject(this, handle, typeName);
+  }
+
+  public final PyFunction function(String name) {
+    List<String> path = List.of(FromJava.text(name, "the function's name").split("\\.", -1));
+    Callee callee =
+        Callee.newBuilder()
+            .setGlobalName(path.get(0))
+            .addAllAttributes(path.subList(1, path.size()))
+            .build();
+    return new RemoteFunction(this, callee, null);
+  }
+
+  public final <T> T bind(Class<T> type) {
+    try (PyObject main = operation(Operation.OPERATION_IMPORT_MODULE).callForObject("__main__")) {
+      return Binding.of(type, this, main, this::function, () -> {});
+    }
+  }
+
+  public final void close() {
+    Threads.await(beginClosing(), connection.patience().multipliedBy(2));
+  }
+
+  final RemoteFunction operation(Operation operation) {
+    return new RemoteFunction(this, Callee.newBuilder().setOperation(operation).build(), null);
+  }
+
+  final boolean isClosed() {
+    return isClosed;
+  }
+
+  final Call submit(Call call) {
+    if (isClosed && !call.needsObjects()) {
+      call.stop(Pending.Stop.cancel("closed"));
+      throw new IllegalStateException("this " + what + " is closed");
+    }
+    return queue.submit(call);
+  }
+
+  /** Completes when every interpreter has ended. */
+  final CompletableFuture<Void> beginClosing() {
+    isClosed = true;
+    String why = "the " + what + " was closed";
+    List<Interpreter> interpreters = stopAndList();
+    queue.refuse(Reply.failed(Pending.Stop.cancel(why).failure(Execution.NOT_STARTED), null), true);
+    interpreters.forEach(interpreter -> interpreter.close(why));
+    CompletableFuture<Void> ended =
+        CompletableFuture.allOf(
+            interpreters.stream().map(Interpreter::ended).toArray(CompletableFuture<?>[]::new));
+    Threads.then(ended, this::forget);
+    return ended;
+  }
+
+  /** The client has no need to close this any more. */
+  final void forget() {
+    client.hosts.remove(this);
+  }
+}

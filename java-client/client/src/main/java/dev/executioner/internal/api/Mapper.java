@@ -1,0 +1,257 @@
+package dev.executioner.internal.api;
+
+import dev.executioner.Value;
+import dev.executioner.error.ConversionException;
+import dev.executioner.error.Execution;
+import dev.executioner.error.ExecutionerException;
+import dev.executioner.internal.Errors;
+import dev.executioner.internal.Threads;
+import dev.executioner.internal.proto.Calls;
+import dev.executioner.internal.proto.Values;
+import dev.executioner.internal.rpc.Call;
+import dev.executioner.internal.rpc.Outgoing;
+import dev.executioner.internal.rpc.Reply;
+import dev.executioner.internal.values.Encoder;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Deque;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.ConcurrentLinkedDeque;
+import java.util.function.Function;
+
+/**
+ * {@code function.map(items)}. Batches start with one item and double while they are quick, so slow
+ * items spread over a pool and quick ones share a round trip.
+ */
+final class Mapper<T> extends Lookahead {
+  private static final long TARGET_NANOS = 20_000_000;
+  private static final int MAX_ITEMS = 1 << 14;
+  private static final long MAX_BYTES = 4 << 20;
+
+  /**
+   * With a timeout Python starts no item later than this into a batch, so each gets its full time.
+   */
+  private static final int SLICE_MICROSECONDS = 10_000;
+
+  /**
+   * Items that have been read and encoded. Python may take more than one call to get through them.
+   */
+  private static final class Batch {
+    final long firstIndex;
+    final Outgoing outgoing;
+    Calls.Batch.Builder message;
+    int size;
+    int done;
+    volatile Call call;
+
+    Batch(long firstIndex, Outgoing outgoing) {
+      this.firstIndex = firstIndex;
+      this.outgoing = outgoing;
+    }
+  }
+
+  private final RemoteFunction function;
+  private final Iterable<? extends T> source;
+  private final Function<T, List<?>> toArguments;
+
+  /**
+   * Sent, in order. A session has one, so that no item runs before an earlier one has succeeded.
+   */
+  private final Deque<Batch> running = new ConcurrentLinkedDeque<>();
+
+  private final int maxRunning;
+  private Iterator<? extends T> items;
+  private long itemsRead;
+  private boolean isExhausted;
+  private int batchSize = 1;
+
+  /** Read while Python was busy, and not yet sent. */
+  private final Deque<Batch> prepared = new ConcurrentLinkedDeque<>();
+
+  /** An item that was read but has another number of arguments than its batch. */
+  private List<?> carried;
+
+  private volatile Iterator<Value> results = Collections.emptyIterator();
+
+  /** Is thrown when the results before it have been taken. */
+  private RuntimeException failure;
+
+  Mapper(RemoteFunction function, Iterable<? extends T> source, Function<T, List<?>> toArguments) {
+    this.function = function;
+    this.source = Objects.requireNonNull(source, "items");
+    this.toArguments = toArguments;
+    maxRunning = function.host.size() == 1 ? 1 : 2 * function.host.size();
+  }
+
+  @Override
+  Value fetch() {
+    while (!results.hasNext()) {
+      fill();
+      Batch head = running.peekFirst();
+      if (isClosed()) {
+        release(false);
+        return null;
+      } else if (head != null) {
+        if (!head.call.reply().isDone()) {
+          prepare();
+        }
+        collect(head);
+      } else if (failure != null) {
+        throw failure;
+      } else {
+        return null;
+      }
+    }
+    return results.next();
+  }
+
+  @Override
+  void release(boolean isFailed) {
+    // The last first, so that none starts while those before it are being stopped.
+    for (Batch batch; (batch = running.pollLast()) != null; batch.outgoing.release()) {
+      Call call = batch.call;
+      call.stop(CLOSED);
+      Threads.then(call.reply(), () -> call.reply().join().discard());
+    }
+    for (Batch batch; (batch = prepared.poll()) != null; ) {
+      batch.outgoing.release();
+    }
+  }
+
+  /** Reads no further item while there are results to hand out, since the source may block. */
+  private void fill() {
+    while (running.size() < maxRunning
+        && (running.isEmpty() || !running.getFirst().call.reply().isDone())) {
+      prepare();
+      if (!sendPrepared()) {
+        return;
+      }
+    }
+  }
+
+  private boolean sendPrepared() {
+    Batch batch = prepared.poll();
+    if (batch != null) {
+      send(batch);
+      running.addLast(batch);
+    }
+    return batch != null;
+  }
+
+  private void send(Batch batch) {
+    Calls.Call.Builder request =
+        Calls.Call.newBuilder().setBatch(batch.message.setStart(batch.done));
+    batch.call =
+        function.host.submit(
+            new Call(
+                function.host.connection, request, batch.outgoing.retain(), function.options, 0));
+  }
+
+  private void collect(Batch batch) {
+    Reply reply = batch.call.await();
+    List<Value> values = reply.value() == null ? List.of() : reply.value().asList();
+    if (values.size() > batch.size - batch.done || (values.isEmpty() && reply.failure() == null)) {
+      throw new ConversionException(
+          "the server sent "
+              + values.size()
+              + " results for "
+              + (batch.size - batch.done)
+              + " items",
+          Errors.STARTED);
+    }
+    results = values.iterator();
+    batch.done += values.size();
+    if (batch.done < batch.size && reply.failure() != null) {
+      failure =
+          reply.exception(
+              batch.firstIndex
+                  + (reply.row() >= batch.done && reply.row() < batch.size
+                      ? reply.row()
+                      : batch.done));
+      release(true);
+    } else if (batch.done < batch.size) {
+      batchSize = values.size();
+      send(batch);
+    } else if (running.remove(batch)) {
+      batch.outgoing.release();
+      long nanos = batch.call.runningNanos();
+      if (values.size() == batch.size && nanos < TARGET_NANOS / 2) {
+        batchSize = Math.max(batchSize, Math.min(2 * batch.size, MAX_ITEMS));
+      } else if (nanos > 2 * TARGET_NANOS) {
+        batchSize = (int) Math.max(1, values.size() * TARGET_NANOS / nanos);
+      }
+      sendPrepared();
+    }
+  }
+
+  /** Each item is encoded as it is read, so a source may reuse one buffer for all of them. */
+  private void prepare() {
+    if (!prepared.isEmpty() || failure != null || isExhausted) {
+      return;
+    }
+    Batch batch = new Batch(itemsRead, new Outgoing(function.host.connection, false));
+    List<List<Values.Value>> columns = new ArrayList<>();
+    try {
+      batch.message =
+          function
+              .batch(batch.outgoing)
+              .setSliceMicroseconds(function.options.timeout() == null ? 0 : SLICE_MICROSECONDS);
+      long start = System.nanoTime();
+      while (batch.size < batchSize && batch.outgoing.bytes() < MAX_BYTES && add(batch, columns)) {
+        if (Integer.bitCount(batch.size) == 1 && System.nanoTime() - start > TARGET_NANOS) {
+          break;
+        }
+      }
+    } catch (RuntimeException e) {
+      failure = e;
+    }
+    if (batch.size == 0) {
+      batch.outgoing.release();
+      return;
+    }
+    columns.forEach(
+        column -> batch.message.addColumns(Encoder.column(column.subList(0, batch.size))));
+    prepared.add(batch);
+  }
+
+  private boolean add(Batch batch, List<List<Values.Value>> columns) {
+    List<?> arguments = carried;
+    carried = null;
+    if (arguments == null) {
+      items = items == null ? source.iterator() : items;
+      isExhausted = !items.hasNext();
+      if (isExhausted) {
+        return false;
+      }
+      arguments = toArguments.apply(items.next());
+    }
+    if (batch.size > 0 && arguments.size() != columns.size()) {
+      carried = arguments;
+      return false;
+    }
+    try {
+      if (arguments.isEmpty()) {
+        throw new IllegalArgumentException("an item needs at least one argument");
+      }
+      for (int index = 0; index < arguments.size(); index++) {
+        if (index == columns.size()) {
+          columns.add(new ArrayList<>());
+        }
+        columns
+            .get(index)
+            .add(
+                batch.outgoing.encode(
+                    arguments.get(index),
+                    RemoteFunction.argumentName(index),
+                    function.argumentSpec(index)));
+      }
+    } catch (ExecutionerException | IllegalArgumentException | IllegalStateException e) {
+      throw Reply.failed(Errors.failure(e, Execution.NOT_STARTED), null).exception(itemsRead);
+    }
+    batch.size++;
+    itemsRead++;
+    return true;
+  }
+}

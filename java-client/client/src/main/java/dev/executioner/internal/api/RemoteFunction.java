@@ -1,0 +1,253 @@
+package dev.executioner.internal.api;
+
+import dev.executioner.Listener;
+import dev.executioner.PyFunction;
+import dev.executioner.PyIterator;
+import dev.executioner.PyObject;
+import dev.executioner.Snippet;
+import dev.executioner.Value;
+import dev.executioner.array.ArraySpec;
+import dev.executioner.internal.proto.Calls.Batch;
+import dev.executioner.internal.proto.Calls.Callee;
+import dev.executioner.internal.proto.Calls.Invoke;
+import dev.executioner.internal.proto.Calls.Operation;
+import dev.executioner.internal.proto.Calls.Variable;
+import dev.executioner.internal.rpc.Call;
+import dev.executioner.internal.rpc.Outgoing;
+import dev.executioner.internal.rpc.Pending;
+import dev.executioner.internal.rpc.Reply;
+import dev.executioner.internal.values.Declared;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+
+/** The one implementation of {@link PyFunction}. */
+final class RemoteFunction implements PyFunction {
+  private enum Want {
+    VALUE,
+    OBJECT,
+    ITERATOR
+  }
+
+  final Host host;
+  final Call.Options options;
+  private final Callee callee;
+
+  /** The object that the callee starts from, or null. */
+  private final RemoteObject target;
+
+  private final Map<String, Snippet.Input> keywords;
+  private final List<ArraySpec> argumentSpecs;
+
+  /** Null unless this function is batched. */
+  private final Batcher batcher;
+
+  RemoteFunction(Host host, Callee callee, RemoteObject target) {
+    this(
+        host,
+        callee,
+        target,
+        new Call.Options(callee, null, null, null, null),
+        Map.of(),
+        List.of(),
+        null);
+  }
+
+  private RemoteFunction(
+      Host host,
+      Callee callee,
+      RemoteObject target,
+      Call.Options options,
+      Map<String, Snippet.Input> keywords,
+      List<ArraySpec> argumentSpecs,
+      Batcher batcher) {
+    this.host = host;
+    this.callee = callee;
+    this.target = target;
+    this.options = options;
+    this.keywords = keywords;
+    this.argumentSpecs = argumentSpecs;
+    this.batcher = batcher;
+  }
+
+  @Override
+  public Value call(Object... args) {
+    return reply(args).value();
+  }
+
+  @Override
+  public CompletableFuture<Value> callAsync(Object... args) {
+    return Pending.future(() -> start(args, false), Reply::value);
+  }
+
+  @Override
+  public PyObject callForObject(Object... args) {
+    return invoke(args, Want.OBJECT, true).await().orThrow().value().asObject();
+  }
+
+  @Override
+  public PyIterator iterate(Object... args) {
+    PyObject iterator = invoke(args, Want.ITERATOR, true).await().orThrow().value().asObject();
+    RemoteFunction next = host.operation(Operation.OPERATION_NEXT).with(options);
+    RemoteFunction close =
+        host.operation(Operation.OPERATION_CLOSE)
+            .with(options(options.timeout(), options.listener(), null));
+    return new Generator(iterator, next, close);
+  }
+
+  @Override
+  public PyIterator map(Iterable<?> items) {
+    return new Mapper<Object>(this, items, Collections::singletonList);
+  }
+
+  @Override
+  public PyIterator starMap(Iterable<? extends List<?>> items) {
+    return new Mapper<List<?>>(this, items, arguments -> arguments);
+  }
+
+  @Override
+  public PyFunction batched(int maxSize, Duration maxWait) {
+    return new RemoteFunction(
+        host,
+        callee,
+        target,
+        options,
+        keywords,
+        argumentSpecs,
+        new Batcher(host, maxSize, maxWait));
+  }
+
+  @Override
+  public PyFunction withTimeout(Duration timeout) {
+    return with(
+        options(Objects.requireNonNull(timeout, "timeout"), options.listener(), options.result()));
+  }
+
+  @Override
+  public PyFunction withListener(Listener listener) {
+    return with(
+        options(options.timeout(), Objects.requireNonNull(listener, "listener"), options.result()));
+  }
+
+  @Override
+  public PyFunction withResult(ArraySpec spec) {
+    return with(
+        options(options.timeout(), options.listener(), Objects.requireNonNull(spec, "spec")));
+  }
+
+  @Override
+  public PyFunction withArguments(ArraySpec... specs) {
+    return new RemoteFunction(
+        host, callee, target, options, keywords, Arrays.asList(specs.clone()), batcher);
+  }
+
+  @Override
+  public PyFunction withKeyword(String name, Object value) {
+    return withKeyword(name, new Snippet.Input(value, Optional.empty()));
+  }
+
+  @Override
+  public PyFunction withKeyword(String name, Object value, ArraySpec spec) {
+    return withKeyword(name, new Snippet.Input(value, Optional.of(spec)));
+  }
+
+  private PyFunction withKeyword(String name, Snippet.Input input) {
+    Map<String, Snippet.Input> more = new LinkedHashMap<>(keywords);
+    more.put(Objects.requireNonNull(name, "name"), input);
+    return new RemoteFunction(host, callee, target, options, more, argumentSpecs, batcher);
+  }
+
+  @Override
+  public String toString() {
+    String root = target != null ? target.toString() : callee.getGlobalName();
+    return callee.getAttributesCount() == 0
+        ? root
+        : root + "." + String.join(".", callee.getAttributesList());
+  }
+
+  Reply reply(Object... args) {
+    return start(args, true).await().orThrow();
+  }
+
+  Pending start(Object[] args, boolean isWaitedFor) {
+    return batcher != null
+        ? batcher.add(this, arguments(args))
+        : invoke(args, Want.VALUE, isWaitedFor);
+  }
+
+  ArraySpec argumentSpec(int index) {
+    return index < argumentSpecs.size() ? argumentSpecs.get(index) : null;
+  }
+
+  /** Equal for functions whose callers can share a batch. */
+  Object batchKey() {
+    return Arrays.asList(keywords, argumentSpecs, options.result(), options.listener());
+  }
+
+  /** A batch of calls of this function, as yet without its columns. */
+  Batch.Builder batch(Outgoing outgoing) {
+    Batch.Builder batch =
+        Batch.newBuilder().setCallee(callee(outgoing)).addAllKeywords(keywords(outgoing));
+    argumentSpecs.forEach(spec -> batch.addArgumentSpecs(Declared.message(spec)));
+    return batch;
+  }
+
+  Call.Options options(Duration timeout, Listener listener, ArraySpec result) {
+    return new Call.Options(options.code(), timeout, listener, result, null);
+  }
+
+  private RemoteFunction with(Call.Options changed) {
+    return new RemoteFunction(host, callee, target, changed, keywords, argumentSpecs, batcher);
+  }
+
+  private Call invoke(Object[] args, Want want, boolean isWaitedFor) {
+    List<Object> arguments = arguments(args);
+    return host.submit(
+        Call.build(
+            host.connection,
+            want == Want.VALUE ? options : options(options.timeout(), options.listener(), null),
+            isWaitedFor,
+            (request, outgoing) -> {
+              Invoke.Builder invoke =
+                  Invoke.newBuilder().setCallee(callee(outgoing)).setIterate(want == Want.ITERATOR);
+              for (int index = 0; index < arguments.size(); index++) {
+                invoke.addArguments(
+                    outgoing.encode(
+                        arguments.get(index), argumentName(index), argumentSpec(index)));
+              }
+              argumentSpecs.forEach(spec -> invoke.addArgumentSpecs(Declared.message(spec)));
+              request
+                  .setInvoke(invoke.addAllKeywords(keywords(outgoing)))
+                  .setKeepResult(want != Want.VALUE);
+            }));
+  }
+
+  static String argumentName(int index) {
+    return index == 0 ? "arguments[0]" : "arguments[" + index + "]";
+  }
+
+  /** Java passes {@code call(null)} as no array at all, where None is meant. */
+  private static List<Object> arguments(Object[] args) {
+    return args == null ? Collections.singletonList(null) : Arrays.asList(args);
+  }
+
+  private Callee callee(Outgoing outgoing) {
+    if (target != null) {
+      outgoing.refer(target);
+    }
+    return callee;
+  }
+
+  private List<Variable> keywords(Outgoing outgoing) {
+    List<Variable> encoded = new ArrayList<>(keywords.size());
+    keywords.forEach((name, input) -> encoded.add(Scripts.variable(name, input, outgoing)));
+    return encoded;
+  }
+}

@@ -1,0 +1,114 @@
+package dev.executioner.internal.api;
+
+import dev.executioner.PyObject;
+import dev.executioner.Result;
+import dev.executioner.Session;
+import dev.executioner.Snippet;
+import dev.executioner.Value;
+import dev.executioner.internal.proto.Calls.Operation;
+import dev.executioner.internal.proto.Service.Open;
+import dev.executioner.internal.rpc.Call;
+import dev.executioner.internal.rpc.Interpreter;
+import dev.executioner.internal.rpc.Pending;
+import dev.executioner.internal.rpc.Reply;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+
+/** The one implementation of {@link Session}. */
+final class RemoteSession extends Host implements Session {
+  private final Interpreter interpreter;
+  private final Opening opening = new Opening(this);
+
+  private RemoteSession(Client client) {
+    super(client, "session");
+    interpreter = new Interpreter(connection, Open.newBuilder().setSession(true), this);
+  }
+
+  static Session open(Client client) {
+    RemoteSession session = new RemoteSession(client);
+    session.interpreter.open();
+    client.adopt(session);
+    session.opening.awaitOrClose();
+    return session;
+  }
+
+  @Override
+  public Result run(Snippet snippet) {
+    return Scripts.result(start(snippet, Scripts.Mode.RUN, true).await().orThrow());
+  }
+
+  @Override
+  public CompletableFuture<Result> runAsync(Snippet snippet) {
+    return Pending.future(() -> start(snippet, Scripts.Mode.RUN, false), Scripts::result);
+  }
+
+  @Override
+  public Value eval(Snippet snippet) {
+    return start(snippet, Scripts.Mode.EVALUATE, true).await().orThrow().value();
+  }
+
+  @Override
+  public PyObject evalObject(String code) {
+    return start(Snippet.of(code), Scripts.Mode.KEEP, true).await().orThrow().value().asObject();
+  }
+
+  @Override
+  public void check(Snippet snippet) {
+    start(snippet, Scripts.Mode.CHECK, true).await().orThrow();
+  }
+
+  @Override
+  public Value get(String name) {
+    return operation(Operation.OPERATION_GET_VARIABLE).call(name);
+  }
+
+  @Override
+  public void set(String name, Object value) {
+    operation(Operation.OPERATION_SET_VARIABLE).call(name, value);
+  }
+
+  @Override
+  public Map<String, Value> variables() {
+    return Collections.unmodifiableMap(
+        operation(Operation.OPERATION_LIST_VARIABLES).reply().outputs());
+  }
+
+  @Override
+  public PyObject importModule(String name) {
+    return operation(Operation.OPERATION_IMPORT_MODULE).callForObject(name);
+  }
+
+  private Call start(Snippet snippet, Scripts.Mode mode, boolean isWaitedFor) {
+    return submit(Scripts.call(connection, snippet, mode, false, isWaitedFor));
+  }
+
+  @Override
+  int size() {
+    return 1;
+  }
+
+  @Override
+  List<Interpreter> stopAndList() {
+    return List.of(interpreter);
+  }
+
+  @Override
+  public void onOpened(Interpreter opened) {
+    queue().offer(opened);
+    opening.succeed();
+  }
+
+  @Override
+  public void onIdle(Interpreter idle, long memory) {
+    queue().offer(idle);
+  }
+
+  @Override
+  public void onEnded(Interpreter ended, Reply cause) {
+    queue().refuse(ended.loss(), true);
+    opening.fail(cause != null ? cause.notStarted() : ended.loss());
+    forget();
+  }
+}

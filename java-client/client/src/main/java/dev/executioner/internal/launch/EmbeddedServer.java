@@ -1,0 +1,112 @@
+package dev.executioner.internal.launch;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.gson.JsonObject;
+import com.google.gson.JsonParser;
+import dev.executioner.error.InvalidRequestException;
+import dev.executioner.internal.Errors;
+import dev.executioner.internal.Threads;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.lang.System.Logger.Level;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * A server process of this JVM's own. It ends when its standard input does, and the kernel closes
+ * that however the JVM ends.
+ */
+public final class EmbeddedServer {
+  private static final Duration STOP = Duration.ofSeconds(10);
+  private static final int KEPT_OUTPUT = 8000;
+  private static final String REMEDY =
+      "; name a Python 3.11 or newer that has the jvm-executioner package, with python(path) on the"
+          + " builder or with EXECUTIONER_PYTHON";
+
+  private final String python;
+  private final Process process;
+  private final StringBuilder earlyOutput = new StringBuilder();
+
+  /** Null if the server ended without one. */
+  private final CompletableFuture<String> readyLine = new CompletableFuture<>();
+
+  public EmbeddedServer(ServerOptions options) {
+    python = options.python();
+    try {
+      process = options.process().redirectErrorStream(true).start();
+    } catch (IOException e) {
+      throw Errors.unavailable("cannot run " + python + " (" + e.getMessage() + ")" + REMEDY, e);
+    }
+    Threads.factory("server-output").newThread(this::readOutput).start();
+  }
+
+  /** Waits until the server is ready, and returns its target. */
+  public String target(Duration timeout) {
+    if (!Threads.await(readyLine, timeout)) {
+      String why =
+          Thread.currentThread().isInterrupted()
+              ? "before this thread was interrupted"
+              : "within " + timeout;
+      throw Errors.unavailable(
+          "the server (" + python + ") was not ready " + why + printed(), null);
+    }
+    String line = readyLine.join();
+    if (line == null) {
+      throw Errors.unavailable(
+          "the server did not start under " + python + REMEDY + printed(), null);
+    }
+    JsonObject report = JsonParser.parseString(line).getAsJsonObject();
+    if (report.get("ready").getAsBoolean()) {
+      return report.getAsJsonArray("targets").get(0).getAsString();
+    }
+    String message = report.get("message").getAsString();
+    throw report.get("kind").getAsString().equals("invalid_request")
+        ? new InvalidRequestException(message, Errors.NOT_STARTED)
+        : Errors.unavailable(message, null);
+  }
+
+  public void close() {
+    try {
+      process.getOutputStream().close();
+    } catch (IOException e) {
+      // It has ended already.
+    }
+    // Killing it leaves nothing behind: its template then does the clearing up.
+    if (!readyLine.isDone() || !Threads.await(process.onExit(), STOP)) {
+      process.destroyForcibly();
+    }
+  }
+
+  private void readOutput() {
+    try (BufferedReader output = process.inputReader(UTF_8)) {
+      for (String line = output.readLine(); line != null; line = output.readLine()) {
+        if (readyLine.isDone()) {
+          Threads.LOG.log(Level.WARNING, "server: {0}", line);
+        } else if (line.startsWith("{\"ready\"")) {
+          if (!printed().isEmpty()) {
+            Threads.LOG.log(Level.WARNING, "server: {0}", printed().strip());
+          }
+          readyLine.complete(line);
+        } else {
+          remember(line);
+        }
+      }
+    } catch (IOException e) {
+      remember(e.toString());
+    } finally {
+      readyLine.complete(null);
+    }
+  }
+
+  private synchronized void remember(String line) {
+    earlyOutput
+        .append('\n')
+        .append(line)
+        .delete(0, Math.max(0, earlyOutput.length() - KEPT_OUTPUT));
+  }
+
+  private synchronized String printed() {
+    return earlyOutput.toString();
+  }
+}

@@ -1,0 +1,184 @@
+package dev.executioner.internal.memory;
+
+import dev.executioner.array.internal.Region;
+import dev.executioner.error.LimitExceededException;
+import dev.executioner.internal.Errors;
+import dev.executioner.internal.Threads;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
+
+/**
+ * All of a client's segments, for inputs and for results alike. A fresh segment costs many times
+ * the copy into it, so free ones are kept until they have been idle for a while.
+ */
+public final class SegmentPool {
+  private static final long PAGE = 4096;
+  private static final Duration IDLE = Duration.ofSeconds(10);
+  private static final int COLLECTIONS = 3;
+  private static final long AFTER_COLLECTION_NANOS = 50_000_000;
+  private static final byte[] ZEROS = new byte[64 << 10];
+
+  private final SegmentSource source;
+  private final SegmentSocket socket;
+  private final TreeMap<Long, ArrayDeque<Segment>> free = new TreeMap<>();
+  private boolean isTrimDue;
+  private boolean isClosed;
+
+  public SegmentPool(SegmentSource source, SegmentSocket socket) {
+    this.source = source;
+    this.socket = socket;
+  }
+
+  /** A segment of at least this size, held once. */
+  public Segment acquire(long size) {
+    Segment segment = poll(size);
+    return segment != null ? segment : create(size);
+  }
+
+  /** Like {@link #acquire}, but null unless one is free. */
+  public synchronized Segment poll(long size) {
+    Map.Entry<Long, ArrayDeque<Segment>> fit = free.ceilingEntry(size);
+    if (fit == null || fit.getKey() > rounded(size)) {
+      return null;
+    }
+    Segment segment = fit.getValue().pop();
+    if (fit.getValue().isEmpty()) {
+      free.remove(fit.getKey());
+    }
+    segment.retain();
+    return segment;
+  }
+
+  Segment acquireZeroed(long size) {
+    Segment segment = acquire(size);
+    for (long offset = 0; !segment.isFresh && offset < size; offset += ZEROS.length) {
+      int length = (int) Math.min(ZEROS.length, size - offset);
+      segment.region().view(offset, length).put(ZEROS, 0, length);
+    }
+    return segment;
+  }
+
+  /**
+   * The server frees a closed client's segments itself, and leaves their content to open arrays.
+   */
+  public void close() {
+    synchronized (this) {
+      isClosed = true;
+      free.clear();
+    }
+    socket.close();
+  }
+
+  void takeBack(Segment segment, boolean retired) {
+    if (retired) {
+      freeOnceUnmapped(segment.id(), segment.region().roots());
+      return;
+    }
+    synchronized (this) {
+      if (!isClosed) {
+        segment.isFresh = false;
+        segment.idleSince = System.nanoTime();
+        free.computeIfAbsent(segment.size(), size -> new ArrayDeque<>()).push(segment);
+        scheduleTrim();
+      }
+    }
+  }
+
+  /** Up to a quarter more, so that arrays of about one size use the same segments. */
+  private static long rounded(long size) {
+    return roundUp(size, Math.max(PAGE, Long.highestOneBit(size) / 4));
+  }
+
+  private static long roundUp(long size, long step) {
+    return size > Long.MAX_VALUE / 2 ? size : (size + step - 1) / step * step;
+  }
+
+  /** Before it reports the budget spent, this frees what is idle and then what is garbage. */
+  private Segment create(long size) {
+    for (int attempt = 0; ; attempt++) {
+      try {
+        return map(attempt == 0 ? rounded(size) : roundUp(size, PAGE));
+      } catch (LimitExceededException spent) {
+        boolean isHopeless = spent.setting().equals("--shm-limit") && size > spent.value();
+        if (attempt > (isHopeless ? 0 : COLLECTIONS)) {
+          throw spent;
+        }
+      }
+      if (attempt > 0) {
+        source.collect();
+        System.gc();
+        LockSupport.parkNanos(AFTER_COLLECTION_NANOS);
+      }
+      Segment segment = poll(size);
+      if (segment != null) {
+        return segment;
+      }
+      trim(Duration.ZERO);
+    }
+  }
+
+  private Segment map(long size) {
+    long id = source.create(size);
+    Region region;
+    try {
+      region = socket.map(id, size);
+    } catch (IOException e) {
+      source.free(List.of(id));
+      throw Errors.unavailable("shared memory cannot be mapped: " + e.getMessage(), e);
+    }
+    Segment segment = new Segment(this, id, region);
+    segment.retain();
+    return segment;
+  }
+
+  /** A user's buffer keeps only the root mapping alive, so that is what to wait for. */
+  private void freeOnceUnmapped(long id, List<ByteBuffer> roots) {
+    AtomicInteger mapped = new AtomicInteger(roots.size());
+    Runnable onUnmapped =
+        () -> {
+          if (mapped.decrementAndGet() == 0) {
+            Threads.BLOCKING.execute(() -> source.free(List.of(id)));
+          }
+        };
+    roots.forEach(root -> Threads.CLEANER.register(root, onUnmapped));
+  }
+
+  private synchronized void scheduleTrim() {
+    if (!isTrimDue && !free.isEmpty()) {
+      isTrimDue = true;
+      Threads.later(IDLE, () -> Threads.BLOCKING.execute(this::trimOnSchedule));
+    }
+  }
+
+  private void trimOnSchedule() {
+    trim(IDLE);
+    synchronized (this) {
+      isTrimDue = false;
+      scheduleTrim();
+    }
+  }
+
+  private void trim(Duration idleFor) {
+    List<Long> ids = new ArrayList<>();
+    synchronized (this) {
+      long now = System.nanoTime();
+      for (ArrayDeque<Segment> segments : free.values()) {
+        while (!segments.isEmpty() && now - segments.getLast().idleSince >= idleFor.toNanos()) {
+          ids.add(segments.removeLast().id());
+        }
+      }
+      free.values().removeIf(ArrayDeque::isEmpty);
+    }
+    if (!ids.isEmpty()) {
+      source.free(ids);
+    }
+  }
+}

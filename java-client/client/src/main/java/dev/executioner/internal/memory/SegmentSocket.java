@@ -1,0 +1,125 @@
+package dev.executioner.internal.memory;
+
+import dev.executioner.array.internal.Region;
+import io.grpc.netty.shaded.io.netty.channel.epoll.Epoll;
+import io.grpc.netty.shaded.io.netty.channel.unix.DomainSocketAddress;
+import io.grpc.netty.shaded.io.netty.channel.unix.FileDescriptor;
+import io.grpc.netty.shaded.io.netty.channel.unix.Socket;
+import java.io.IOException;
+import java.io.RandomAccessFile;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+
+/** Receives segments' descriptors, which takes Netty's native code: Java itself cannot. */
+public final class SegmentSocket {
+  private static final long ANSWER_NANOS = TimeUnit.SECONDS.toNanos(30);
+
+  private final Socket socket;
+  private final ByteBuffer buffer = ByteBuffer.allocateDirect(64).order(ByteOrder.LITTLE_ENDIAN);
+
+  private interface Attempt {
+    /** 0 if there is no answer yet. */
+    int make() throws IOException;
+  }
+
+  private SegmentSocket(Socket socket) {
+    this.socket = socket;
+  }
+
+  /** Loads the native code, which takes long enough to be worth doing while the server starts. */
+  public static boolean isSupported() {
+    return Epoll.isAvailable();
+  }
+
+  /** The exception's message says why memory cannot be shared. */
+  public static SegmentSocket open(String path, byte[] ticket) throws IOException {
+    if (!isSupported()) {
+      throw new IOException("Netty's epoll does not load here: " + Epoll.unavailabilityCause());
+    }
+    SegmentSocket opened = new SegmentSocket(Socket.newSocketDomain());
+    try {
+      opened.present(path, ticket);
+      return opened;
+    } catch (IOException e) {
+      opened.close();
+      throw e;
+    }
+  }
+
+  private void present(String path, byte[] ticket) throws IOException {
+    if (ticket.length == 0 || ticket.length > buffer.capacity()) {
+      throw new IOException("the server does not share memory");
+    }
+    socket.connect(new DomainSocketAddress(path));
+    send(buffer.clear().put(ticket).position());
+    if (await(() -> socket.read(buffer, 0, 1)) < 0 || buffer.get(0) != 1) {
+      throw new IOException("the segment socket refused the ticket");
+    }
+  }
+
+  /** Maps a segment that the server has just made. */
+  synchronized Region map(long id, long size) throws IOException {
+    int descriptor;
+    try {
+      send(buffer.clear().putLong(id).position());
+      descriptor = await(socket::recvFd);
+      if (descriptor < 0) {
+        throw new IOException("the server closed the segment socket");
+      }
+    } catch (IOException e) {
+      close(); // A late answer would be taken for the next segment's.
+      throw e;
+    }
+    try (RandomAccessFile file = new RandomAccessFile("/proc/self/fd/" + descriptor, "rw")) {
+      if (file.length() != size) {
+        throw new IOException("segment " + id + " has " + file.length() + " bytes, not " + size);
+      } else if (canShrink(file, size)) {
+        throw new IOException(
+            "segment " + id + " is not sealed, so a snippet could crash this JVM");
+      }
+      return PrivateMemory.map(file, size);
+    } finally {
+      new FileDescriptor(descriptor).close();
+    }
+  }
+
+  synchronized void close() {
+    try {
+      socket.close();
+    } catch (IOException e) {
+      // The descriptor is gone all the same.
+    }
+  }
+
+  /** Java cannot read a file's seals, but it can try what they forbid. No seal can be removed. */
+  private static boolean canShrink(RandomAccessFile file, long size) {
+    try {
+      file.setLength(size - 1);
+      return true;
+    } catch (IOException e) {
+      return false;
+    }
+  }
+
+  private void send(int length) throws IOException {
+    if (!socket.isOpen() || socket.write(buffer, 0, length) != length) {
+      throw new IOException("the segment socket is closed");
+    }
+  }
+
+  /** Netty's sockets do not block, and the answer is due within microseconds. */
+  private static int await(Attempt attempt) throws IOException {
+    long start = System.nanoTime();
+    int answer;
+    while ((answer = attempt.make()) == 0) {
+      long waited = System.nanoTime() - start;
+      if (waited > ANSWER_NANOS) {
+        throw new IOException("the segment socket does not answer");
+      }
+      LockSupport.parkNanos(Math.min(20_000 + waited / 4, 10_000_000));
+    }
+    return answer;
+  }
+}

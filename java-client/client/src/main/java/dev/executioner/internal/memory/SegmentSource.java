@@ -1,0 +1,14 @@
+package dev.executioner.internal.memory;
+
+import java.util.List;
+
+/** The server, as far as the pool is concerned. */
+public interface SegmentSource {
+  /** The id of a new segment, whose descriptor the segment socket then has. */
+  long create(long size);
+
+  void free(List<Long> ids);
+
+  /** Asks idle sessions to collect their garbage, which may be all that holds a segment. */
+  void collect();
+}

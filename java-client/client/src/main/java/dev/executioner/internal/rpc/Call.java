@@ -1,0 +1,305 @@
+package dev.executioner.internal.rpc;
+
+import dev.executioner.Listener;
+import dev.executioner.Value;
+import dev.executioner.array.ArraySpec;
+import dev.executioner.error.Execution;
+import dev.executioner.error.ExecutionerException;
+import dev.executioner.internal.Errors;
+import dev.executioner.internal.Threads;
+import dev.executioner.internal.proto.Calls;
+import dev.executioner.internal.proto.Failures.Failure;
+import dev.executioner.internal.proto.Service.Printed;
+import dev.executioner.internal.proto.Values;
+import dev.executioner.internal.values.Declared;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BiConsumer;
+
+/**
+ * One call, from the queue to its end.
+ *
+ * <p>It is <em>answered</em> when the caller has its reply, and <em>settled</em> when Python has
+ * let go of it. The two differ after a deadline or a cancel.
+ */
+public final class Call implements Pending {
+  /** How long a stopped call waits for the server's word on whether it had started. */
+  private static final Duration WORD = Duration.ofMillis(250);
+
+  /**
+   * What surrounds a call's work. All but the code may be null.
+   *
+   * @param code equal for calls whose results are likely to be alike in size
+   */
+  public record Options(
+      Object code,
+      Duration timeout,
+      Listener listener,
+      ArraySpec result,
+      Map<String, Optional<ArraySpec>> outputs) {}
+
+  final Calls.Call.Builder request;
+  final Outgoing outgoing;
+  final Options options;
+  final Events events;
+  final CompletableFuture<Void> settled = new CompletableFuture<>();
+
+  /** The callback that this call was made from, or null. */
+  final CallbackScope madeFrom = CallbackScope.current();
+
+  // Guarded by the interpreter's lock.
+  FrameWriter.Entry unsent;
+  final List<Long> sparesLent = new ArrayList<>();
+  final List<Long> sparesAsked = new ArrayList<>();
+
+  private final CompletableFuture<Reply> reply = new CompletableFuture<>();
+  private final AtomicBoolean isSettled = new AtomicBoolean();
+  private final long outputLimit;
+  private final long madeAt;
+  private volatile CallQueue queue;
+  private Interpreter interpreter;
+  private long assignedAt;
+  private long settledAt;
+  private Stop stop;
+  private boolean wasMoved;
+  private Capture stdout;
+  private Capture stderr;
+
+  /** Takes over a hold on {@code outgoing}. */
+  public Call(
+      Connection connection,
+      Calls.Call.Builder request,
+      Outgoing outgoing,
+      Options options,
+      long madeAt) {
+    this.request = request.setReportProgress(options.listener() != null);
+    this.outgoing = outgoing;
+    this.options = options;
+    this.madeAt = madeAt;
+    events = options.listener() == null ? null : new Events(options.listener(), reply::isDone);
+    outputLimit = connection.welcome.getOutputLimit();
+    if (options.result() != null) {
+      request.setResultSpec(Declared.message(options.result()));
+    }
+    long limit = connection.welcome.getMessageLimit();
+    if (Integer.toUnsignedLong(request.build().getSerializedSize()) > limit) {
+      outgoing.release();
+      throw Errors.messageTooLarge("this call", limit);
+    }
+  }
+
+  /** A call whose request and values {@code fill} provides, on this thread and now. */
+  public static Call build(
+      Connection connection,
+      Options options,
+      boolean isWaitedFor,
+      BiConsumer<Calls.Call.Builder, Outgoing> fill) {
+    long madeAt = System.nanoTime();
+    Calls.Call.Builder request = Calls.Call.newBuilder();
+    Outgoing outgoing = new Outgoing(connection, isWaitedFor);
+    try {
+      fill.accept(request, outgoing);
+    } catch (RuntimeException | Error e) {
+      outgoing.release();
+      throw e;
+    }
+    return new Call(connection, request, outgoing, options, madeAt);
+  }
+
+  @Override
+  public CompletableFuture<Reply> reply() {
+    return reply;
+  }
+
+  @Override
+  public void stop(Stop why) {
+    Interpreter runningOn;
+    synchronized (this) {
+      if (stop != null || reply.isDone()) {
+        return;
+      }
+      stop = why;
+      runningOn = interpreter;
+    }
+    if (runningOn != null) {
+      runningOn.cancel(this, why);
+      Threads.unless(reply, WORD, () -> answerStopped(Execution.UNKNOWN));
+      return;
+    }
+    CallQueue waitingIn = queue;
+    if (waitingIn != null) {
+      waitingIn.withdraw(this);
+    }
+    settle(Reply.failed(why.failure(Execution.NOT_STARTED), null));
+  }
+
+  /**
+   * Starts the clock. A batch's runs only while Python has it, as it is no fault of its items to
+   * wait.
+   */
+  void enter(CallQueue waitingIn) {
+    queue = waitingIn;
+    if (!isTimedByItem()) {
+      stopAfter(System.nanoTime() - madeAt);
+    }
+  }
+
+  /** False if the call has been stopped. */
+  synchronized boolean assignTo(Interpreter assigned) {
+    if (stop != null) {
+      return false;
+    }
+    interpreter = assigned;
+    assignedAt = System.nanoTime();
+    return true;
+  }
+
+  /** Whether this thread is running a callback for Python. */
+  public static boolean isInCallback() {
+    return CallbackScope.current() != null;
+  }
+
+  /** Whether its values include objects, which tie it to their interpreter. */
+  public boolean needsObjects() {
+    return outgoing.home() != null;
+  }
+
+  /** How long an interpreter had it, once it has its reply. */
+  public long runningNanos() {
+    return settledAt - assignedAt;
+  }
+
+  void onSent() {
+    if (isTimedByItem()) {
+      stopAfter(-1000L * request.getBatch().getSliceMicroseconds());
+    }
+  }
+
+  /** Takes back a call that its interpreter never started: once, and unless it has been stopped. */
+  synchronized boolean unassign() {
+    if (stop != null || queue == null || wasMoved) {
+      return false;
+    }
+    wasMoved = true;
+    interpreter = null;
+    return true;
+  }
+
+  synchronized Stop stopReason() {
+    return stop;
+  }
+
+  synchronized void printed(Printed printed) {
+    if (stdout == null) {
+      stdout = new Capture(outputLimit);
+      stderr = new Capture(outputLimit);
+    }
+    (printed.getStderr() ? stderr : stdout).add(printed.getData());
+  }
+
+  /** Reads an Outcome. What fails a check becomes the call's failure. */
+  Reply read(Calls.Outcome outcome, Incoming incoming, Throwable cause) {
+    try {
+      outgoing.toWriteBack.forEach(
+          (transfer, array) -> {
+            if (outcome.containsWritten(transfer) || !outcome.hasFailure()) {
+              incoming.writeBack(
+                  array, outcome.getWrittenOrDefault(transfer, Values.Array.getDefaultInstance()));
+            }
+          });
+      Value value = outcome.hasValue() ? incoming.decode(outcome.getValue(), "result", null) : null;
+      Map<String, Value> outputs = new LinkedHashMap<>();
+      outcome
+          .getOutputsList()
+          .forEach(
+              each ->
+                  outputs.put(
+                      each.getName(), incoming.decode(each.getValue(), each.getName(), null)));
+      Expected.check(request, options, outcome.hasFailure(), value, outputs);
+      return new Reply(
+          value, outputs, outcome.hasFailure() ? outcome.getFailure() : null, cause, -1, "", "");
+    } catch (ExecutionerException e) {
+      incoming.discard();
+      return Reply.failed(Errors.failure(e, Execution.STARTED), null);
+    }
+  }
+
+  /** Lets the caller of a stopped call go, while Python is still stopping. */
+  void answerStopped(Execution execution) {
+    Stop why = stopReason();
+    if (why != null) {
+      answer(Reply.failed(why.failure(execution), null));
+    }
+  }
+
+  /** Python is done with this call, or will never have it. */
+  public void settle(Reply outcome) {
+    if (!isSettled.compareAndSet(false, true)) {
+      return;
+    }
+    settledAt = System.nanoTime();
+    outgoing.release();
+    settled.complete(null);
+    Stop why = stopReason();
+    if (why == null) {
+      answer(outcome);
+      return;
+    }
+    // Code that caught the interrupt and went on to its end is late all the same.
+    Failure failure =
+        why.failure(
+            outcome.failure() == null ? Execution.STARTED : Errors.execution(outcome.failure()));
+    if (isTimedByItem()) {
+      answer(new Reply(outcome.value(), Map.of(), failure, null, outcome.row(), "", ""));
+    } else {
+      outcome.discard();
+      answer(Reply.failed(failure, null));
+    }
+  }
+
+  /**
+   * Whether the caller should hear only at the end, which for a batch tells the item that was late.
+   */
+  boolean isTimedByItem() {
+    return request.hasBatch() && !request.getBatch().getStack();
+  }
+
+  private void stopAfter(long elapsedNanos) {
+    Duration timeout = options.timeout();
+    if (timeout == null) {
+      return;
+    }
+    long left = Math.min(Threads.nanos(timeout), Long.MAX_VALUE / 2) - elapsedNanos;
+    if (timeout.isNegative() || left <= 0) {
+      stop(Stop.deadline(timeout));
+    } else {
+      Threads.unless(reply, Duration.ofNanos(left), () -> stop(Stop.deadline(timeout)));
+    }
+  }
+
+  private void answer(Reply outcome) {
+    Reply complete = outcome;
+    synchronized (this) {
+      if (stdout != null) {
+        complete =
+            new Reply(
+                outcome.value(),
+                outcome.outputs(),
+                outcome.failure(),
+                outcome.cause(),
+                outcome.row(),
+                stdout.text(),
+                stderr.text());
+      }
+    }
+    if (!reply.complete(complete)) {
+      outcome.discard();
+    }
+  }
+}

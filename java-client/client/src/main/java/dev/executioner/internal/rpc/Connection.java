@@ -1,0 +1,144 @@
+package dev.executioner.internal.rpc;
+
+import dev.executioner.error.ExecutionerException;
+import dev.executioner.error.InvalidRequestException;
+import dev.executioner.internal.Errors;
+import dev.executioner.internal.Threads;
+import dev.executioner.internal.memory.SegmentPool;
+import dev.executioner.internal.memory.SegmentSocket;
+import dev.executioner.internal.memory.SegmentSource;
+import dev.executioner.internal.proto.Service.AttachRequest;
+import dev.executioner.internal.proto.Service.AttachResponse;
+import dev.executioner.internal.proto.Service.CreateSegmentRequest;
+import dev.executioner.internal.proto.Service.CreateSegmentResponse;
+import dev.executioner.internal.proto.Service.FreeSegmentsRequest;
+import java.io.IOException;
+import java.lang.System.Logger.Level;
+import java.time.Duration;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+
+/** A client that is attached to a server: its limits, its shared memory and its interpreters. */
+public final class Connection implements SegmentSource {
+  static final int PROTOCOL_VERSION = 1;
+  private static final Duration SEGMENT_ANSWER = Duration.ofSeconds(60);
+
+  final Transport transport;
+  final AttachResponse welcome;
+  final Set<Interpreter> interpreters = ConcurrentHashMap.newKeySet();
+  final Forecasts forecasts = new Forecasts();
+  private final SegmentPool pool;
+
+  /** For transfers, and for loans that are not segments, whose ids stay below these. */
+  private final AtomicLong numbers = new AtomicLong(1L << 62);
+
+  public Connection(String target, boolean wantsSharedMemory, Duration timeout) {
+    transport = new Transport(target);
+    try {
+      welcome = attach(timeout);
+    } catch (RuntimeException e) {
+      transport.close();
+      throw e;
+    }
+    pool = wantsSharedMemory ? openPool() : null;
+  }
+
+  /** Loads gRPC, Netty and the messages, so that a starting server is not waited for twice. */
+  public static void warmUp() {
+    new Transport("unix:///").close();
+    var unused = SegmentSocket.isSupported();
+  }
+
+  /** Null where memory is not shared. */
+  public SegmentPool pool() {
+    return pool;
+  }
+
+  public void close() {
+    transport.close();
+    if (pool != null) {
+      pool.close();
+    }
+  }
+
+  /** How long the server may take to end an interpreter before we stop waiting for its word. */
+  public Duration patience() {
+    return Duration.ofMillis((long) (welcome.getGraceSeconds() * 1000)).plusSeconds(5);
+  }
+
+  long nextNumber() {
+    return numbers.incrementAndGet();
+  }
+
+  @Override
+  public long create(long size) {
+    var request =
+        CreateSegmentRequest.newBuilder().setClient(welcome.getClient()).setSize(size).build();
+    CreateSegmentResponse response =
+        join(transport.ask(Transport.CREATE_SEGMENT, request, SEGMENT_ANSWER));
+    if (response.hasFailure()) {
+      throw Errors.exception(response.getFailure());
+    }
+    return response.getSegment();
+  }
+
+  @Override
+  public void free(List<Long> ids) {
+    var request =
+        FreeSegmentsRequest.newBuilder().setClient(welcome.getClient()).addAllSegments(ids).build();
+    // If this fails the server is gone, and the segments with it.
+    Threads.await(transport.ask(Transport.FREE_SEGMENTS, request, SEGMENT_ANSWER), SEGMENT_ANSWER);
+  }
+
+  @Override
+  public void collect() {
+    interpreters.forEach(Interpreter::collectIfIdle);
+  }
+
+  private AttachResponse attach(Duration timeout) {
+    var request = AttachRequest.newBuilder().setProtocolVersion(PROTOCOL_VERSION).build();
+    CompletableFuture<AttachResponse> answer = transport.ask(Transport.ATTACH, request, timeout);
+    if (!Threads.await(answer, timeout) && Thread.currentThread().isInterrupted()) {
+      throw Errors.unavailable("interrupted while connecting to " + transport.target, null);
+    }
+    AttachResponse response = join(answer);
+    int version = response.getProtocolVersion();
+    if (response.hasFailure()) {
+      throw Errors.exception(response.getFailure());
+    } else if (version != PROTOCOL_VERSION) {
+      throw new InvalidRequestException(
+          "the client speaks protocol version "
+              + PROTOCOL_VERSION
+              + " and the server version "
+              + version
+              + "; upgrade the "
+              + (version > PROTOCOL_VERSION ? "client" : "server"),
+          Errors.NOT_STARTED);
+    }
+    return response;
+  }
+
+  private SegmentPool openPool() {
+    try {
+      return new SegmentPool(
+          this,
+          SegmentSocket.open(transport.socketPath + ".shm", welcome.getTicket().toByteArray()));
+    } catch (IOException e) {
+      Threads.LOG.log(
+          Level.INFO, "arrays are streamed, since memory cannot be shared: {0}", e.getMessage());
+      return null;
+    }
+  }
+
+  private static <T> T join(CompletableFuture<T> answer) {
+    try {
+      return answer.join();
+    } catch (CompletionException e) {
+      throw (ExecutionerException) e.getCause().fillInStackTrace();
+    }
+  }
+}

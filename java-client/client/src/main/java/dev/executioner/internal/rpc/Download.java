@@ -1,0 +1,60 @@
+package dev.executioner.internal.rpc;
+
+import dev.executioner.array.internal.Region;
+import dev.executioner.internal.Errors;
+import dev.executioner.internal.memory.PrivateMemory;
+import dev.executioner.internal.proto.Service.Chunk;
+import java.io.IOException;
+
+/**
+ * An array's bytes as they arrive. A fault waits until the array is asked for, and fails that call.
+ */
+final class Download {
+  private final long length;
+  private PrivateMemory memory;
+  private Region region;
+  private RuntimeException fault;
+
+  Download(long length) {
+    this.length = length;
+  }
+
+  void add(Chunk chunk) {
+    if (fault != null) {
+      return;
+    }
+    try {
+      byte[] data = chunk.getData().toByteArray();
+      if (region != null || data.length > (memory == null ? length : memory.remaining())) {
+        fail(new IllegalArgumentException("a transfer brought more than its " + length + " bytes"));
+        return;
+      }
+      memory = memory == null ? new PrivateMemory(length) : memory;
+      memory.append(data, data.length);
+      region = memory.remaining() == 0 ? memory.finish() : null;
+    } catch (IOException e) {
+      fail(PrivateMemory.noRoom(length, e, Errors.STARTED));
+    }
+  }
+
+  Region region() {
+    if (fault == null && region == null) {
+      fail(new IllegalArgumentException("a transfer brought less than its " + length + " bytes"));
+    }
+    if (fault != null) {
+      throw fault;
+    }
+    return region;
+  }
+
+  void abandon() {
+    if (memory != null) {
+      memory.abandon();
+    }
+  }
+
+  private void fail(RuntimeException error) {
+    fault = error;
+    abandon();
+  }
+}

@@ -1,0 +1,59 @@
+package dev.executioner.internal.rpc;
+
+import dev.executioner.Value;
+import dev.executioner.error.ConversionException;
+import dev.executioner.internal.Errors;
+import dev.executioner.internal.proto.Calls;
+import dev.executioner.internal.values.Declared;
+import java.util.Map;
+
+/**
+ * Checks that an outcome is what its call asked for. The worker has checked too, but is not
+ * trusted.
+ */
+final class Expected {
+  private Expected() {}
+
+  static void check(
+      Calls.CallOrBuilder request,
+      Call.Options options,
+      boolean failed,
+      Value value,
+      Map<String, Value> outputs) {
+    if (request.hasBatch() && value != null) {
+      require(value.kind() == Value.Kind.LIST, "a list of results");
+      if (options.result() != null) {
+        value
+            .asList()
+            .forEach(item -> Declared.check(options.result(), item, "result", Errors.STARTED));
+      }
+      return;
+    } else if (failed) {
+      return;
+    }
+    if (value == null) {
+      Calls.Operation operation = request.getInvoke().getCallee().getOperation();
+      boolean mayHaveNone =
+          operation == Calls.Operation.OPERATION_NEXT
+              || operation == Calls.Operation.OPERATION_LIST_VARIABLES;
+      require(request.hasScript() ? !request.getScript().getEvaluate() : mayHaveNone, "a result");
+    } else {
+      Declared.check(options.result(), value, "result", Errors.STARTED);
+    }
+    if (options.outputs() != null) {
+      options
+          .outputs()
+          .forEach(
+              (name, spec) -> {
+                require(outputs.containsKey(name), "the output " + name);
+                Declared.check(spec.orElse(null), outputs.get(name), name, Errors.STARTED);
+              });
+    }
+  }
+
+  private static void require(boolean came, String what) {
+    if (!came) {
+      throw new ConversionException("the server did not send " + what, Errors.STARTED);
+    }
+  }
+}

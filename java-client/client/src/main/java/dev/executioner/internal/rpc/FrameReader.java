@@ -1,0 +1,203 @@
+package dev.executioner.internal.rpc;
+
+import dev.executioner.Value;
+import dev.executioner.error.Execution;
+import dev.executioner.error.ExecutionerException;
+import dev.executioner.internal.Errors;
+import dev.executioner.internal.Threads;
+import dev.executioner.internal.memory.Segment;
+import dev.executioner.internal.proto.Calls;
+import dev.executioner.internal.proto.Failures.Failure;
+import dev.executioner.internal.proto.Service;
+import dev.executioner.internal.proto.Service.InterpretResponse;
+import io.grpc.ClientCall;
+import io.grpc.Metadata;
+import io.grpc.Status;
+import java.lang.System.Logger.Level;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * Handles an interpreter's frames, one at a time and in order.
+ *
+ * <p>That happens on the transport thread, unless the call has a listener. The next frame is asked
+ * for only then, so a slow listener holds Python back and nothing piles up.
+ */
+final class FrameReader extends ClientCall.Listener<InterpretResponse> {
+  private final Interpreter interpreter;
+  private final ClientCall<?, InterpretResponse> stream;
+  private final Map<Long, Download> downloads = new HashMap<>();
+  private CompletableFuture<Void> handling = CompletableFuture.completedFuture(null);
+
+  FrameReader(Interpreter interpreter, ClientCall<?, InterpretResponse> stream) {
+    this.interpreter = interpreter;
+    this.stream = stream;
+  }
+
+  @Override
+  public void onReady() {
+    interpreter.onWritable();
+  }
+
+  @Override
+  public void onMessage(InterpretResponse frame) {
+    inTurn(
+        () -> {
+          try {
+            handle(frame);
+          } catch (RuntimeException | OutOfMemoryError e) {
+            interpreter.abort("a frame from the server could not be handled", e);
+          }
+          stream.request(1);
+        });
+  }
+
+  @Override
+  public void onClose(Status status, Metadata trailers) {
+    inTurn(
+        () -> {
+          downloads.values().forEach(Download::abandon);
+          String message = interpreter.connection.transport.explain(status);
+          interpreter.onEnded(
+              Errors.failure(Failure.Kind.KIND_UNAVAILABLE, message, Execution.UNKNOWN), null);
+        });
+  }
+
+  private void inTurn(Runnable work) {
+    if (handling.isDone() && !interpreter.hasListener()) {
+      work.run();
+    } else {
+      handling = handling.whenCompleteAsync((unused, error) -> work.run(), Threads.BLOCKING);
+    }
+  }
+
+  private void handle(InterpretResponse frame) {
+    Map<Long, Download> claimed = frame.getTransfersCount() == 0 ? Map.of() : new HashMap<>();
+    for (long transfer : frame.getTransfersList()) {
+      claimed.computeIfAbsent(transfer, downloads::remove);
+    }
+    // Values are read, and so take their holds, before the frame's loans come back.
+    Runnable next =
+        switch (frame.getFrameCase()) {
+          case OUTCOME -> readOutcome(frame.getOutcome(), interpreter.incoming(claimed));
+          case CALLBACK -> readCallback(frame.getCallback(), interpreter.incoming(claimed));
+          case OPENED -> interpreter::onOpened;
+          case PRINTED -> () -> onPrinted(frame.getPrinted());
+          case PROGRESS -> () -> onProgress(frame.getProgress());
+          case CHUNK -> () -> onChunk(frame.getChunk());
+          case NEED_SEGMENT ->
+              () -> Threads.BLOCKING.execute(() -> lendSegment(frame.getNeedSegment()));
+          case STOPPING -> () -> onStopping(frame.getStopping());
+          case ENDED ->
+              () ->
+                  interpreter.onEnded(
+                      frame.getEnded().hasFailure() ? frame.getEnded().getFailure() : null,
+                      frame.getEnded());
+          case FRAME_NOT_SET -> () -> {};
+        };
+    claimed.values().forEach(Download::abandon);
+    interpreter.loans.takeBack(frame.getReturnedList());
+    next.run();
+  }
+
+  private Runnable readOutcome(Calls.Outcome outcome, Incoming incoming) {
+    Call call = interpreter.running(outcome.getCallId());
+    if (call == null) {
+      throw new IllegalStateException(
+          "an Outcome came for call " + outcome.getCallId() + ", which is not running");
+    }
+    long exception = outcome.getFailure().getPython().getClientException();
+    CallbackScope.Thrown thrown =
+        exception == 0 ? null : interpreter.loans.find(exception, CallbackScope.Thrown.class);
+    Reply reply = call.read(outcome, incoming, thrown == null ? null : thrown.exception());
+    return () ->
+        interpreter.onOutcome(call, reply, incoming.segmentSizes(), outcome.getMemoryBytes());
+  }
+
+  private Runnable readCallback(Service.Callback request, Incoming incoming) {
+    Outgoing.CallbackLoan callback =
+        interpreter.loans.find(request.getFunction(), Outgoing.CallbackLoan.class);
+    if (callback == null) {
+      throw new IllegalStateException(
+          "Python called callback " + request.getFunction() + ", which it does not have");
+    }
+    List<Value> arguments = new ArrayList<>();
+    try {
+      request
+          .getArgumentsList()
+          .forEach(
+              each ->
+                  arguments.add(
+                      incoming.decode(
+                          each, "the callback's arguments[" + arguments.size() + "]", null)));
+    } catch (ExecutionerException e) {
+      incoming.discard();
+      return () -> interpreter.refuse(request.getId(), e);
+    }
+    return () -> {
+      CallbackScope scope = interpreter.openScope(request.getId(), request.getCallId());
+      Threads.BLOCKING.execute(
+          () ->
+              scope.run(
+                  callback.function(),
+                  Collections.unmodifiableList(arguments),
+                  incoming.segmentSizes()));
+    };
+  }
+
+  private void lendSegment(Service.NeedSegment request) {
+    try {
+      Segment segment =
+          Objects.requireNonNull(interpreter.connection.pool(), "no memory is shared")
+              .acquire(request.getSize());
+      interpreter.lendAsked(request.getId(), segment);
+      segment.release();
+    } catch (RuntimeException e) {
+      interpreter.refuse(request.getId(), e);
+    }
+  }
+
+  /** Output has no call of its own. What a nested call prints is the outer call's too. */
+  private void onPrinted(Service.Printed printed) {
+    List<Call> calls = interpreter.running();
+    if (calls.isEmpty()) {
+      Threads.LOG.log(
+          Level.DEBUG,
+          () -> "a session printed " + printed.getData().size() + " bytes between calls");
+    }
+    for (Call call : calls) {
+      call.printed(printed);
+      if (call.events != null) {
+        call.events.printed(printed);
+      }
+    }
+  }
+
+  private void onProgress(Service.Progress progress) {
+    Call call = interpreter.running(progress.getCallId());
+    if (call != null && call.events != null) {
+      call.events.progress(progress);
+    }
+  }
+
+  private void onChunk(Service.Chunk chunk) {
+    downloads
+        .computeIfAbsent(chunk.getTransfer(), transfer -> new Download(chunk.getLength()))
+        .add(chunk);
+  }
+
+  private void onStopping(Service.Stopping stopping) {
+    Call call = interpreter.running(stopping.getCallId());
+    if (call != null && !call.isTimedByItem()) {
+      if (call.events != null) {
+        call.events.finish();
+      }
+      call.answerStopped(Execution.STARTED);
+    }
+  }
+}

@@ -1,0 +1,130 @@
+package dev.executioner.internal.rpc;
+
+import dev.executioner.internal.proto.Service.InterpretRequest;
+import io.grpc.ClientCall;
+import java.util.ArrayDeque;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+
+/**
+ * Writes frames in order, each after its uploads. Chunks are read only as the stream can take them,
+ * so an array of any size costs no copy of itself. Guarded by its interpreter's lock.
+ */
+final class FrameWriter {
+  /** A frame that waits its turn. It is built, and its loans are made, at the moment it goes. */
+  static final class Entry {
+    private final List<Upload> uploads;
+    private final Supplier<InterpretRequest.Builder> frame;
+    private final Consumer<RuntimeException> onUnreadable;
+    private int upload;
+    private int chunk;
+
+    Entry(
+        List<Upload> uploads,
+        Supplier<InterpretRequest.Builder> frame,
+        Consumer<RuntimeException> onUnreadable) {
+      this.uploads = uploads;
+      this.frame = frame;
+      this.onUnreadable = onUnreadable;
+    }
+
+    private InterpretRequest withTransfers(InterpretRequest.Builder request) {
+      uploads.forEach(each -> request.addTransfers(each.transfer));
+      return request.build();
+    }
+  }
+
+  private final ClientCall<InterpretRequest, ?> stream;
+  private final ArrayDeque<Entry> waiting = new ArrayDeque<>();
+  private boolean isPumping;
+  private boolean isFinishing;
+  private boolean isClosed;
+
+  FrameWriter(ClientCall<InterpretRequest, ?> stream) {
+    this.stream = stream;
+  }
+
+  void add(Entry entry) {
+    if (!isFinishing && !isClosed) {
+      waiting.add(entry);
+      pump();
+    }
+  }
+
+  /** Ahead of whatever waits. */
+  void sendNow(InterpretRequest.Builder frame) {
+    send(frame.build());
+  }
+
+  /** False if the frame has gone already. */
+  boolean withdraw(Entry entry) {
+    if (!waiting.remove(entry)) {
+      return false;
+    }
+    if (!entry.uploads.isEmpty()) {
+      send(entry.withTransfers(InterpretRequest.newBuilder()));
+    }
+    pump();
+    return true;
+  }
+
+  /** Half-closes after what waits. */
+  void finish() {
+    isFinishing = true;
+    pump();
+  }
+
+  void close() {
+    isClosed = true;
+    waiting.clear();
+  }
+
+  void pump() {
+    // With a direct executor, a send on the transport thread can call back into this.
+    if (isPumping) {
+      return;
+    }
+    isPumping = true;
+    try {
+      while (!waiting.isEmpty() && step(waiting.getFirst())) {}
+    } finally {
+      isPumping = false;
+    }
+    if (isFinishing && waiting.isEmpty() && !isClosed) {
+      isClosed = true;
+      stream.halfClose();
+    }
+  }
+
+  private boolean step(Entry entry) {
+    if (entry.upload == entry.uploads.size()) {
+      waiting.removeFirst();
+      send(entry.withTransfers(entry.frame.get()));
+      return true;
+    } else if (!stream.isReady()) {
+      return false;
+    }
+    Upload upload = entry.uploads.get(entry.upload);
+    InterpretRequest.Builder chunk = InterpretRequest.newBuilder();
+    try {
+      chunk.setChunk(upload.chunk(entry.chunk));
+    } catch (RuntimeException e) { // Another thread has closed the array.
+      withdraw(entry);
+      entry.onUnreadable.accept(e);
+      return true;
+    }
+    if (++entry.chunk == upload.chunkCount) {
+      entry.upload++;
+      entry.chunk = 0;
+    }
+    send(chunk.build());
+    return true;
+  }
+
+  private void send(InterpretRequest frame) {
+    if (!isClosed) {
+      stream.sendMessage(frame);
+    }
+  }
+}

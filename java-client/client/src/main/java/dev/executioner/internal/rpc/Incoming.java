@@ -1,0 +1,111 @@
+package dev.executioner.internal.rpc;
+
+import dev.executioner.PyObject;
+import dev.executioner.Value;
+import dev.executioner.array.ArraySpec;
+import dev.executioner.array.DType;
+import dev.executioner.array.NdArray;
+import dev.executioner.array.Order;
+import dev.executioner.array.internal.BufferArray;
+import dev.executioner.array.internal.Handles;
+import dev.executioner.array.internal.Region;
+import dev.executioner.array.internal.Storage;
+import dev.executioner.error.ConversionException;
+import dev.executioner.internal.Errors;
+import dev.executioner.internal.memory.Segment;
+import dev.executioner.internal.memory.SegmentStorage;
+import dev.executioner.internal.memory.Shared;
+import dev.executioner.internal.proto.Values;
+import dev.executioner.internal.values.Decoder;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Function;
+
+/** The values of one frame from Python. Its handles are distrusted as ours are by the worker. */
+final class Incoming implements Decoder.Source {
+  private final Loans loans;
+  private final Map<Long, Download> downloads;
+  private final Function<Values.Object, PyObject> objects;
+  private final List<Runnable> closers = new ArrayList<>();
+  private final Set<Segment> segments = new LinkedHashSet<>();
+
+  Incoming(Loans loans, Map<Long, Download> downloads, Function<Values.Object, PyObject> objects) {
+    this.loans = loans;
+    this.downloads = downloads;
+    this.objects = objects;
+  }
+
+  Value decode(Values.Value value, String name, ArraySpec spec) {
+    return new Decoder(this).decode(value, name, spec);
+  }
+
+  /** The sizes of the segments that the values lie in. */
+  List<Long> segmentSizes() {
+    return segments.isEmpty() ? List.of() : segments.stream().map(Segment::size).toList();
+  }
+
+  /** Closes what has been decoded, which no user is going to get. */
+  void discard() {
+    closers.forEach(Runnable::run);
+  }
+
+  void writeBack(Shared array, Values.Array written) {
+    try {
+      Region content = transfer(written.getTransfer());
+      Handles.check(array.dtype(), array.shape(), 0, content.size(), content.size());
+      array.overwrite(content);
+    } catch (IllegalArgumentException e) {
+      throw new ConversionException(
+          "the server sent a bad copy of a writable array: " + e.getMessage(), Errors.STARTED);
+    }
+  }
+
+  @Override
+  public NdArray array(Values.Array message) {
+    DType dtype = DType.of(message.getDtype());
+    long[] shape = message.getShapeList().stream().mapToLong(Long::longValue).toArray();
+    Order order =
+        switch (message.getOrder()) {
+          case ORDER_UNSPECIFIED -> Order.C;
+          case ORDER_FORTRAN -> Order.FORTRAN;
+          case UNRECOGNIZED ->
+              throw new IllegalArgumentException("unknown order " + message.getOrderValue());
+        };
+    Storage storage;
+    if (message.hasShared()) {
+      Values.SegmentRange range = message.getShared();
+      Segment segment = loans.spare(range.getSegment());
+      Handles.check(dtype, shape, range.getOffset(), range.getLength(), segment.size());
+      segments.add(segment);
+      storage = new SegmentStorage(segment, range.getOffset());
+    } else {
+      Region region =
+          message.hasTransfer()
+              ? transfer(message.getTransfer())
+              : Region.of(ByteBuffer.wrap(message.getData().toByteArray()));
+      Handles.check(dtype, shape, 0, region.size(), region.size());
+      storage = new Storage(region, 0);
+    }
+    closers.add(storage::close);
+    return new BufferArray(dtype, shape, order, storage);
+  }
+
+  @Override
+  public PyObject object(Values.Object message) {
+    PyObject object = objects.apply(message);
+    closers.add(object::close);
+    return object;
+  }
+
+  private Region transfer(long number) {
+    Download download = downloads.get(number);
+    if (download == null) {
+      throw new IllegalArgumentException("transfer " + number + " did not come with this frame");
+    }
+    return download.region();
+  }
+}

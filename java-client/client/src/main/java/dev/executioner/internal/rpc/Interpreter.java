@@ -1,0 +1,444 @@
+package dev.executioner.internal.rpc;
+
+import dev.executioner.PyObject;
+import dev.executioner.error.Execution;
+import dev.executioner.internal.Errors;
+import dev.executioner.internal.Threads;
+import dev.executioner.internal.memory.Segment;
+import dev.executioner.internal.proto.Failures.Failure;
+import dev.executioner.internal.proto.Service;
+import dev.executioner.internal.proto.Service.InterpretRequest;
+import dev.executioner.internal.proto.Service.InterpretResponse;
+import dev.executioner.internal.proto.Service.Open;
+import io.grpc.ClientCall;
+import io.grpc.Metadata;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * One Python interpreter: its stream, and the calls and callbacks in flight on it.
+ *
+ * <p>Its lock is taken before a call's, and never held while an owner, a queue or a caller is told.
+ */
+public final class Interpreter {
+  /** The run, session or pool that an interpreter works for. No method may block. */
+  public interface Owner {
+    CallQueue queue();
+
+    /** It is ready for its first call. */
+    void onOpened(Interpreter interpreter);
+
+    /** A call has ended. {@code memory} is in bytes, if it was asked for. */
+    void onIdle(Interpreter interpreter, long memory);
+
+    /** The last object that was held by handle has been released. */
+    default void onNoObjects(Interpreter interpreter) {}
+
+    /** It is gone. {@code cause} is null if it ended as asked. */
+    void onEnded(Interpreter interpreter, Reply cause);
+
+    PyObject wrap(Handle handle, String typeName);
+  }
+
+  final Connection connection;
+  final CallQueue queue;
+  final Loans loans = new Loans();
+  private final Owner owner;
+  private final Open open;
+  private final ClientCall<InterpretRequest, InterpretResponse> stream;
+  private final FrameWriter writer;
+  private final CompletableFuture<Void> ended = new CompletableFuture<>();
+  private final Map<Long, Call> running = new LinkedHashMap<>();
+  private final Map<Long, CallbackScope> callbacks = new HashMap<>();
+  private final List<Long> releasedObjects = new ArrayList<>();
+  private Call outer;
+  private long lastCallId;
+  private int objects;
+  private boolean isOpened;
+  private boolean isEnded;
+  private volatile Reply loss;
+
+  public Interpreter(Connection connection, Open.Builder request, Owner owner) {
+    this.connection = connection;
+    this.owner = owner;
+    queue = owner.queue();
+    Open.Results results =
+        connection.pool() != null ? Open.Results.RESULTS_SHARED : Open.Results.RESULTS_UNSPECIFIED;
+    open = request.setClient(connection.welcome.getClient()).setResults(results).build();
+    stream = connection.transport.newCall(Transport.INTERPRET);
+    writer = new FrameWriter(stream);
+  }
+
+  public void open() {
+    connection.interpreters.add(this);
+    stream.start(new FrameReader(this, stream), new Metadata());
+    stream.request(1);
+    synchronized (this) {
+      writer.sendNow(InterpretRequest.newBuilder().setOpen(open));
+    }
+  }
+
+  public CompletableFuture<Void> ended() {
+    return ended;
+  }
+
+  /** What calls that need this interpreter fail with, once it takes no more; until then null. */
+  public Reply loss() {
+    return loss;
+  }
+
+  public synchronized boolean hasObjects() {
+    return objects > 0;
+  }
+
+  /** Cancels what runs, and lets the interpreter end as a script ends. */
+  public void close(String why) {
+    boolean isWaitingToOpen;
+    synchronized (this) {
+      if (loss != null) {
+        return;
+      }
+      loss =
+          Reply.failed(
+              Errors.failure(
+                  Failure.Kind.KIND_INVALID_REQUEST,
+                  "this object is gone: " + why,
+                  Execution.NOT_STARTED),
+              null);
+      isWaitingToOpen = !isOpened;
+    }
+    queue.onLost(this);
+    running().forEach(call -> call.stop(Pending.Stop.cancel(why)));
+    synchronized (this) {
+      callbacks.values().forEach(CallbackScope::abandon);
+      writer.finish();
+    }
+    if (isWaitingToOpen) {
+      abort(why, null);
+    } else {
+      Threads.unless(
+          ended,
+          connection.patience().multipliedBy(2),
+          () -> abort("the interpreter did not end", null));
+    }
+  }
+
+  /** Sends a call past the queue, to an interpreter that is not in service yet. */
+  public Call run(Call call) {
+    call.enter(null);
+    if (!start(call, null) && loss != null) {
+      call.settle(loss);
+    }
+    return call;
+  }
+
+  /** Whether it ended in the middle of a call. */
+  public synchronized boolean wasBusyAtItsEnd() {
+    return isEnded && outer != null;
+  }
+
+  /**
+   * Sends a call: in its turn, or at once to the thread that waits for the callback {@code within}.
+   * False if the call was stopped, or this interpreter or that callback is no longer there for it.
+   */
+  boolean start(Call call, CallbackScope within) {
+    Pending.Stop outerStop =
+        within == null || within.during == null ? null : within.during.stopReason();
+    if (outerStop != null) {
+      call.stop(outerStop);
+      return true;
+    }
+    synchronized (this) {
+      if (loss != null
+          || (within != null && callbacks.get(within.id) != within)
+          || !call.assignTo(this)) {
+        return false;
+      }
+      running.put(++lastCallId, call);
+      outer = within == null ? call : outer;
+      call.request.setId(lastCallId).setWithin(within == null ? 0 : within.id);
+      call.unsent =
+          new FrameWriter.Entry(
+              call.outgoing.uploads,
+              () -> {
+                call.sparesLent.clear();
+                List<Long> spares = connection.forecasts.of(call.options.code());
+                return frame(call.outgoing, spares, call.sparesLent).setCall(call.request);
+              },
+              error ->
+                  Threads.BLOCKING.execute(
+                      () -> onWithdrawn(call, Errors.failure(error, Execution.NOT_STARTED))));
+      writer.add(call.unsent);
+    }
+    call.onSent();
+    return true;
+  }
+
+  void cancel(Call call, Pending.Stop why) {
+    boolean wasUnsent;
+    List<Call> nested = new ArrayList<>();
+    List<CallbackScope> waitedFor;
+    synchronized (this) {
+      if (running.get(call.request.getId()) != call) {
+        return;
+      }
+      waitedFor = callbacks.values().stream().filter(scope -> scope.during == call).toList();
+      for (Call each : running.values()) {
+        if (each != call
+            && waitedFor.stream().anyMatch(scope -> scope.id == each.request.getWithin())) {
+          nested.add(each);
+        }
+      }
+      wasUnsent = writer.withdraw(call.unsent);
+      if (!wasUnsent) {
+        var cancel =
+            Service.Cancel.newBuilder()
+                .setCallId(call.request.getId())
+                .setDeadline(why.isDeadline());
+        writer.sendNow(InterpretRequest.newBuilder().setCancel(cancel));
+      }
+    }
+    nested.forEach(each -> each.stop(why));
+    waitedFor.forEach(CallbackScope::abandon);
+    if (wasUnsent) {
+      onWithdrawn(call, why.failure(Execution.NOT_STARTED));
+    } else {
+      // The server does the killing, but never hears of it if the cancel is stuck behind other
+      // frames.
+      Threads.unless(
+          call.settled, connection.patience(), () -> abort("a stopped call did not end", null));
+    }
+  }
+
+  /** Drops the stream, at which the server kills the worker. */
+  synchronized void abort(String why, Throwable cause) {
+    writer.close();
+    stream.cancel(why, cause);
+  }
+
+  synchronized Call running(long id) {
+    return running.get(id);
+  }
+
+  synchronized List<Call> running() {
+    return List.copyOf(running.values());
+  }
+
+  synchronized boolean hasListener() {
+    for (Call call : running.values()) {
+      if (call.events != null) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  Incoming incoming(Map<Long, Download> downloads) {
+    return new Incoming(
+        loans,
+        downloads,
+        object -> {
+          synchronized (this) {
+            objects++;
+          }
+          return owner.wrap(new Handle(this, object.getId()), object.getTypeName());
+        });
+  }
+
+  void releaseObject(long id) {
+    synchronized (this) {
+      releasedObjects.add(id);
+      tidyIfIdle(false);
+      if (--objects > 0) {
+        return;
+      }
+    }
+    owner.onNoObjects(this);
+  }
+
+  synchronized void collectIfIdle() {
+    tidyIfIdle(!loans.isEmpty());
+  }
+
+  synchronized CallbackScope openScope(long id, long callId) {
+    CallbackScope scope = new CallbackScope(this, id, running.get(callId));
+    callbacks.put(id, scope);
+    if (loss != null) {
+      scope.abandon();
+    }
+    return scope;
+  }
+
+  /** Answers a callback, and takes over the hold on {@code outgoing}. */
+  synchronized void answer(Service.Reply.Builder reply, Outgoing outgoing, List<Long> spares) {
+    callbacks.remove(reply.getId());
+    if (loss != null) {
+      outgoing.release();
+      return;
+    }
+    writer.add(
+        new FrameWriter.Entry(
+            outgoing.uploads,
+            () -> {
+              InterpretRequest.Builder frame =
+                  frame(outgoing, spares, new ArrayList<>()).setReply(reply);
+              outgoing.release();
+              return frame;
+            },
+            error -> {
+              outgoing.release();
+              refuse(reply.getId(), error);
+            }));
+  }
+
+  synchronized void refuse(long question, RuntimeException error) {
+    var reply =
+        Service.Reply.newBuilder()
+            .setId(question)
+            .setFailure(Errors.failure(error, Execution.STARTED));
+    writer.sendNow(InterpretRequest.newBuilder().setReply(reply));
+  }
+
+  synchronized void lendAsked(long question, Segment segment) {
+    if (!isEnded) {
+      InterpretRequest.Builder frame =
+          InterpretRequest.newBuilder().setReply(Service.Reply.newBuilder().setId(question));
+      loans.lendSpare(segment, frame);
+      writer.sendNow(frame);
+      if (outer != null && outer.sparesAsked.size() < Forecasts.SEGMENTS) {
+        outer.sparesAsked.add(segment.size());
+      }
+    }
+  }
+
+  synchronized void onWritable() {
+    writer.pump();
+  }
+
+  void onOpened() {
+    synchronized (this) {
+      if (isOpened) {
+        throw new IllegalStateException("Opened came twice");
+      }
+      isOpened = true;
+    }
+    owner.onOpened(this);
+  }
+
+  void onOutcome(Call call, Reply reply, List<Long> segmentSizes, long memory) {
+    if (call.events != null) {
+      call.events.finish();
+    }
+    synchronized (this) {
+      connection.forecasts.learn(
+          call.options.code(), call.sparesLent, call.sparesAsked, segmentSizes);
+    }
+    finish(call, reply, memory);
+  }
+
+  /** With {@code report} null, the stream broke, and nothing is known of the worker. */
+  void onEnded(Failure failure, Service.Ended report) {
+    List<Call> calls;
+    Reply cause;
+    synchronized (this) {
+      if (isEnded) {
+        return;
+      }
+      isEnded = true;
+      calls = List.copyOf(running.values());
+      running.clear();
+      callbacks.values().forEach(CallbackScope::abandon);
+      writer.close();
+      cause = failure == null ? null : Reply.failed(failure, null);
+      loss = loss != null ? loss : lost(failure);
+    }
+    loans.takeAllBack(report != null);
+    connection.interpreters.remove(this);
+    owner.onEnded(this, cause);
+    queue.onLost(this);
+    for (Call call : calls) {
+      onCutOff(call, failure != null ? failure : loss.failure(), report);
+    }
+    ended.complete(null);
+  }
+
+  private void onCutOff(Call call, Failure failure, Service.Ended report) {
+    if (call.events != null) {
+      call.events.finish();
+    }
+    long id = call.request.getId();
+    boolean isKnownUnstarted = report != null && id > report.getLastStartedCall();
+    // A call that met an interpreter already dead has not failed, and can have another. It is
+    // moved only once, or one that kills the worker before it starts would go round for ever.
+    if (isKnownUnstarted && open.getSession() && call.request.getWithin() == 0 && call.unassign()) {
+      queue.place(call, true);
+      return;
+    }
+    Execution execution =
+        isKnownUnstarted
+            ? Execution.NOT_STARTED
+            : report != null ? Execution.STARTED : Execution.UNKNOWN;
+    int row = report != null && id == report.getLastStartedCall() ? report.getLastStartedRow() : -1;
+    call.settle(new Reply(null, Map.of(), Errors.with(failure, execution), null, row, "", ""));
+  }
+
+  private static Reply lost(Failure cause) {
+    String message = "the session is gone" + (cause == null ? "" : ": " + cause.getMessage());
+    Failure failure =
+        Errors.failure(Failure.Kind.KIND_SESSION_LOST, message, Execution.NOT_STARTED);
+    return Reply.failed(failure, cause == null ? null : Errors.exception(cause));
+  }
+
+  private void onWithdrawn(Call call, Failure failure) {
+    finish(call, Reply.failed(failure, null), 0);
+  }
+
+  private void finish(Call call, Reply reply, long memory) {
+    boolean isIdle;
+    synchronized (this) {
+      isIdle = running.remove(call.request.getId(), call) && call == outer;
+      outer = isIdle ? null : outer;
+      tidyIfIdle(false);
+    }
+    if (isIdle) {
+      owner.onIdle(this, memory);
+    }
+    call.settle(reply);
+  }
+
+  /**
+   * A busy worker does not read, so this waits for the next call's frame or for the end of this
+   * one.
+   */
+  private void tidyIfIdle(boolean collect) {
+    if (running.isEmpty()
+        && isOpened
+        && open.getSession()
+        && (collect || !releasedObjects.isEmpty())) {
+      writer.sendNow(
+          InterpretRequest.newBuilder().addAllReleasedObjects(releasedObjects).setCollect(collect));
+      releasedObjects.clear();
+    }
+  }
+
+  private InterpretRequest.Builder frame(
+      Outgoing outgoing, List<Long> spareSizes, List<Long> lentSizes) {
+    InterpretRequest.Builder frame =
+        InterpretRequest.newBuilder().addAllReleasedObjects(releasedObjects);
+    releasedObjects.clear();
+    outgoing.loans.values().forEach(loan -> loans.lend(loan, frame));
+    for (long size : spareSizes) {
+      Segment spare = connection.pool().poll(size);
+      if (spare != null) {
+        loans.lendSpare(spare, frame);
+        lentSizes.add(spare.size());
+        spare.release();
+      }
+    }
+    return frame;
+  }
+}

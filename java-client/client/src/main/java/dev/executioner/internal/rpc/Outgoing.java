@@ -1,0 +1,213 @@
+package dev.executioner.internal.rpc;
+
+import com.google.protobuf.UnsafeByteOperations;
+import dev.executioner.Callback;
+import dev.executioner.PyObject;
+import dev.executioner.array.ArraySpec;
+import dev.executioner.array.NdArray;
+import dev.executioner.array.Order;
+import dev.executioner.array.internal.Handles;
+import dev.executioner.array.internal.Region;
+import dev.executioner.error.InvalidRequestException;
+import dev.executioner.internal.Errors;
+import dev.executioner.internal.memory.Loan;
+import dev.executioner.internal.memory.Segment;
+import dev.executioner.internal.memory.Shared;
+import dev.executioner.internal.proto.Values;
+import dev.executioner.internal.values.Encoder;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.IdentityHashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/**
+ * The values of one frame for Python, and all that they need held until the call is over. One
+ * thread fills it, and the last to release it lets go of those things.
+ */
+public final class Outgoing implements Encoder.Sink {
+  // An array travels inside the message up to this size, until the message holds the budget's
+  // worth.
+  private static final int INLINE_BYTES = 16 << 10;
+  private static final int INLINE_BUDGET = 1 << 20;
+  // Arrays below this size share segments, which double in size up to the second figure.
+  private static final int SMALL_BYTES = 1 << 20;
+  private static final int MAX_SLAB_BYTES = 16 << 20;
+  private static final int ALIGNMENT = 64;
+
+  record CallbackLoan(long id, Callback function) implements Loan {}
+
+  final Map<Long, Loan> loans = new LinkedHashMap<>();
+  final List<Upload> uploads = new ArrayList<>();
+
+  /** The shared arrays that Python gets a copy of and may write to, by transfer. */
+  final Map<Long, Shared> toWriteBack = new HashMap<>();
+
+  private final Connection connection;
+  private final boolean isWaitedFor;
+  private final Encoder encoder;
+  private final List<Runnable> holds = new ArrayList<>();
+  private final Map<Object, Long> numbers = new IdentityHashMap<>(2);
+  private final AtomicInteger holders = new AtomicInteger(1);
+  private Interpreter home;
+  private Segment slab;
+  private long slabUsed;
+  private long inlineBytes;
+  private long arrayBytes;
+
+  /** Unless the caller waits for the call, what is streamed must be copied first. */
+  public Outgoing(Connection connection, boolean isWaitedFor) {
+    this.connection = connection;
+    this.isWaitedFor = isWaitedFor;
+    this.encoder = new Encoder(this, connection.welcome.getMessageLimit());
+  }
+
+  public Values.Value encode(Object value, String name, ArraySpec spec) {
+    return encoder.encode(value, name, spec);
+  }
+
+  /** About how much memory the values take. */
+  public long bytes() {
+    return encoder.weight() + arrayBytes;
+  }
+
+  public Outgoing retain() {
+    holders.incrementAndGet();
+    return this;
+  }
+
+  public void release() {
+    if (holders.decrementAndGet() == 0) {
+      holds.forEach(Runnable::run);
+    }
+  }
+
+  /** The interpreter that the objects among the values live in, or null. */
+  Interpreter home() {
+    return home;
+  }
+
+  /** Holds an object that the frame refers to, and returns its id. */
+  public long refer(Handle.Holder object) {
+    Handle handle = object.hold();
+    holds.add(handle::release);
+    if (home != null && home != handle.home) {
+      throw new InvalidRequestException(
+          "this call has objects of two different interpreters", Errors.NOT_STARTED);
+    }
+    home = handle.home;
+    return handle.id;
+  }
+
+  @Override
+  public Values.Object object(PyObject object) {
+    if (!(object instanceof Handle.Holder ours)) {
+      throw new InvalidRequestException(
+          "a " + object.getClass().getName() + " is no session's object", Errors.NOT_STARTED);
+    }
+    return Values.Object.newBuilder().setId(refer(ours)).build();
+  }
+
+  @Override
+  public long callback(Callback callback) {
+    long id = numbers.computeIfAbsent(callback, unused -> connection.nextNumber());
+    loans.put(id, new CallbackLoan(id, callback));
+    return id;
+  }
+
+  @Override
+  public Values.Array array(NdArray array) {
+    long[] shape = array.shape();
+    long size = array.byteSize();
+    Handles.check(array.dtype(), shape, 0, size, size);
+    array.copyTo(0, ByteBuffer.allocate(0)); // Refuses one that is closed.
+    Values.Array.Builder out = Values.Array.newBuilder().setDtype(array.dtype().name());
+    Arrays.stream(shape).forEach(out::addShape);
+    out.setOrder(
+        array.order() == Order.C
+            ? Values.Array.Order.ORDER_UNSPECIFIED
+            : Values.Array.Order.ORDER_FORTRAN);
+    arrayBytes += size;
+    if (array instanceof Shared shared) {
+      share(shared, out);
+    } else if (size == 0 || (size <= INLINE_BYTES && inlineBytes + size <= INLINE_BUDGET)) {
+      inlineBytes += size;
+      byte[] data = new byte[(int) size];
+      array.copyTo(0, ByteBuffer.wrap(data));
+      out.setData(UnsafeByteOperations.unsafeWrap(data));
+    } else if (connection.pool() != null) {
+      copy(array, out);
+    } else {
+      out.setTransfer(upload(array, !isWaitedFor));
+    }
+    return out.build();
+  }
+
+  private void share(Shared array, Values.Array.Builder out) {
+    out.setAccess(
+        array.isWritable()
+            ? Values.Array.Access.ACCESS_WRITABLE
+            : Values.Array.Access.ACCESS_READ_ONLY);
+    Segment segment = array.share(connection.pool());
+    array.calls().begin();
+    holds.add(array.calls()::end);
+    if (segment != null) {
+      lend(segment);
+      locate(array, segment, 0, out);
+      return;
+    }
+    // Once, however often it is passed, so that Python sees one array as it would in a segment.
+    out.setTransfer(
+        numbers.computeIfAbsent(
+            array.calls(), unused -> upload(array, !isWaitedFor && !array.isWritable())));
+    if (array.isWritable()) {
+      toWriteBack.put(out.getTransfer(), array);
+    }
+  }
+
+  private long upload(NdArray array, boolean copyNow) {
+    Upload upload = new Upload(connection.nextNumber(), array, copyNow);
+    uploads.add(upload);
+    return upload.transfer;
+  }
+
+  private void copy(NdArray array, Values.Array.Builder out) {
+    long size = array.byteSize();
+    Segment segment;
+    long offset = 0;
+    if (size >= SMALL_BYTES) {
+      segment = lend(connection.pool().acquire(size));
+    } else {
+      if (slab == null || slabUsed + size > slab.size()) {
+        long doubled = slab == null ? 0 : Math.min(2 * slab.size(), MAX_SLAB_BYTES);
+        slab = lend(connection.pool().acquire(Math.max(size, doubled)));
+        slabUsed = 0;
+      }
+      segment = slab;
+      offset = slabUsed;
+      slabUsed += (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    }
+    locate(array, segment, offset, out);
+    for (long done = 0; done < size; done += Region.STEP) {
+      array.copyTo(
+          done, segment.region().view(offset + done, (int) Math.min(Region.STEP, size - done)));
+    }
+  }
+
+  /** Takes over the caller's hold. */
+  private Segment lend(Segment segment) {
+    holds.add(segment::release);
+    loans.put(segment.id(), segment);
+    return segment;
+  }
+
+  private static void locate(
+      NdArray array, Segment segment, long offset, Values.Array.Builder out) {
+    Handles.check(array.dtype(), array.shape(), offset, array.byteSize(), segment.size());
+    out.getSharedBuilder().setSegment(segment.id()).setOffset(offset).setLength(array.byteSize());
+  }
+}

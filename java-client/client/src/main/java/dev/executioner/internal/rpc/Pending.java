@@ -1,0 +1,78 @@
+package dev.executioner.internal.rpc;
+
+import dev.executioner.error.Execution;
+import dev.executioner.internal.Errors;
+import dev.executioner.internal.Threads;
+import dev.executioner.internal.proto.Failures.Failure;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.function.Function;
+import java.util.function.Supplier;
+
+/** Something that a caller waits for, and can stop. */
+public interface Pending {
+  /** Why a call is stopped. */
+  record Stop(boolean isDeadline, String message) {
+    public static Stop cancel(String message) {
+      return new Stop(false, message);
+    }
+
+    public static Stop deadline(Duration timeout) {
+      return new Stop(true, "the call did not end within " + timeout.toMillis() / 1000.0 + " s");
+    }
+
+    public Failure failure(Execution execution) {
+      Failure.Kind kind =
+          isDeadline ? Failure.Kind.KIND_DEADLINE_EXCEEDED : Failure.Kind.KIND_CANCELLED;
+      return Errors.failure(kind, message, execution);
+    }
+  }
+
+  /** Always completes normally, on whichever of our threads learns the outcome. */
+  CompletableFuture<Reply> reply();
+
+  /** After this the reply comes promptly, however long Python takes to stop. */
+  void stop(Stop why);
+
+  /** Waits for the reply. An interrupt stops the call, and is kept. */
+  default Reply await() {
+    try {
+      return reply().get();
+    } catch (InterruptedException e) {
+      stop(Stop.cancel("the calling thread was interrupted"));
+      Reply reply = reply().join();
+      Thread.currentThread().interrupt();
+      return reply;
+    } catch (ExecutionException e) {
+      throw new IllegalStateException("a reply cannot fail", e);
+    }
+  }
+
+  /**
+   * A future for users. Completing it in any way stops the call, and its continuations may block.
+   */
+  static <T> CompletableFuture<T> future(Supplier<Pending> start, Function<Reply, T> extract) {
+    Pending pending;
+    try {
+      pending = start.get();
+    } catch (RuntimeException e) {
+      return CompletableFuture.failedFuture(e);
+    }
+    CompletableFuture<T> future = new CompletableFuture<>();
+    Threads.then(future, () -> pending.stop(Stop.cancel("the caller's future was completed")));
+    Runnable deliver =
+        () -> {
+          Reply reply = pending.reply().join();
+          try {
+            if (!future.complete(extract.apply(reply.orThrow()))) {
+              reply.discard();
+            }
+          } catch (Throwable e) {
+            future.completeExceptionally(e);
+          }
+        };
+    Threads.then(pending.reply(), () -> Threads.BLOCKING.execute(deliver));
+    return future;
+  }
+}

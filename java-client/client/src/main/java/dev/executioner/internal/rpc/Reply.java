@@ -1,0 +1,70 @@
+package dev.executioner.internal.rpc;
+
+import dev.executioner.Value;
+import dev.executioner.error.Execution;
+import dev.executioner.error.ExecutionerException;
+import dev.executioner.internal.Errors;
+import dev.executioner.internal.proto.Failures.Failure;
+import java.util.Map;
+
+/**
+ * How a call ended. It becomes an exception only on the caller's thread, to have the caller's
+ * stack.
+ *
+ * @param value null if there is none; a failed batch has the results before the failure
+ * @param failure null on success
+ * @param row in a batch whose worker died, the row that was running; else -1
+ */
+public record Reply(
+    Value value,
+    Map<String, Value> outputs,
+    Failure failure,
+    Throwable cause,
+    int row,
+    String stdout,
+    String stderr) {
+
+  public static Reply of(Value value) {
+    return new Reply(value, Map.of(), null, null, -1, "", "");
+  }
+
+  public static Reply failed(Failure failure, Throwable cause) {
+    return new Reply(null, Map.of(), failure, cause, -1, "", "");
+  }
+
+  /** This failure, for a call that was still waiting when it happened. */
+  public Reply notStarted() {
+    return failed(Errors.with(failure, Execution.NOT_STARTED), cause);
+  }
+
+  /** This reply, unless it is a failure. */
+  public Reply orThrow() {
+    if (failure != null) {
+      throw exception(-1);
+    }
+    return this;
+  }
+
+  public ExecutionerException exception(long itemIndex) {
+    var context =
+        new ExecutionerException.Context(Errors.execution(failure), stdout, stderr, itemIndex);
+    ExecutionerException error = Errors.exception(failure, context);
+    error.initCause(cause);
+    return error;
+  }
+
+  /** For a reply that no user is going to get. */
+  public void discard() {
+    outputs.values().forEach(Reply::discard);
+    if (value != null) {
+      discard(value);
+    }
+  }
+
+  private static void discard(Value value) {
+    value.close();
+    if (value.kind() == Value.Kind.OBJECT) {
+      value.asObject().close();
+    }
+  }
+}

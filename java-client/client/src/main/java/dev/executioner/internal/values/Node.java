@@ -1,0 +1,197 @@
+package dev.executioner.internal.values;
+
+import dev.executioner.PyObject;
+import dev.executioner.Value;
+import dev.executioner.array.NdArray;
+import dev.executioner.array.internal.AbstractArray;
+import dev.executioner.internal.Errors;
+import java.lang.reflect.Type;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** The one implementation of {@link Value}. */
+final class Node implements Value {
+  static final Node NONE = new Node(Kind.NONE, null);
+
+  /** The content of a list, tuple or set. Only a named tuple has field names. */
+  record Items(List<Node> items, List<String> fieldNames) {}
+
+  /** The content of a dict. */
+  record Entries(List<Node> keys, List<Node> values) {}
+
+  final Kind kind;
+
+  /**
+   * An int is a Long if it fits, a decimal is its text and a datetime its message, since Java's own
+   * types hold less. The rest are what their kinds suggest.
+   */
+  final Object content;
+
+  /** No more than its size in a message. Shared parts count each time, as they unfold there. */
+  final long weight;
+
+  private final boolean hasArrays;
+
+  Node(Kind kind, Object content) {
+    this.kind = kind;
+    this.content = content;
+    long bytes = 2;
+    boolean arrays = kind == Kind.ARRAY;
+    if (content instanceof String text) {
+      bytes += text.length();
+    } else if (content instanceof byte[] data) {
+      bytes += data.length;
+    } else if (content instanceof Items list && list.items() instanceof PackedList packed) {
+      bytes += packed.weight();
+    } else if (content instanceof Items || content instanceof Entries) {
+      for (Node child : children()) {
+        bytes = Math.min(bytes + 2 + child.weight, Long.MAX_VALUE / 4);
+        arrays |= child.hasArrays;
+      }
+    }
+    this.weight = bytes;
+    this.hasArrays = arrays;
+  }
+
+  private Iterable<Node> children() {
+    if (content instanceof Entries dict) {
+      return () -> Stream.concat(dict.keys().stream(), dict.values().stream()).iterator();
+    }
+    return ((Items) content).items();
+  }
+
+  @Override
+  public Kind kind() {
+    return kind;
+  }
+
+  @Override
+  public long asLong() {
+    return content instanceof Long value ? value : Value.super.asLong();
+  }
+
+  @Override
+  public double asDouble() {
+    return content instanceof Double value ? value : Value.super.asDouble();
+  }
+
+  @Override
+  public String asString() {
+    return (String) contentOf(Kind.STR);
+  }
+
+  @Override
+  public byte[] asBytes() {
+    return ((byte[]) contentOf(Kind.BYTES)).clone();
+  }
+
+  @Override
+  public List<Value> asList() {
+    Items list = content instanceof Items items ? items : (Items) contentOf(Kind.LIST);
+    return Collections.unmodifiableList(list.items());
+  }
+
+  @Override
+  public Map<Object, Value> asMap() {
+    try {
+      return Collections.unmodifiableMap(ToJava.lenientMap(this));
+    } catch (Refusal refusal) {
+      throw refusal.named("value", Errors.STARTED);
+    }
+  }
+
+  @Override
+  public NdArray asArray() {
+    return (NdArray) contentOf(Kind.ARRAY);
+  }
+
+  @Override
+  public PyObject asObject() {
+    return (PyObject) contentOf(Kind.OBJECT);
+  }
+
+  @Override
+  public Object as(Type type) {
+    try {
+      return ToJava.convert(this, type);
+    } catch (Refusal refusal) {
+      throw refusal.named("value", Errors.STARTED);
+    }
+  }
+
+  @Override
+  public void close() {
+    if (content instanceof AbstractArray array) {
+      array.closeUnlessDetached();
+    } else if (hasArrays && kind != Kind.ARRAY) {
+      children().forEach(Node::close);
+    }
+  }
+
+  /** The entries of a dict or of a named tuple. */
+  Entries entries(String wanted) {
+    if (content instanceof Items tuple && !tuple.fieldNames().isEmpty()) {
+      List<Node> keys = tuple.fieldNames().stream().map(name -> new Node(Kind.STR, name)).toList();
+      return new Entries(keys, tuple.items());
+    }
+    if (content instanceof Entries entries) {
+      return entries;
+    }
+    throw isNot(wanted);
+  }
+
+  Refusal isNot(String wanted) {
+    String what = kind == Kind.ARRAY ? "an array (" + content + ")" : "of type " + name(kind);
+    return new Refusal("it is " + (kind == Kind.NONE ? "None" : what) + ", not " + wanted);
+  }
+
+  private Object contentOf(Kind wanted) {
+    if (kind != wanted) {
+      throw isNot(name(wanted)).named("value", Errors.STARTED);
+    }
+    return content;
+  }
+
+  private static String name(Kind kind) {
+    return kind.name().toLowerCase(Locale.ROOT);
+  }
+
+  /** Equal in type and content, with containers in order. Arrays and objects go by identity. */
+  @Override
+  public boolean equals(Object other) {
+    return other instanceof Node node
+        && kind == node.kind
+        && Objects.deepEquals(content, node.content);
+  }
+
+  @Override
+  public int hashCode() {
+    return Arrays.deepHashCode(new Object[] {kind, content});
+  }
+
+  @Override
+  public String toString() {
+    if (content instanceof Items list) {
+      return list.items().toString();
+    }
+    if (content instanceof Entries dict) {
+      return IntStream.range(0, dict.keys().size())
+          .mapToObj(index -> dict.keys().get(index) + "=" + dict.values().get(index))
+          .collect(Collectors.joining(", ", "{", "}"));
+    }
+    return switch (kind) {
+      case NONE -> "None";
+      case BYTES -> "bytes " + HexFormat.of().formatHex((byte[]) content);
+      case DATETIME -> Times.describe(this);
+      default -> content.toString();
+    };
+  }
+}

@@ -1,0 +1,64 @@
+package dev.executioner.internal.values;
+
+import com.google.common.reflect.TypeToken;
+import dev.executioner.Value;
+import dev.executioner.array.internal.BufferArray;
+import java.lang.reflect.GenericArrayType;
+import java.lang.reflect.ParameterizedType;
+import java.lang.reflect.Type;
+import java.lang.reflect.WildcardType;
+import java.util.HashSet;
+import java.util.Set;
+import java.util.stream.IntStream;
+
+/** The little that conversions need to know of generic types. */
+public final class Types {
+  private Types() {}
+
+  public static Class<?> raw(Type type) {
+    return type instanceof Class<?> plain ? plain : TypeToken.of(type).getRawType();
+  }
+
+  /** The {@code T} of {@code List<T>}, or {@code Object} where the type is raw. */
+  public static Type argument(Type type, int index) {
+    if (type instanceof WildcardType wildcard) {
+      return argument(wildcard.getUpperBounds()[0], index);
+    }
+    return type instanceof ParameterizedType parameterized
+            && index < parameterized.getActualTypeArguments().length
+        ? parameterized.getActualTypeArguments()[index]
+        : Object.class;
+  }
+
+  /** Whether an object of this type can be, or contain, an open array. */
+  public static boolean canHoldArrays(Type type) {
+    return canHoldArrays(type, new HashSet<>());
+  }
+
+  private static boolean canHoldArrays(Type type, Set<Class<?>> seen) {
+    Class<?> raw = raw(type);
+    if (raw.isAssignableFrom(BufferArray.class) || raw == Value.class) {
+      return true;
+    } else if (raw.isArray()) {
+      return canHoldArrays(component(type), seen);
+    } else if (raw.isRecord()
+        && seen.add(raw)
+        && Records.components(raw).stream()
+            .anyMatch(each -> canHoldArrays(resolve(each.getGenericType(), type), seen))) {
+      return true;
+    }
+    return IntStream.range(0, raw.getTypeParameters().length)
+        .anyMatch(index -> canHoldArrays(argument(type, index), seen));
+  }
+
+  static Type component(Type array) {
+    return array instanceof GenericArrayType generic
+        ? generic.getGenericComponentType()
+        : raw(array).getComponentType();
+  }
+
+  /** A member's type with the type arguments of its owner filled in. */
+  public static Type resolve(Type member, Type owner) {
+    return member instanceof Class ? member : TypeToken.of(owner).resolveType(member).getType();
+  }
+}
