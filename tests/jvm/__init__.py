@@ -1,0 +1,1 @@
+"""The real Java client, as it is in the self-contained jar."""

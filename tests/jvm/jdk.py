@@ -1,0 +1,55 @@
+"""The JDK that JAVA_HOME names, else the one on the PATH: as a command, and inside this process."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+from typing import Any
+
+import jpype
+
+from tests.support.server import environment
+
+ROOT = Path(__file__).resolve().parents[2]
+JAR = ROOT / "build" / "executioner-client.jar"
+
+
+def home() -> Path:
+    return Path(os.environ.get("JAVA_HOME") or Path(shutil.which("java")).resolve().parents[1])
+
+
+def command(program: Path, *options: str) -> list[str]:
+    """Runs a single-file program on the jar."""
+    assert JAR.exists(), f"there is no {JAR}; run make build"
+    return [str(home() / "bin" / "java"), *options, "-cp", str(JAR), str(program)]
+
+
+def variables(python: str = sys.executable, **more: str) -> dict[str, str]:
+    """The environment of a program whose `Executioner.start()` is to use this Python."""
+    return environment({"EXECUTIONER_PYTHON": python, **more})
+
+
+def java(name: str) -> Any:
+    """A class of this process's JVM. That starts on first use, and for good: a process can have only one."""
+    if not jpype.isJVMStarted():
+        assert JAR.exists(), f"there is no {JAR}; run make build"
+        library = next((home() / "lib" / "server").glob("libjvm.*"))
+        jpype.startJVM(str(library), "-Xmx1g", classpath=[str(JAR)], interrupt=False, convertStrings=False)
+    return jpype.JClass(name)
+
+
+def api(name: str) -> Any:
+    return java(f"dev.executioner.{name}")
+
+
+def builder(python: str = sys.executable) -> Any:
+    return api("Executioner").builder().python(python)
+
+
+def seconds(count: float) -> Any:
+    return java("java.time.Duration").ofMillis(round(count * 1000))
+
+
+def snippet(code: str, timeout: float = 60) -> Any:
+    """Always with a timeout, since pytest's own cannot interrupt a thread that waits in Java."""
+    return api("Snippet").of(code).timeout(seconds(timeout))
