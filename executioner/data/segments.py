@@ -1,14 +1,21 @@
 """Segments of shared memory, and how their descriptors are asked for and passed."""
 
+import ctypes
 import errno
 import fcntl
 import mmap
 import os
 import socket
 import struct
+import sys
 import tempfile
 
-SEALABLE = hasattr(os, "memfd_create") and hasattr(fcntl, "F_ADD_SEALS")
+# From the C library, since conda's Python is built against one so old that `os` and `fcntl` lack all of this.
+_memfd_create = getattr(ctypes.CDLL(None, use_errno=True), "memfd_create", None) if sys.platform == "linux" else None
+_MFD_CLOEXEC, _MFD_ALLOW_SEALING = 1, 2
+_F_ADD_SEALS, _F_SEAL_SEAL, _F_SEAL_SHRINK, _F_SEAL_GROW = 1033, 1, 2, 4
+
+SEALABLE = _memfd_create is not None
 
 SEGMENT_ID = struct.Struct("<Q")
 GRANTED, REFUSED = b"\x01", b"\x00"
@@ -20,10 +27,13 @@ def create(size: int) -> int:
     The seals keep anyone from shrinking it, which would be a SIGBUS for every process that has it mapped. The pages
     are reserved now, so that running out of memory is an error here and not a fault later.
     """
-    descriptor = os.memfd_create("executioner", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
+    assert _memfd_create is not None
+    descriptor: int = _memfd_create(b"executioner", _MFD_CLOEXEC | _MFD_ALLOW_SEALING)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     try:
         os.posix_fallocate(descriptor, 0, size)
-        fcntl.fcntl(descriptor, fcntl.F_ADD_SEALS, fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW | fcntl.F_SEAL_SEAL)
+        fcntl.fcntl(descriptor, _F_ADD_SEALS, _F_SEAL_SHRINK | _F_SEAL_GROW | _F_SEAL_SEAL)
     except OSError:
         os.close(descriptor)
         raise

@@ -85,8 +85,8 @@ class Template:
                 (os.POSIX_SPAWN_DUP2, printing, 1),
                 (os.POSIX_SPAWN_DUP2, printing, 2),
             ]
-            # Never a fork: gRPC's threads do not survive one.
-            pid = os.posix_spawn(sys.executable, command, environment, file_actions=streams, setsid=True)
+            # Never a fork: gRPC's threads do not survive one. In a group of its own, where Ctrl-C does not reach it.
+            pid = os.posix_spawn(sys.executable, command, environment, file_actions=streams, setpgroup=0)
         os.close(printing)
         self.process = children.add(pid)
         self.process.exit_code.add_done_callback(self._on_exit)

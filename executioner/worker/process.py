@@ -46,7 +46,7 @@ def spawn(descriptors: Descriptors, launch: Launch, environment: Mapping[str, st
         os.set_inheritable(descriptor, True)
     command = [sys.executable, "-P", "-m", __name__, launch.dumps(), *map(str, descriptors)]
     redirect = [(os.POSIX_SPAWN_DUP2, descriptors.stdout, 1), (os.POSIX_SPAWN_DUP2, descriptors.stderr, 2)]
-    return os.posix_spawn(sys.executable, command, environment, file_actions=redirect, setsid=True)
+    return os.posix_spawn(sys.executable, command, environment, file_actions=redirect)
 
 
 def live(descriptors: Descriptors, launch: Launch) -> NoReturn:
@@ -79,5 +79,6 @@ def _reseed() -> None:
 
 
 if __name__ == "__main__":
+    os.setsid()  # Not by posix_spawn, which cannot do it in conda's builds of Python.
     prepare(Launch.loads(sys.argv[1]))
     live(Descriptors(*map(int, sys.argv[2:])), Launch.loads(sys.argv[1]))
