@@ -12,6 +12,8 @@ from tests.support.server import environment
 
 ROOT = Path(__file__).resolve().parents[2]
 JAR = ROOT / "build" / "executioner-client.jar"
+# These JVMs do not live long enough for the optimising compiler to earn its time.
+QUICK = "-XX:TieredStopAtLevel=1"
 
 
 def home() -> Path:
@@ -21,7 +23,7 @@ def home() -> Path:
 def command(program: Path, *options: str) -> list[str]:
     """Runs a single-file program on the jar."""
     assert JAR.exists(), f"there is no {JAR}; run make build"
-    return [str(home() / "bin" / "java"), *options, "-cp", str(JAR), str(program)]
+    return [str(home() / "bin" / "java"), QUICK, *options, "-cp", str(JAR), str(program)]
 
 
 def variables(python: str = sys.executable, **more: str) -> dict[str, str]:
@@ -34,7 +36,7 @@ def java(name: str) -> Any:
     if not jpype.isJVMStarted():
         assert JAR.exists(), f"there is no {JAR}; run make build"
         library = next((home() / "lib" / "server").glob("libjvm.*"))
-        jpype.startJVM(str(library), "-Xmx1g", classpath=[str(JAR)], interrupt=False, convertStrings=False)
+        jpype.startJVM(str(library), QUICK, "-Xmx1g", classpath=[str(JAR)], interrupt=False, convertStrings=False)
     return jpype.JClass(name)
 
 
