@@ -37,6 +37,7 @@ public interface PyFunction {
   PyIterator map(Iterable<?> items);
 
   /** Like {@link #map(Iterable)}. */
+  @SuppressWarnings("StreamToIterable") // It is iterated once.
   default PyIterator map(Stream<?> items) {
     Iterable<Object> once = items.<Object>map(item -> item)::iterator;
     return map(once);

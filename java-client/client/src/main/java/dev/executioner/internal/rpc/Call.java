@@ -67,7 +67,7 @@ public final class Call implements Pending {
   private long assignedAt;
   private long settledAt;
   private Stop stop;
-  private boolean wasMoved;
+  private int moves;
   private Capture stdout;
   private Capture stderr;
 
@@ -181,12 +181,15 @@ public final class Call implements Pending {
     }
   }
 
-  /** Takes back a call that its interpreter never started: once, and unless it has been stopped. */
-  synchronized boolean unassign() {
-    if (stop != null || queue == null || wasMoved) {
+  /**
+   * Takes back a call that its interpreter never started: unless it has been stopped, or moved too
+   * often.
+   */
+  synchronized boolean unassign(int maxMoves) {
+    if (stop != null || queue == null || moves >= maxMoves) {
       return false;
     }
-    wasMoved = true;
+    moves++;
     interpreter = null;
     return true;
   }

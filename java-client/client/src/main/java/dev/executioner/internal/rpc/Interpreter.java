@@ -372,9 +372,13 @@ public final class Interpreter {
     }
     long id = call.request.getId();
     boolean isKnownUnstarted = report != null && id > report.getLastStartedCall();
-    // A call that met an interpreter already dead has not failed, and can have another. It is
-    // moved only once, or one that kills the worker before it starts would go round for ever.
-    if (isKnownUnstarted && open.getSession() && call.request.getWithin() == 0 && call.unassign()) {
+    // A call that met an interpreter already dead has not failed, and can have another. All of a
+    // pool may be dead, but no more: a call that kills workers before it starts must not go round
+    // for ever.
+    if (isKnownUnstarted
+        && open.getSession()
+        && call.request.getWithin() == 0
+        && call.unassign(Math.max(1, open.getPoolSize()))) {
       queue.place(call, true);
       return;
     }

@@ -25,7 +25,7 @@ final class Numbers {
       String number = node.toString();
       throw new Refusal(
           (number.length() > 40 ? "a number of " + number.length() + " digits" : number)
-              + " does not fit a "
+              + " does not fit the type "
               + (type == Object.class ? BigDecimal.class : type).getSimpleName()
               + " exactly");
     }

@@ -1,0 +1,188 @@
+package dev.executioner;
+
+import static org.assertj.core.api.Assertions.*;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+
+import com.google.protobuf.ByteString;
+import dev.executioner.array.ArraySpec;
+import dev.executioner.array.DType;
+import dev.executioner.array.SharedArray;
+import dev.executioner.error.ConversionException;
+import dev.executioner.error.InvalidRequestException;
+import dev.executioner.error.UnavailableException;
+import dev.executioner.internal.proto.Service.AttachResponse;
+import dev.executioner.internal.proto.Service.CreateSegmentResponse;
+import dev.executioner.internal.proto.Service.InterpretResponse;
+import dev.executioner.internal.proto.Values;
+import dev.executioner.support.Proxy;
+import dev.executioner.support.Server;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Consumer;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** Java distrusts the server's handles as the server distrusts Java's. */
+class LyingServerTest {
+  private static final Snippet ONES =
+      Snippet.of("import numpy\ny = numpy.ones(10_000, 'float32')")
+          .output("y", ArraySpec.of(DType.FLOAT32, -1));
+
+  private static Server server;
+  private Proxy proxy;
+  private final List<Long> created = new CopyOnWriteArrayList<>();
+
+  @BeforeAll
+  static void start() throws IOException {
+    server = new Server();
+  }
+
+  @AfterAll
+  static void stop() throws IOException {
+    server.close();
+  }
+
+  @BeforeEach
+  void openProxy() throws IOException {
+    proxy = new Proxy(server);
+    lie(array -> {});
+  }
+
+  @AfterEach
+  void closeProxy() {
+    proxy.close();
+  }
+
+  private void lie(Consumer<Values.Array.Builder> change) {
+    proxy.answers =
+        message -> {
+          if (message instanceof CreateSegmentResponse response) {
+            created.add(response.getSegment());
+          } else if (message instanceof InterpretResponse frame
+              && frame.getOutcome().getOutputsCount() > 0) {
+            InterpretResponse.Builder changed = frame.toBuilder();
+            change.accept(
+                changed
+                    .getOutcomeBuilder()
+                    .getOutputsBuilder(0)
+                    .getValueBuilder()
+                    .getArrayBuilder());
+            return changed.build();
+          }
+          return message;
+        };
+  }
+
+  private void assertRefused(Executioner py, String cause, Consumer<Values.Array.Builder> change) {
+    lie(change);
+    assertThat(assertThrows(ConversionException.class, () -> py.run(ONES), cause))
+        .hasMessageStartingWith("y: ")
+        .hasMessageContaining(cause);
+    lie(array -> {});
+    try (Result honest = py.run(ONES)) {
+      assertThat(honest.get("y").asArray().toFloatArray()).hasSize(10_000).containsOnly(1);
+    }
+  }
+
+  @Test
+  void aMalformedHandleIsRefused() {
+    try (Executioner py = Executioner.connect(proxy.target())) {
+      assertRefused(py, "offset -1 is negative", array -> array.getSharedBuilder().setOffset(-1));
+      assertRefused(py, "not aligned", array -> array.getSharedBuilder().setOffset(2));
+      assertRefused(py, "outside a segment", array -> array.getSharedBuilder().setOffset(4096));
+      assertRefused(py, "length 4 disagrees", array -> array.getSharedBuilder().setLength(4));
+      assertRefused(py, "overflows", array -> array.addShape(1L << 62));
+      assertRefused(py, "negative dimension", array -> array.addShape(-1).addShape(-1));
+      assertRefused(py, "unknown dtype", array -> array.setDtype("object"));
+      assertRefused(py, "unknown order", array -> array.setOrderValue(9));
+      assertRefused(
+          py, "length 3 disagrees", array -> array.setData(ByteString.copyFromUtf8("abc")));
+      assertRefused(py, "transfer 5 did not come", array -> array.setTransfer(5));
+      assertRefused(py, "declared as float32", array -> array.setDtype("int32"));
+    }
+  }
+
+  @Test
+  void aSegmentThatWasNotLentForResultsIsRefused() {
+    try (Executioner py = Executioner.connect(proxy.target());
+        Executioner other = Executioner.connect(proxy.target());
+        SharedArray othersArray = other.allocate(DType.INT8, 1 << 20);
+        SharedArray ownArray = py.allocate(DType.INT8, 1 << 20)) {
+      py.allocate(DType.INT8, 1 << 20).close();
+      for (long segment : List.of(created.get(0), created.get(1), created.get(2), 987_654L)) {
+        assertRefused(
+            py,
+            "segment " + segment + " does not exist, was released",
+            array -> array.getSharedBuilder().setSegment(segment));
+      }
+    }
+  }
+
+  @Test
+  void chunksThatDisagreeWithTheirLengthAreRefused() {
+    try (Executioner py = Executioner.builder().sharedMemory(false).connect(proxy.target())) {
+      for (long length : new long[] {-1, 10, 50_000, Long.MAX_VALUE}) {
+        proxy.answers =
+            message ->
+                message instanceof InterpretResponse frame && frame.hasChunk()
+                    ? frame.toBuilder()
+                        .setChunk(frame.getChunk().toBuilder().setLength(length))
+                        .build()
+                    : message;
+        assertThat(assertThrows(ConversionException.class, () -> py.run(ONES)))
+            .hasMessageContaining("than its " + length + " bytes");
+      }
+    }
+  }
+
+  @Test
+  void anotherProtocolVersionIsAClearError() {
+    proxy.answers = message -> ((AttachResponse) message).toBuilder().setProtocolVersion(2).build();
+    assertThat(
+            assertThrows(InvalidRequestException.class, () -> Executioner.connect(proxy.target())))
+        .hasMessage(
+            "the client speaks protocol version 1 and the server version 2; upgrade the client");
+  }
+
+  @Test
+  void aSegmentThatCouldBeTruncatedIsNeverMapped() throws IOException {
+    Path socket = Path.of(proxy.socket + ".shm");
+    Files.delete(socket);
+    String unsealed =
+        """
+        import os, socket, sys
+        listener = socket.create_server(sys.argv[1], family=socket.AF_UNIX)
+        print(flush=True)
+        client, _ = listener.accept()
+        client.recv(32); client.send(b"\\1"); client.recv(8)
+        os.ftruncate(memory := os.memfd_create("open"), 4096)
+        socket.send_fds(client, [b"\\1"], [memory])
+        client.recv(1)
+        """;
+    Process liar = new ProcessBuilder(Server.PYTHON, "-c", unsealed, socket.toString()).start();
+    try {
+      assertThat(liar.getInputStream().read()).isEqualTo('\n');
+      try (Executioner py = Executioner.connect(proxy.target())) {
+        assertThat(assertThrows(UnavailableException.class, () -> py.allocate(DType.INT8, 4096)))
+            .hasMessageContaining("not sealed");
+      }
+    } finally {
+      liar.destroy();
+    }
+  }
+
+  @Test
+  void withoutASegmentSocketArraysAreStreamed() throws IOException {
+    Files.delete(Path.of(proxy.socket + ".shm"));
+    try (Executioner py = Executioner.connect(proxy.target())) {
+      assertThat(py.sharesMemory()).isFalse();
+      assertThat(py.run(ONES).get("y").asArray().toFloatArray()).hasSize(10_000).containsOnly(1);
+    }
+  }
+}

@@ -1,0 +1,27 @@
+package dev.executioner.support;
+
+import dev.executioner.Executioner;
+
+/** The ways in which calls and arrays travel. A caller must see the same behaviour over each. */
+public enum Carrier {
+  SHARED,
+  STREAMED;
+
+  @SuppressWarnings("ImmutableEnumChecker")
+  private Executioner client;
+
+  public Executioner.Builder builder() {
+    return Executioner.builder().workers(2).sharedMemory(this != STREAMED);
+  }
+
+  /** For the tests that need no settings of their own. Its server ends with this JVM. */
+  public synchronized Executioner client() {
+    if (client == null) {
+      client = builder().start();
+      if (client.sharesMemory() == (this == STREAMED)) {
+        throw new AssertionError(this + " does not travel as its name says");
+      }
+    }
+    return client;
+  }
+}

@@ -1,0 +1,69 @@
+package dev.executioner.support;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** A real server apart from any client, as a sidecar is. */
+public final class Server implements AutoCloseable {
+  public static final String PYTHON = System.getenv().getOrDefault("EXECUTIONER_PYTHON", "python3");
+
+  public final Path folder;
+  public final Path socket;
+  public final Process process;
+
+  public Server(String... flags) throws IOException {
+    folder = Files.createTempDirectory(Path.of("/tmp"), "ex-");
+    socket = folder.resolve("a server.sock");
+    List<String> command =
+        new ArrayList<>(List.of(PYTHON, "-m", "executioner", "serve", "--bind", target()));
+    command.addAll(List.of(flags));
+    process = new ProcessBuilder(command).redirectError(folder.resolve("log").toFile()).start();
+    assertThat(process.inputReader(UTF_8).readLine()).startsWith("{\"ready\": true");
+  }
+
+  public String target() {
+    return "unix://" + socket;
+  }
+
+  /** The inodes of the segments that it holds. A worker's status page is told by its size. */
+  public Set<Object> segments() {
+    try (Stream<Path> descriptors = Files.list(Path.of("/proc/" + process.pid() + "/fd"))) {
+      return descriptors.flatMap(Server::inodeIfMemory).collect(Collectors.toSet());
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  private static Stream<Object> inodeIfMemory(Path descriptor) {
+    try {
+      boolean isSegment =
+          Files.readSymbolicLink(descriptor).toString().startsWith("/memfd:")
+              && Files.size(descriptor) != 32 << 10;
+      return isSegment ? Stream.of(Files.getAttribute(descriptor, "unix:ino")) : Stream.empty();
+    } catch (IOException closedMeanwhile) {
+      return Stream.empty();
+    }
+  }
+
+  @Override
+  public void close() throws IOException {
+    process.destroy();
+    Await.result(process.onExit());
+    String log = Files.readString(folder.resolve("log"));
+    try (Stream<Path> files = Files.walk(folder)) {
+      files.sorted(Comparator.reverseOrder()).forEach(file -> file.toFile().delete());
+    }
+    assertThat(log).doesNotContain("Traceback");
+  }
+}
