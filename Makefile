@@ -6,7 +6,7 @@ JAR := build/executioner-client.jar
 JAVA := $(if $(JAVA_HOME),"$(JAVA_HOME)/bin/java",java)
 MVN := mvn -B -Dstyle.color=never -f java-client/pom.xml
 FORMATTER := build/tools/google-java-format-1.28.0-all-deps.jar
-JAVA_FILES = $(shell find java-client examples benchmarks -name '*.java' -not -path '*/target/*')
+JAVA_FILES = $(shell find java-client examples benchmarks tests -name '*.java' -not -path '*/target/*')
 JAR_SOURCES := $(shell find proto java-client -type f \( -name '*.proto' -o -name pom.xml -o -path '*/src/main/*' \))
 
 export EXECUTIONER_PYTHON := $(CURDIR)/$(BIN)/python
@@ -30,8 +30,8 @@ test-python: build $(VENV)/installed-test
 test-examples: build $(VENV)/installed-test $(VENV)/installed-examples
 	$(BIN)/pytest examples
 
-bench: build $(VENV)/installed-test
-	$(MAKE) -C benchmarks
+bench: $(JAR)
+	@$(MAKE) --no-print-directory -C benchmarks
 
 # Also needs buf.
 lint: $(VENV)/installed-lint $(FORMATTER)

@@ -1,0 +1,93 @@
+"""Runs one case in a new JVM."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from pathlib import Path
+
+from driver.plan import TIMER, Case
+from driver.results import Results
+
+HOME = Path(__file__).resolve().parent.parent
+JAVA = str(Path(os.environ["JAVA_HOME"], "bin", "java")) if os.environ.get("JAVA_HOME") else "java"
+HEAP = ["-Xms1g", "-Xmx4g"]
+UNSET = ("PYTHONDONTWRITEBYTECODE", "PYTHONUNBUFFERED", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+_LIMIT_SECONDS = 120
+
+
+class CaseError(Exception):
+    """A case gave no figures, for this reason."""
+
+
+def measure(case: Case, results: Results, jvm_options: list[str]) -> None:
+    install_log = Path(sys.prefix).parent / f"{case.contender}.failed"
+    if install_log.exists():
+        raise CaseError(f"did not install: {_reason(install_log.read_text())}")
+    options = [*HEAP, f"-Dbench.packages={sysconfig.get_path('platlib')}", *jvm_options]
+    if case.how == "probe":
+        output = _java(case, *options, "dev.executioner.bench.Probe", case.name)
+    else:
+        output, percentiles = _jmh(case, options)
+        timer_cost = 0 if case is TIMER else results.timer_cost()
+        for rank in (50, 99):
+            results.add(case.name, f"p{rank}", (percentiles[f"{rank}.0"] - timer_cost) / case.items)
+    printed = re.findall(r"^@figure (\S+) (\S+) (\S+)$", output, re.MULTILINE)
+    scale = {"cpu": 1 / case.items, "rate": case.items}
+    for (name, figure), value in {(name, figure): value for name, figure, value in printed}.items():
+        results.add(name, figure, float(value) * scale.get(figure, 1))
+
+
+def _jmh(case: Case, options: list[str]) -> tuple[str, dict[str, float]]:
+    with tempfile.NamedTemporaryFile() as file:
+        output = _java(
+            case,
+            *("-XX:TieredStopAtLevel=1", "-Djmh.ignoreLock=true", "org.openjdk.jmh.Main", f"Timed.{case.how}"),
+            *("-p", f"name={case.name}", "-bm", "sample", "-tu", "ns", "-f", "1", "-t", str(case.threads)),
+            *("-wi", "2", "-w", f"{case.warm_up * 500:.0f}ms", "-i", "1", "-r", f"{case.seconds * 1000:.0f}ms"),
+            *("-foe", "true", "-rf", "json", "-rff", file.name, "-jvmArgs", " ".join(f'"{o}"' for o in options)),
+        )
+        return output, json.load(file)[0]["primaryMetric"]["scorePercentiles"]
+
+
+def _java(case: Case, *arguments: str) -> str:
+    jars = (HOME / "target/classpath").read_text().split(os.pathsep)
+    if case.work == "start":  # Searching the peers' jars would count as our start.
+        jars = [jar for jar in jars if jar.endswith("executioner-client.jar")]
+    command = [JAVA, "-cp", os.pathsep.join([str(HOME / "target/classes"), *jars]), *arguments]
+    # A file, since a pipe would stay open for as long as any descendant lived.
+    with tempfile.TemporaryFile("w+", errors="replace") as log:
+        process = subprocess.Popen(command, cwd=HOME, env=_environment(case), stdout=log, stderr=log, process_group=0)
+        try:
+            process.wait(_LIMIT_SECONDS)
+        except subprocess.TimeoutExpired:
+            raise CaseError(f"took more than {_LIMIT_SECONDS} s") from None
+        finally:
+            if process.returncode is None:
+                os.killpg(process.pid, signal.SIGKILL)
+                process.wait()
+        log.seek(0)
+        output = log.read()
+    if process.returncode:
+        print(output, file=sys.stderr)
+        raise CaseError(_reason(output))
+    return output
+
+
+def _environment(case: Case) -> dict[str, str]:
+    environment = {name: value for name, value in os.environ.items() if name not in UNSET}
+    environment["EXECUTIONER_PYTHON"] = sys.executable
+    if case.contender in ("jep", "pemja"):  # They load libpython into the JVM.
+        paths = [sysconfig.get_config_var("LIBDIR"), environment.get("LD_LIBRARY_PATH")]
+        environment |= {"LD_LIBRARY_PATH": os.pathsep.join(filter(None, paths)), "PYTHONHOME": sys.base_prefix}
+    return environment
+
+
+def _reason(output: str) -> str:
+    """The first line that names an error, without this machine's folders."""
+    line = re.search(r"^.*(Error|Exception|ERROR|error:|SIG[A-Z]+).*$", output, re.MULTILINE)
+    return re.sub(r"\S*/", "", line[0]).strip()[:200] if line else "failed without a message"

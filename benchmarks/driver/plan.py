@@ -1,0 +1,117 @@
+"""What is measured. The JVM reads a case's name as `work[-size]/contender`."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+CONTENDERS = {
+    "executioner": "Executioner",
+    "lane-off": "Executioner, lane off",
+    "empty": "Executioner, executioner.empty",
+    "pool": "Executioner, pool of 2",
+    "batched": "Executioner, batched",
+    "jep": "Jep",
+    "pemja": "Pemja",
+    "python4j": "python4j",
+    "appose": "Appose",
+    "py4j": "Py4J",
+    "process": "new process",
+    "grpc": "bare gRPC echo, one hop",
+    "numpy": "bare numpy",
+    "java": "plain Java",
+}
+OURS = {name for name, label in CONTENDERS.items() if label.startswith("Executioner")}
+
+WORKS = {
+    "nothing": "An empty operation: the cost of timing",
+    "add": "`add(3, 4)`, back to back",
+    "map-100000": "`add(3, 4)` through `starMap`, per item of 100,000",
+    "paced-2000": "`add(3, 4)` at 2,000 calls a second",
+    "add-2": "`add(3, 4)` from 2 threads",
+    "add-32": "`add(3, 4)` from 32 threads",
+    "heap-1": "`x * 2`, heap arrays, 1 MiB",
+    "heap-64": "`x * 2`, heap arrays, 64 MiB",
+    "heap-640": "`x * 2`, heap arrays, 640 MiB",
+    "shared-64": "`x * 2`, shared input, 64 MiB",
+    "shared-640": "`x * 2`, shared input, 640 MiB",
+    "into-64": "`np.multiply(x, 2, out=y)`, both shared, 64 MiB",
+    "pass-4": "Passing a shared input of 4 KiB",
+    "pass-65536": "Passing a shared input of 64 MiB",
+    "copy-64": "One copy of 64 MiB",
+    "list": "A list of a million floats, there and back",
+    "burn-1": "CPU-bound Python from 1 thread",
+    "burn-2": "CPU-bound Python from 2 threads",
+    "burn-32": "CPU-bound Python from 32 threads",
+    "forest-32": "Single rows on a scikit-learn forest, 32 callers",
+    "run": "A trivial run with numpy, in a fresh interpreter",
+    "start": "`start()` to the first result, in a cold JVM",
+    "pandas": "A steady stream of distinct pandas snippets",
+    "idle-8": "8 idle sessions",
+    "idle-10": "10 idle sessions",
+    "idle-100": "100 idle sessions",
+    "long-10000000": "`map` over 10 million items",
+}
+
+
+@dataclass(frozen=True)
+class Case:
+    work: str
+    contender: str
+    how: Literal["backToBack", "paused", "probe"] = "backToBack"
+    warm_up: float = 0.7
+    seconds: float = 1.0
+    threads: int = 1
+    items: int = 1
+    once: bool = False
+    """In a full run, only the first round has it: it is slow, or no ratio of times depends on it."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.work}/{self.contender}"
+
+
+def _context(work: str, *contenders: str) -> list[Case]:
+    return [Case(work, contender, once=True) for contender in contenders]
+
+
+TIMER = Case("nothing", "java", warm_up=0.3, seconds=0.2, once=True)
+
+# Short operations warm up for longer, since there the JIT compiler decides the result.
+CASES = [
+    TIMER,
+    Case("add", "executioner", warm_up=3),
+    Case("add", "jep", warm_up=1),
+    Case("map-100000", "executioner", warm_up=2, items=100_000),
+    Case("add", "py4j", warm_up=2),
+    Case("add", "appose", warm_up=3),
+    Case("add", "lane-off", warm_up=5),
+    Case("add", "grpc", warm_up=5),
+    *_context("add", "pemja", "python4j", "process"),
+    *(Case("paced-2000", each, "probe", once=True) for each in ("executioner", "lane-off", "jep", "py4j", "appose")),
+    *(Case(f"add-{threads}", "pool", warm_up=3, threads=threads) for threads in (2, 32)),
+    *(Case("heap-1", each, warm_up=2) for each in ("executioner", "jep")),
+    *_context("heap-1", "pemja", "python4j", "appose", "py4j", "process"),
+    Case("heap-1", "numpy", "probe", once=True),
+    *(Case("heap-64", each) for each in ("executioner", "jep")),
+    *_context("heap-64", "pemja", "python4j", "appose", "py4j", "process"),
+    Case("heap-64", "numpy", "probe", once=True),
+    Case("heap-640", "executioner", warm_up=2, seconds=2, once=True),
+    *(Case("shared-64", each) for each in ("executioner", "jep")),
+    *_context("shared-64", "empty"),
+    Case("shared-640", "executioner", seconds=2, once=True),
+    Case("into-64", "executioner", "probe"),  # Measures into-64/numpy too.
+    *_context("into-64", "jep", "python4j", "appose"),
+    *(Case(work, "executioner", warm_up=2, once=True) for work in ("pass-4", "pass-65536")),
+    *_context("copy-64", "java"),
+    *(Case("list", each, warm_up=1) for each in ("executioner", "jep")),
+    *_context("list", "pemja"),
+    Case("burn-1", "executioner"),
+    *(Case("burn-2", each, threads=2) for each in ("pool", "jep")),
+    Case("burn-32", "pool", threads=32, once=True),
+    *(Case("forest-32", each, warm_up=1.5, threads=32, once=True) for each in ("batched", "executioner")),
+    Case("run", "executioner", "paused", warm_up=2),
+    Case("run", "process", "paused", warm_up=0.1),
+    Case("start", "executioner", "probe"),
+    Case("pandas", "executioner", warm_up=1),
+    Case("pandas", "process", warm_up=0.1),
+    *(Case(work, "executioner", "probe", once=True) for work in ("idle-8", "idle-10", "idle-100", "long-10000000")),
+]

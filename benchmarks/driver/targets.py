@@ -1,0 +1,89 @@
+"""The targets, each computed from the medians of one run."""
+
+import math
+import operator
+from dataclasses import dataclass
+from typing import Literal
+
+from driver.results import Results
+
+MIB = 1 << 20
+_TESTS = {"≤": operator.le, "≥": operator.ge, "<": operator.lt}
+
+
+@dataclass(frozen=True)
+class Target:
+    """`(top - less) / bottom` must stand in `relation` to `limit`. A term is a case and a figure, by default p50."""
+
+    text: str
+    relation: Literal["≤", "≥", "<"]
+    limit: float
+    top: str
+    bottom: str | float
+    unit: str = "×"
+    less: str | float = 0
+
+    def value(self, results: Results) -> float:
+        top, less, bottom = (
+            results.median(*term.split()) if isinstance(term, str) else term
+            for term in (self.top, self.less, self.bottom)
+        )
+        return (top - less) / bottom
+
+    def verdict(self, results: Results) -> str:
+        value = self.value(results)
+        if math.isnan(value):
+            return "not measured"
+        return "met" if _TESTS[self.relation](value, self.limit) else "**missed**"
+
+
+_LONG = "long-10000000/executioner"
+# Growing in step means 10 times the cost for 10 times the work; the limits allow a quarter more.
+TARGETS = [
+    Target("`add(3, 4)`: time against Jep's", "≤", 6, "add/executioner", "add/jep"),
+    Target("`add(3, 4)`: speed against Py4J's", "≥", 8, "add/py4j", "add/executioner"),
+    Target("`add(3, 4)`: speed against Appose's", "≥", 8, "add/appose", "add/executioner"),
+    Target("through `map`: time per item against a call of Jep's", "≤", 1, "map-100000/executioner", "add/jep"),
+    Target("lane off: time against a bare gRPC echo with one hop", "≤", 1.5, "add/lane-off", "add/grpc"),
+    Target("`x * 2`, heap, 1 MiB: time against Jep's", "≤", 1.5, "heap-1/executioner", "heap-1/jep"),
+    Target("`x * 2`, heap, 64 MiB: time against Jep's", "≤", 1.3, "heap-64/executioner", "heap-64/jep"),
+    Target("`x * 2`, shared input, 64 MiB: time against Jep's", "≤", 1.15, "shared-64/executioner", "shared-64/jep"),
+    Target("`out=y`, both shared, 64 MiB: time against bare numpy", "≤", 1.05, "into-64/executioner", "into-64/numpy"),
+    Target("CPU-bound, 2 threads: throughput against Jep's", "≥", 1.7, "burn-2/pool rate", "burn-2/jep rate"),
+    Target("CPU-bound: a pool of 2 against one session", "≥", 1.8, "burn-2/pool rate", "burn-1/executioner rate"),
+    Target("pool of 2, `add`: throughput of 32 threads against 2", "≥", 0.8, "add-32/pool rate", "add-2/pool rate"),
+    Target("pool of 2, CPU-bound: the same", "≥", 0.8, "burn-32/pool rate", "burn-2/pool rate"),
+    Target("a run with a spare ready: speed against a new process", "≥", 25, "run/process", "run/executioner"),
+    Target("pandas snippets: speed against a new process each", "≥", 20, "pandas/process", "pandas/executioner"),
+    Target("a million floats: time against Jep's", "≤", 0.3, "list/executioner", "list/jep"),
+    Target("8 idle sessions: CPU of the server and workers", "<", 1, "idle-8/executioner idle", 0.01, "% of a core"),
+    Target("8 idle sessions: private memory of each", "<", 5, "idle-8/executioner each", MIB, " MiB"),
+    Target("`start()` to the first result: time against a new process", "<", 10, "start/executioner", "run/process"),
+    Target(
+        "a shared input of 64 MiB: time above one of 4 KiB",
+        "<",
+        0.01,
+        "pass-65536/executioner",
+        "copy-64/java",
+        " of a copy",
+        less="pass-4/executioner",
+    ),
+    Target("`batched`: throughput against unbatched", "≥", 10, "forest-32/batched rate", "forest-32/executioner rate"),
+    *(
+        Target(f"a long `map`: growth of {text}", "<", 8, f"{_LONG} {side}_late", MIB, " MiB", f"{_LONG} {side}_early")
+        for side, text in (("heap", "the JVM's heap"), ("python", "Python's memory"))
+    ),
+    *(
+        Target(
+            f"640 MiB against 64 MiB, {work}: {text}",
+            "≤",
+            12.5,
+            f"{work}-640/executioner {figure}",
+            f"{work}-64/executioner {figure}",
+        )
+        for work in ("heap", "shared")
+        for figure, text in (("p50", "time"), ("memory", "memory"))
+    ),
+    Target("100 sessions against 10: time to open", "≤", 12.5, "idle-100/executioner open", "idle-10/executioner open"),
+    Target("100 sessions against 10: memory each", "≤", 1.25, "idle-100/executioner each", "idle-10/executioner each"),
+]

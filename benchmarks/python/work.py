@@ -1,0 +1,45 @@
+"""The functions that every contender calls."""
+
+import time
+
+import numpy as np
+
+
+def add(a, b):
+    return a + b
+
+
+def twice(x):
+    return x * 2
+
+
+def twice_into(x, y):
+    np.multiply(x, 2, out=y)
+
+
+def twice_bytes(data):
+    """For a bridge that has no arrays."""
+    return (np.frombuffer(data, np.float32) * 2).tobytes()
+
+
+def first(x):
+    return float(x[0])
+
+
+def echo(x):
+    return list(x)
+
+
+def burn(count):
+    total = 0
+    for index in range(count):
+        total += index
+    return total
+
+
+def timed(name, *args):
+    """The elapsed and the CPU nanoseconds of a call, with no bridge around it."""
+    function = globals()[name]
+    cpu, start = time.process_time_ns(), time.perf_counter_ns()
+    result = function(*args)
+    return time.perf_counter_ns() - start, time.process_time_ns() - cpu, result

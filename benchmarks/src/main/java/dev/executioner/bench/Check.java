@@ -1,0 +1,12 @@
+package dev.executioner.bench;
+
+/** A wrong answer ends the measurement. */
+final class Check {
+  private Check() {}
+
+  static void equal(double expected, double actual) {
+    if (expected != actual) {
+      throw new AssertionError("wrong result: expected " + expected + ", got " + actual);
+    }
+  }
+}

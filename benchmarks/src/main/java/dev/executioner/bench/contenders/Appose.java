@@ -1,0 +1,62 @@
+package dev.executioner.bench.contenders;
+
+import java.io.File;
+import java.io.IOException;
+import java.nio.FloatBuffer;
+import java.util.Map;
+import org.apposed.appose.NDArray;
+import org.apposed.appose.Service;
+
+/** Appose. Arrays go through two blocks of shared memory, which the worker attaches only once. */
+final class Appose implements Contender {
+  private final Service service =
+      new Service(new File("."), Python.EXECUTABLE, "-m", "appose.python_worker").init(Python.WORK);
+  private NDArray x;
+  private NDArray y;
+
+  private Object task(String script, Map<String, Object> inputs) throws Exception {
+    Service.Task task = service.task(script, inputs).waitFor();
+    if (task.status != Service.TaskStatus.COMPLETE) {
+      throw new IOException(task.error);
+    }
+    return task.result();
+  }
+
+  @Override
+  public long add(int a, int b) throws Exception {
+    return ((Number) task("add(a, b)", Map.of("a", a, "b", b))).longValue();
+  }
+
+  @Override
+  public float[] twice(float[] input) throws Exception {
+    if (x == null) {
+      share(input.length);
+    }
+    Floats.view(x.buffer()).put(0, input);
+    return Floats.copy(twiceInto());
+  }
+
+  @Override
+  public FloatBuffer share(int size) throws Exception {
+    NDArray.Shape shape = new NDArray.Shape(NDArray.Shape.Order.C_ORDER, size);
+    x = new NDArray(NDArray.DType.FLOAT32, shape);
+    y = new NDArray(NDArray.DType.FLOAT32, shape);
+    task("task.export(blocks=(a, b), x=a.ndarray(), y=b.ndarray())", Map.of("a", x, "b", y));
+    return Floats.view(x.buffer());
+  }
+
+  @Override
+  public FloatBuffer twiceInto() throws Exception {
+    task("twice_into(x, y)", Map.of());
+    return Floats.view(y.buffer());
+  }
+
+  @Override
+  public void close() {
+    service.close();
+    if (x != null) {
+      x.close();
+      y.close();
+    }
+  }
+}

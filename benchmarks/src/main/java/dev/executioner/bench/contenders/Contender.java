@@ -1,0 +1,62 @@
+package dev.executioner.bench.contenders;
+
+import dev.executioner.Executioner;
+import java.io.IOException;
+import java.nio.FloatBuffer;
+import java.util.List;
+import java.util.function.Consumer;
+
+/** A way to call the functions of {@code work.py}. Each implements the work that it can do. */
+public interface Contender extends AutoCloseable {
+  static Contender open(String name) throws Exception {
+    return switch (name) {
+      case "executioner" -> new ExecutionerSession(Executioner.builder());
+      case "lane-off" -> new ExecutionerSession(Executioner.builder().lane(false));
+      case "empty" -> ExecutionerSession.withSharedResults();
+      case "pool" -> new ExecutionerPool();
+      case "jep" -> new Jep();
+      case "pemja" -> new Pemja();
+      case "python4j" -> new Python4j();
+      case "appose" -> new Appose();
+      case "py4j" -> new Py4j();
+      case "process" -> new NewProcess();
+      case "grpc" -> new GrpcEcho();
+      default -> throw new IllegalArgumentException("no contender is named " + name);
+    };
+  }
+
+  long add(int a, int b) throws Exception;
+
+  /** {@code x * 2}, from the heap to a new array on the heap. */
+  default float[] twice(float[] x) throws Exception {
+    throw new UnsupportedOperationException();
+  }
+
+  /** Makes two arrays, x and y, that Python can see without a copy, and returns x. */
+  default FloatBuffer share(int size) throws Exception {
+    throw new UnsupportedOperationException();
+  }
+
+  /** {@code x * 2} on the shared x. The reader sees the result wherever it is cheapest. */
+  default void twiceShared(Consumer<FloatBuffer> reader) throws Exception {
+    throw new UnsupportedOperationException();
+  }
+
+  /** {@code np.multiply(x, 2, out=y)} on the shared arrays; returns y. */
+  default FloatBuffer twiceInto() throws Exception {
+    throw new UnsupportedOperationException();
+  }
+
+  /** The items, after they have been a Python list. */
+  default double[] echo(List<Double> items) throws Exception {
+    throw new UnsupportedOperationException();
+  }
+
+  /** The sum of a range, by a loop in pure Python. Safe from any thread. */
+  default long burn(int count) throws Exception {
+    throw new UnsupportedOperationException();
+  }
+
+  @Override
+  default void close() throws IOException {}
+}

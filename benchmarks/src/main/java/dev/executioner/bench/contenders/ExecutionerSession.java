@@ -1,0 +1,103 @@
+package dev.executioner.bench.contenders;
+
+import dev.executioner.Executioner;
+import dev.executioner.PyFunction;
+import dev.executioner.Session;
+import dev.executioner.Snippet;
+import dev.executioner.Value;
+import dev.executioner.array.DType;
+import dev.executioner.array.SharedArray;
+import java.nio.FloatBuffer;
+import java.util.List;
+import java.util.function.Consumer;
+
+/** One session of a server that this JVM starts. */
+public final class ExecutionerSession implements Contender {
+  private final Executioner py;
+  private final Session session;
+  private final PyFunction add;
+  private final PyFunction twice;
+  private final PyFunction twiceInto;
+  private SharedArray x;
+  private SharedArray y;
+
+  public ExecutionerSession(Executioner.Builder builder) {
+    py = builder.start();
+    session = py.openSession();
+    session.run(Snippet.of(Python.WORK)).close();
+    add = function("add");
+    twice = function("twice");
+    twiceInto = function("twice_into");
+  }
+
+  static ExecutionerSession withSharedResults() {
+    ExecutionerSession ours = new ExecutionerSession(Executioner.builder());
+    String code =
+        """
+        import executioner
+        def twice(x):
+            return np.multiply(x, 2, out=executioner.empty(x.shape, x.dtype))
+        """;
+    ours.session.run(Snippet.of(code)).close();
+    return ours;
+  }
+
+  public PyFunction function(String name) {
+    return session.function(name);
+  }
+
+  public SharedArray x() {
+    return x;
+  }
+
+  public SharedArray y() {
+    return y;
+  }
+
+  @Override
+  public long add(int a, int b) {
+    return add.call(a, b).asLong();
+  }
+
+  @Override
+  public float[] twice(float[] input) {
+    try (Value result = twice.call((Object) input)) {
+      return result.asArray().toFloatArray();
+    }
+  }
+
+  @Override
+  public FloatBuffer share(int size) {
+    x = py.allocate(DType.FLOAT32, size);
+    y = py.allocate(DType.FLOAT32, size).writable();
+    return x.buffer().asFloatBuffer();
+  }
+
+  @Override
+  public void twiceShared(Consumer<FloatBuffer> reader) {
+    try (Value result = twice.call(x)) {
+      reader.accept(result.asArray().buffer().asFloatBuffer());
+    }
+  }
+
+  @Override
+  public FloatBuffer twiceInto() {
+    twiceInto.call(x, y);
+    return y.buffer().asFloatBuffer();
+  }
+
+  @Override
+  public double[] echo(List<Double> items) {
+    return function("echo").call(items).as(double[].class);
+  }
+
+  @Override
+  public long burn(int count) {
+    return function("burn").call(count).asLong();
+  }
+
+  @Override
+  public void close() {
+    py.close();
+  }
+}

@@ -1,0 +1,40 @@
+package dev.executioner.bench.contenders;
+
+import java.io.IOException;
+import py4j.ClientServer;
+
+/** Py4J's pinned-thread mode over loopback. Arrays go as bytes, its only type passed in bulk. */
+public final class Py4j implements Contender {
+  /** The functions of {@code work.py}, by their names there. */
+  public interface Work {
+    int add(int a, int b);
+
+    byte[] twice_bytes(byte[] x);
+  }
+
+  private final Process python = Python.start("python/py4j_server.py");
+  private final ClientServer gateway =
+      new ClientServer.ClientServerBuilder()
+          .pythonPort(Integer.parseInt(Python.greeting(python)))
+          .autoStartJavaServer(false)
+          .build();
+  private final Work work = (Work) gateway.getPythonServerEntryPoint(new Class<?>[] {Work.class});
+
+  Py4j() throws IOException {}
+
+  @Override
+  public long add(int a, int b) {
+    return work.add(a, b);
+  }
+
+  @Override
+  public float[] twice(float[] x) {
+    return Floats.fromBytes(work.twice_bytes(Floats.toBytes(x)));
+  }
+
+  @Override
+  public void close() throws IOException {
+    gateway.shutdown();
+    python.getOutputStream().close();
+  }
+}
