@@ -23,5 +23,5 @@ $(VENV)/installed: ../pyproject.toml Makefile
 	@touch $@
 
 target/classpath: pom.xml $(shell find src -type f)
-	rm -rf target
 	mvn -B -q -Dstyle.color=never -Djavacpp.platform=$(PLATFORM) compile dependency:build-classpath
+	@touch $@

@@ -5,8 +5,8 @@ import re
 import sys
 import time
 
-from driver import tables
-from driver.measure import CaseError, measure
+from driver import report, tables
+from driver.measure import HOME, CaseError, measure
 from driver.plan import CASES, OURS, TIMER, Case
 from driver.results import Results
 
@@ -50,6 +50,8 @@ def main() -> int:
     shown += [tables.targets(results, measured_only=True), tables.failures(results)]
     print("\n\n".join(filter(None, shown)))
     # FULL
+    if not options.filter:
+        report.write(results, (time.monotonic() - start) / 60, HOME)
     return int(any(case.contender in OURS for case in cases if case.name in results.failures))
 
 

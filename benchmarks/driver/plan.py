@@ -92,7 +92,7 @@ CASES = [
     *_context("heap-1", "pemja", "python4j", "appose", "py4j", "process"),
     Case("heap-1", "numpy", "probe", once=True),
     *(Case("heap-64", each) for each in ("executioner", "jep")),
-    *_context("heap-64", "pemja", "python4j", "appose", "py4j", "process"),
+    *_context("heap-64", "pemja", "python4j", "appose", "process"),  # Py4J would need minutes.
     Case("heap-64", "numpy", "probe", once=True),
     Case("heap-640", "executioner", warm_up=2, seconds=2, once=True),
     *(Case("shared-64", each) for each in ("executioner", "jep")),

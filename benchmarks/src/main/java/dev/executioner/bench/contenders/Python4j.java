@@ -1,5 +1,7 @@
 package dev.executioner.bench.contenders;
 
+import static org.nd4j.python4j.PythonTypes.INT;
+
 import java.nio.FloatBuffer;
 import java.util.function.Consumer;
 import org.nd4j.linalg.api.buffer.DataType;
@@ -32,6 +34,13 @@ final class Python4j implements Contender {
     twiceInto = PythonExecutioner.getVariable("twice_into");
   }
 
+  /**
+   * Takes converted arguments: python4j's own choice of a type searches the class path each time.
+   */
+  private static PythonObject call(PythonObject function, PythonObject... arguments) {
+    return function.call((Object[]) arguments);
+  }
+
   private static FloatBuffer view(INDArray array) {
     return Floats.view(array.data().asNio());
   }
@@ -39,7 +48,8 @@ final class Python4j implements Contender {
   @Override
   public long add(int a, int b) {
     try (PythonGC scope = PythonGC.watch()) {
-      return add.call(a, b).toLong();
+      PythonObject sum = call(add, INT.toPython((long) a), INT.toPython((long) b));
+      return INT.toJava(sum);
     }
   }
 
@@ -64,14 +74,14 @@ final class Python4j implements Contender {
   @Override
   public void twiceShared(Consumer<FloatBuffer> reader) {
     try (PythonGC scope = PythonGC.watch()) {
-      reader.accept(view(NumpyArray.INSTANCE.toJava(twice.call(x))));
+      reader.accept(view(NumpyArray.INSTANCE.toJava(call(twice, NumpyArray.INSTANCE.toPython(x)))));
     }
   }
 
   @Override
   public FloatBuffer twiceInto() {
     try (PythonGC scope = PythonGC.watch()) {
-      twiceInto.call(x, y);
+      call(twiceInto, NumpyArray.INSTANCE.toPython(x), NumpyArray.INSTANCE.toPython(y));
       return view(y);
     }
   }

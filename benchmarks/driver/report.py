@@ -1,0 +1,26 @@
+"""Writes results.md, by filling in template.md, and the chart beside it."""
+
+from datetime import date
+from pathlib import Path
+
+from driver import chart, machine, tables
+from driver.measure import HEAP, UNSET
+from driver.results import Results
+
+
+def write(results: Results, minutes: float, folder: Path) -> None:
+    template = Path(__file__).with_name("template.md").read_text(encoding="utf-8")
+    page = template.format(
+        date=date.today(),
+        minutes=minutes,
+        targets=tables.targets(results),
+        times=tables.figures(results, tables.TIMES),
+        sessions=tables.figures(results, tables.SESSIONS),
+        long_map=tables.figures(results, tables.LONG_MAP),
+        failures=tables.failures(results) or "Every contender installed and ran.",
+        machine=tables.table(["part", "version"], machine.describe()),
+        heap=" ".join(HEAP),
+        unset=", ".join(f"`{name}`" for name in UNSET),
+    )
+    (folder / "results.md").write_text(page, encoding="utf-8")
+    chart.draw(results, folder / "results.svg")
