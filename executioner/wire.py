@@ -13,6 +13,7 @@ from executioner.v1.service_pb2 import (
     Ended,
     FreeSegmentsRequest,
     FreeSegmentsResponse,
+    Lane,
     Open,
     Opened,
     Printed,
@@ -29,9 +30,9 @@ from executioner.v1.value_pb2 import Array, ArraySpec, DateTime, Mapping, Object
 __all__ = [
     "Array", "ArraySpec", "AttachRequest", "AttachResponse", "Batch", "Call", "Callee", "Cancel", "Chunk",
     "CreateSegmentRequest", "CreateSegmentResponse", "DateTime", "Death", "Ended", "Failure", "FreeSegmentsRequest",
-    "FreeSegmentsResponse", "Invoke", "Limit", "Mapping", "Object", "Open", "Opened", "Operation", "Outcome", "Output",
-    "Printed", "Progress", "PythonError", "Reply", "Request", "Response", "RunRequest", "RunResponse", "Script",
-    "Sequence", "Stopping", "Value", "Variable",
+    "FreeSegmentsResponse", "Invoke", "Lane", "Limit", "Mapping", "Object", "Open", "Opened", "Operation", "Outcome",
+    "Output", "Printed", "Progress", "PythonError", "Reply", "Request", "Response", "RunRequest", "RunResponse",
+    "Script", "Sequence", "Stopping", "Value", "Variable",
 ]  # fmt: skip
 
 PROTOCOL_VERSION = 1

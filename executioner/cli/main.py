@@ -53,8 +53,12 @@ def _parser() -> _Parser:
     )
     add("-s", dest="texts", action="append", default=[], metavar="NAME=TEXT", help="an input that is plain text")
     add("-o", dest="outputs", action="append", default=[], metavar="NAME", help="an output; or NAME=FILE (.json, .npy)")
-    add("--timeout", metavar="SECONDS", help="kill the script after this long")
-    add("--connect", metavar="TARGET", help="use the server at unix:///PATH, and start none")
+    for name, metavar, purpose in (
+        ("timeout", "SECONDS", "kill the script after this long"),
+        ("connect", "TARGET", "use the server at unix:///PATH, and start none"),
+    ):
+        variable = f"EXECUTIONER_{name.upper()}"
+        add(f"--{name}", metavar=metavar, default=os.environ.get(variable) or None, help=f"{purpose} ({variable})")
     add("--json", action="store_true", help="print one JSON object, and nothing else")
 
     add = command("serve", "serve clients until stopped", _SERVE_EXAMPLE).add_argument

@@ -18,6 +18,8 @@ _F_ADD_SEALS, _F_SEAL_SEAL, _F_SEAL_SHRINK, _F_SEAL_GROW = 1033, 1, 2, 4
 SEALABLE = _memfd_create is not None
 
 SEGMENT_ID = struct.Struct("<Q")
+# No segment has this id. A worker asks for it to have the server read its output, and waits for the refusal.
+READ_OUTPUT = 0
 GRANTED, REFUSED = b"\x01", b"\x00"
 
 

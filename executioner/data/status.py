@@ -15,7 +15,9 @@ from executioner.data import segments
 # Not SIGINT: libraries like to take that one, and a session would then be killed at its first timeout.
 INTERRUPT = getattr(signal, "SIGRTMIN", signal.SIGUSR1 - 7) + 7
 
-STARTED_CALL, STARTED_ROW, HAS_READ_ONLY, _CANCELLED_COUNT, _CANCELLED = range(5)
+# A call is taken up, then started once its inputs have passed their checks, then finished. Nested ones are not
+# noted as finished, and no one reads their row.
+TAKEN_CALL, STARTED_CALL, FINISHED_CALL, STARTED_ROW, NESTED_ROW, HAS_READ_ONLY, CANCELLED_COUNT, _CANCELLED = range(8)
 _WORDS = 128
 _STACK_OFFSET = 8 * _WORDS
 _SIZE = 32 << 10
@@ -32,7 +34,7 @@ class ServerView:
 
     def set_cancelled(self, calls: Collection[int]) -> None:
         listed = sorted(calls)[_CANCELLED - _WORDS :]
-        os.pwrite(self.descriptor, struct.pack(f"{1 + len(listed)}Q", len(listed), *listed), 8 * _CANCELLED_COUNT)
+        os.pwrite(self.descriptor, struct.pack(f"{1 + len(listed)}Q", len(listed), *listed), 8 * CANCELLED_COUNT)
 
     def stack(self) -> str:
         return os.pread(self.descriptor, _SIZE, _STACK_OFFSET).partition(b"\0")[0].decode("utf-8", "replace")
@@ -48,5 +50,5 @@ class WorkerView:
         os.lseek(descriptor, _STACK_OFFSET, os.SEEK_SET)
 
     def is_cancelled(self, call: int) -> bool:
-        count = self.words[_CANCELLED_COUNT]
+        count = self.words[CANCELLED_COUNT]
         return count != 0 and call in self.words[_CANCELLED : _CANCELLED + count]

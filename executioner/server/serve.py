@@ -46,6 +46,8 @@ async def _serve(settings: Settings, directory: str, paths: list[str], embedded:
         tickets = Tickets()
         service = Service(supervisor, tickets)
         options = [("grpc.max_receive_message_length", settings.message_limit + wire.MESSAGE_SLACK)]
+        # By default gRPC drops calls, at random and without a word, once a thousand wait for the event loop.
+        options += [(f"grpc.server.max_pending_requests{limit}", 1 << 30) for limit in ("", "_hard_limit")]
         server = grpc.aio.server(handlers=[service.handler()], options=options)
         for path in paths:
             claim = sockets.claimed(path, lambda path: server.add_insecure_port("unix:" + urllib.parse.quote(path)))

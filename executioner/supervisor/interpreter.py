@@ -8,8 +8,9 @@ from google.protobuf.message import DecodeError
 
 from executioner import wire
 from executioner.data import status
+from executioner.data.segments import READ_OUTPUT
 from executioner.errors import InvalidRequestError
-from executioner.supervisor import deaths
+from executioner.supervisor import deaths, lanes
 from executioner.supervisor.segments import Segments
 from executioner.supervisor.worker import Worker
 
@@ -19,6 +20,7 @@ _FROM_WORKER = frozenset({"outcome", "printed", "progress", "chunk", "callback",
 
 class Interpreter:
     def __init__(self, worker: Worker, request: wire.Open, segments: Segments, grace: float) -> None:
+        """Completes `request`, which is for the caller to pass on to the worker."""
         self._worker = worker
         self._is_session = request.session
         self._grace = grace
@@ -35,11 +37,19 @@ class Interpreter:
         self._users_files: set[str] = set()
         self._end_expected = False
         self._killed_for: wire.Failure | None = None
-        self._segment_service = self._loop.create_task(segments.serve(worker.segment_socket, self._mapped.add))
+        self._segment_service = self._loop.create_task(segments.serve(worker.segment_socket, self._on_asked))
         self.ended: asyncio.Future[None] = self._loop.create_future()
         worker.on_frame = self._from_worker
         worker.process.exit_code.add_done_callback(self._on_exit)
-        self._emit(wire.Response(opened=wire.Opened(pid=worker.process.pid)).SerializeToString())
+        opened = wire.Opened(pid=worker.process.pid)
+        ends = lanes.offer(segments) if request.session and request.HasField("lane") else None
+        self._has_lane = ends is not None
+        request.ClearField("lane")
+        if ends:
+            opened.lane.CopyFrom(ends[0])
+            request.lane.CopyFrom(ends[1])
+            self.ended.add_done_callback(lambda _: lanes.withdraw(segments, ends))
+        self._emit(wire.Response(opened=opened).SerializeToString())
 
     async def send(self, body: bytes) -> None:
         """Pass on a frame of the client's. One task at a time may call this."""
@@ -77,26 +87,51 @@ class Interpreter:
         self._end_expected = True
         self._worker.process.kill()
 
-    def cancel(self, call: int, *, deadline: bool) -> None:
-        if call not in self._running or call in self._kill_timers or self.ended.done():
+    def cancel(self, call: int, *, deadline: bool, on_lane: bool = False) -> None:
+        if self.ended.done() or call in self._kill_timers or not self._is_running(call, on_lane):
             return
         cause = "passed its deadline" if deadline else "was cancelled"
         if self._is_session:
             message = f"a call {cause} and did not stop within the {self._grace:g} s of --grace, so it was killed"
             reason = wire.stopped(deadline=deadline, message=message)
-            self._kill_timers[call] = self._loop.call_later(self._grace, self.kill, reason)
+            self._kill_timers[call] = self._loop.call_later(self._grace, self._end_grace, call, on_lane, reason)
             self._worker.status.set_cancelled(self._kill_timers.keys() - {0})
             self._worker.process.signal(status.INTERRUPT)
         elif call == self._outer_call:
             self.kill(wire.stopped(deadline=deadline, message=f"the run {cause}, so it was killed"))
         if self._worker.status.word(status.STARTED_CALL) >= call:
             self._worker.drain_output()
-            self._emit(wire.Response(stopping=wire.Stopping(call_id=call)).SerializeToString())
+            self._emit(wire.Response(stopping=wire.Stopping(call_id=call, row=self._started_row())).SerializeToString())
 
     def forget_segments(self, numbers: Iterable[int]) -> None:
         freed = self._mapped.intersection(numbers)
         self._mapped -= freed
         self._freed += freed
+
+    def _started_row(self) -> int:
+        return self._worker.status.word(status.STARTED_ROW) & 0x7FFFFFFF
+
+    def _is_running(self, call: int, on_lane: bool) -> bool:
+        if on_lane:
+            return self._has_lane and call > self._worker.status.word(status.FINISHED_CALL)
+        return call in self._running
+
+    def _end_grace(self, call: int, on_lane: bool, reason: wire.Failure) -> None:
+        if self._is_running(call, on_lane):
+            self.kill(reason)
+        else:
+            self._forget_cancel(call)
+
+    def _forget_cancel(self, call: int) -> None:
+        if timer := self._kill_timers.pop(call, None):
+            timer.cancel()
+            self._worker.status.set_cancelled(self._kill_timers.keys() - {0})
+
+    def _on_asked(self, number: int) -> None:
+        if number == READ_OUTPUT:
+            self._worker.drain_output()
+        else:
+            self._mapped.add(number)
 
     def _inspect(self, frame: wire.Request) -> None:
         kind = frame.WhichOneof("frame")
@@ -113,13 +148,14 @@ class Interpreter:
             if call.script.path:
                 self._users_files.add(call.script.path)
         elif kind == "cancel":
-            self.cancel(frame.cancel.call_id, deadline=frame.cancel.deadline)
+            self.cancel(frame.cancel.call_id, deadline=frame.cancel.deadline, on_lane=frame.cancel.lane)
         elif kind == "open":
             raise InvalidRequestError("Open came twice")
 
     def _from_worker(self, frame: wire.Response, body: bytes) -> None:
         kind = frame.WhichOneof("frame")
-        if kind not in _FROM_WORKER or (kind == "outcome" and frame.outcome.call_id not in self._running):
+        is_unasked = kind == "outcome" and frame.outcome.call_id not in self._running and not self._has_lane
+        if kind not in _FROM_WORKER or is_unasked:
             self._worker.reject("it sent a message that was not its to send")
             return
         if kind in ("outcome", "progress", "callback"):
@@ -129,10 +165,8 @@ class Interpreter:
         self._emit(body)
 
     def _on_outcome(self, call: int) -> None:
-        self._running.remove(call)
-        if timer := self._kill_timers.pop(call, None):
-            timer.cancel()
-            self._worker.status.set_cancelled(self._kill_timers.keys() - {0})
+        self._running.discard(call)
+        self._forget_cancel(call)
         if call == self._outer_call and not self._is_session:
             self.kill()  # With its leftover children, before the client hears that the run is over.
         self._kill_unless_closed_soon()
@@ -151,10 +185,8 @@ class Interpreter:
     def _on_exit(self, _: object) -> None:
         worker = self._worker
         worker.drain()
-        last_started = min(worker.status.word(status.STARTED_CALL), self._last_call)
-        ended = wire.Ended(
-            last_started_call=last_started, last_started_row=worker.status.word(status.STARTED_ROW) & 0xFFFFFFFF
-        )
+        last_started = worker.status.word(status.STARTED_CALL)
+        ended = wire.Ended(last_started_call=last_started, last_started_row=self._started_row())
         if self._killed_for or self._running or not self._end_expected:
             ended.failure.CopyFrom(self._killed_for or deaths.describe(worker, self._users_files))
             ended.failure.execution = wire.execution(any(call <= last_started for call in self._running))

@@ -46,7 +46,18 @@ class Segments:
     def __init__(self, budget: Budget) -> None:
         self._budget = budget
         self._owned: dict[int, tuple[int, int]] = {}  # The descriptor and the size, by number.
+        self._offered: dict[int, int] = {}  # Descriptors that are handed out once, by number.
         self._closed = False
+
+    def offer(self, descriptor: int) -> int:
+        """Take over a descriptor, for whoever first asks for the number returned."""
+        number = next(self._budget.numbers)
+        self._offered[number] = descriptor
+        return number
+
+    def withdraw(self, number: int) -> None:
+        if number in self._offered:
+            os.close(self._offered.pop(number))
 
     async def create(self, size: int) -> int:
         if not segments.SEALABLE:
@@ -85,14 +96,17 @@ class Segments:
             os.close(descriptor)
             self._budget.release(size)
 
-    async def serve(self, connection: socket.socket, on_granted: Callable[[int], None] = lambda number: None) -> None:
+    async def serve(self, connection: socket.socket, on_asked: Callable[[int], None] = lambda number: None) -> None:
         """Hand out descriptors on a segment socket, until the other side closes it or stops reading."""
         with contextlib.suppress(OSError):
             while request := await receive_exactly(connection, segments.SEGMENT_ID.size):
                 (number,) = segments.SEGMENT_ID.unpack(request)
+                on_asked(number)
                 if number in self._owned:
                     socket.send_fds(connection, [segments.GRANTED], [self._owned[number][0]])
-                    on_granted(number)
+                elif number in self._offered:
+                    socket.send_fds(connection, [segments.GRANTED], [self._offered[number]])
+                    self.withdraw(number)
                 else:
                     connection.send(segments.REFUSED)
 

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import fcntl
 import os
+import select
 import shutil
 import socket
 import struct
@@ -21,6 +22,7 @@ from executioner.errors import UnavailableError
 from executioner.supervisor.template import Process, Template
 
 _READ_BYTES = 256 << 10
+_READ_BUFFER = memoryview(bytearray(_READ_BYTES))  # Shared, since allocating this much for each read is slow.
 # A worker that closed its channel is of no more use, but usually it is just exiting, and its own status says more.
 _EXIT_AFTER_CLOSE_SECONDS = 0.5
 
@@ -107,8 +109,8 @@ class Worker:
     def drain_output(self) -> None:
         """Read what has been printed up to now, and no more: a leftover child may never stop."""
         for descriptor in (self._stdout, self._stderr):
-            if descriptor in self._readers and (waiting := _waiting_bytes(descriptor)):
-                self._read_output(descriptor, waiting)
+            if descriptor in self._readers:
+                self._read_waiting_output(descriptor)
 
     def drain(self) -> None:
         """After the exit, read what the worker had still sent."""
@@ -135,8 +137,8 @@ class Worker:
     def _listen(self) -> None:
         self._readers = {
             self._channel.fileno(): self._read_channel,
-            self._stdout: lambda: self._read_output(self._stdout, _READ_BYTES),
-            self._stderr: lambda: self._read_output(self._stderr, _READ_BYTES),
+            self._stdout: lambda: self._on_output(self._stdout),
+            self._stderr: lambda: self._on_output(self._stderr),
         }
         self._paused = True
         self.resume()
@@ -147,11 +149,11 @@ class Worker:
 
     def _read_channel(self) -> None:
         try:
-            data = self._channel.recv(_READ_BYTES)
+            data = _READ_BUFFER[: self._channel.recv_into(_READ_BUFFER)]
         except BlockingIOError:
             return
         except OSError:
-            data = b""
+            data = _READ_BUFFER[:0]
         if not data:
             self._stop_reading(self._channel.fileno())
             timer = self._loop.call_later(_EXIT_AFTER_CLOSE_SECONDS, self.reject, "it closed its channel to the server")
@@ -163,13 +165,24 @@ class Worker:
         except (framing.FramingError, DecodeError) as error:
             self.reject(f"it wrote something other than a message to its channel ({error})")
 
-    def _read_output(self, descriptor: int, size: int) -> None:
-        with contextlib.suppress(BlockingIOError):
-            if data := os.read(descriptor, size):
-                frame = wire.Response(printed=wire.Printed(stderr=descriptor == self._stderr, data=data))
-                self.on_frame(frame, frame.SerializeToString())
-            else:
+    def _on_output(self, descriptor: int) -> None:
+        if not self._read_waiting_output(descriptor):
+            poller = select.poll()
+            poller.register(descriptor, select.POLLIN)
+            if poller.poll(0) == [(descriptor, select.POLLHUP)]:
                 self._stop_reading(descriptor)
+
+    def _read_waiting_output(self, descriptor: int) -> bool:
+        # In this order: the bytes counted are older than the call noted, and a worker with a lane takes up no later
+        # call while they are in the pipe.
+        if not (waiting := _waiting_bytes(descriptor)):
+            return False
+        printed = wire.Printed(stderr=descriptor == self._stderr, call_id=self.status.word(status.TAKEN_CALL))
+        with contextlib.suppress(BlockingIOError):
+            printed.data = os.read(descriptor, waiting)
+            frame = wire.Response(printed=printed)
+            self.on_frame(frame, frame.SerializeToString())
+        return True
 
     def _before_open(self, frame: wire.Response, body: bytes) -> None:
         if frame.HasField("opened") and not self._opened.done():

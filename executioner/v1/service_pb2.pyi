@@ -60,7 +60,7 @@ class AttachResponse(_message.Message):
     def __init__(self, protocol_version: _Optional[int] = ..., server_version: _Optional[str] = ..., failure: _Optional[_Union[_failure_pb2.Failure, _Mapping]] = ..., client: _Optional[str] = ..., ticket: _Optional[bytes] = ..., message_limit: _Optional[int] = ..., output_limit: _Optional[int] = ..., grace_seconds: _Optional[float] = ...) -> None: ...
 
 class InterpretRequest(_message.Message):
-    __slots__ = ("open", "call", "cancel", "chunk", "reply", "loans", "spares", "transfers", "released_objects", "freed_segments", "collect")
+    __slots__ = ("open", "call", "cancel", "chunk", "reply", "loans", "spares", "transfers", "released_objects", "freed_segments", "collect", "plain")
     class SparesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -79,6 +79,7 @@ class InterpretRequest(_message.Message):
     RELEASED_OBJECTS_FIELD_NUMBER: _ClassVar[int]
     FREED_SEGMENTS_FIELD_NUMBER: _ClassVar[int]
     COLLECT_FIELD_NUMBER: _ClassVar[int]
+    PLAIN_FIELD_NUMBER: _ClassVar[int]
     open: Open
     call: _call_pb2.Call
     cancel: Cancel
@@ -90,7 +91,8 @@ class InterpretRequest(_message.Message):
     released_objects: _containers.RepeatedScalarFieldContainer[int]
     freed_segments: _containers.RepeatedScalarFieldContainer[int]
     collect: bool
-    def __init__(self, open: _Optional[_Union[Open, _Mapping]] = ..., call: _Optional[_Union[_call_pb2.Call, _Mapping]] = ..., cancel: _Optional[_Union[Cancel, _Mapping]] = ..., chunk: _Optional[_Union[Chunk, _Mapping]] = ..., reply: _Optional[_Union[Reply, _Mapping]] = ..., loans: _Optional[_Iterable[int]] = ..., spares: _Optional[_Mapping[int, int]] = ..., transfers: _Optional[_Iterable[int]] = ..., released_objects: _Optional[_Iterable[int]] = ..., freed_segments: _Optional[_Iterable[int]] = ..., collect: bool = ...) -> None: ...
+    plain: bool
+    def __init__(self, open: _Optional[_Union[Open, _Mapping]] = ..., call: _Optional[_Union[_call_pb2.Call, _Mapping]] = ..., cancel: _Optional[_Union[Cancel, _Mapping]] = ..., chunk: _Optional[_Union[Chunk, _Mapping]] = ..., reply: _Optional[_Union[Reply, _Mapping]] = ..., loans: _Optional[_Iterable[int]] = ..., spares: _Optional[_Mapping[int, int]] = ..., transfers: _Optional[_Iterable[int]] = ..., released_objects: _Optional[_Iterable[int]] = ..., freed_segments: _Optional[_Iterable[int]] = ..., collect: bool = ..., plain: bool = ...) -> None: ...
 
 class InterpretResponse(_message.Message):
     __slots__ = ("opened", "outcome", "printed", "progress", "chunk", "callback", "need_segment", "stopping", "ended", "returned", "transfers")
@@ -119,7 +121,7 @@ class InterpretResponse(_message.Message):
     def __init__(self, opened: _Optional[_Union[Opened, _Mapping]] = ..., outcome: _Optional[_Union[_call_pb2.Outcome, _Mapping]] = ..., printed: _Optional[_Union[Printed, _Mapping]] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ..., chunk: _Optional[_Union[Chunk, _Mapping]] = ..., callback: _Optional[_Union[Callback, _Mapping]] = ..., need_segment: _Optional[_Union[NeedSegment, _Mapping]] = ..., stopping: _Optional[_Union[Stopping, _Mapping]] = ..., ended: _Optional[_Union[Ended, _Mapping]] = ..., returned: _Optional[_Iterable[int]] = ..., transfers: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class Open(_message.Message):
-    __slots__ = ("client", "session", "results", "environment", "pool_size", "pool_index", "report_memory", "threads")
+    __slots__ = ("client", "session", "results", "environment", "pool_size", "pool_index", "report_memory", "threads", "lane")
     class Results(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         RESULTS_UNSPECIFIED: _ClassVar[Open.Results]
@@ -143,6 +145,7 @@ class Open(_message.Message):
     POOL_INDEX_FIELD_NUMBER: _ClassVar[int]
     REPORT_MEMORY_FIELD_NUMBER: _ClassVar[int]
     THREADS_FIELD_NUMBER: _ClassVar[int]
+    LANE_FIELD_NUMBER: _ClassVar[int]
     client: str
     session: bool
     results: Open.Results
@@ -151,27 +154,42 @@ class Open(_message.Message):
     pool_index: int
     report_memory: bool
     threads: int
-    def __init__(self, client: _Optional[str] = ..., session: bool = ..., results: _Optional[_Union[Open.Results, str]] = ..., environment: _Optional[_Mapping[str, str]] = ..., pool_size: _Optional[int] = ..., pool_index: _Optional[int] = ..., report_memory: bool = ..., threads: _Optional[int] = ...) -> None: ...
+    lane: Lane
+    def __init__(self, client: _Optional[str] = ..., session: bool = ..., results: _Optional[_Union[Open.Results, str]] = ..., environment: _Optional[_Mapping[str, str]] = ..., pool_size: _Optional[int] = ..., pool_index: _Optional[int] = ..., report_memory: bool = ..., threads: _Optional[int] = ..., lane: _Optional[_Union[Lane, _Mapping]] = ...) -> None: ...
+
+class Lane(_message.Message):
+    __slots__ = ("socket", "mailbox")
+    SOCKET_FIELD_NUMBER: _ClassVar[int]
+    MAILBOX_FIELD_NUMBER: _ClassVar[int]
+    socket: int
+    mailbox: int
+    def __init__(self, socket: _Optional[int] = ..., mailbox: _Optional[int] = ...) -> None: ...
 
 class Opened(_message.Message):
-    __slots__ = ("pid",)
+    __slots__ = ("pid", "lane")
     PID_FIELD_NUMBER: _ClassVar[int]
+    LANE_FIELD_NUMBER: _ClassVar[int]
     pid: int
-    def __init__(self, pid: _Optional[int] = ...) -> None: ...
+    lane: Lane
+    def __init__(self, pid: _Optional[int] = ..., lane: _Optional[_Union[Lane, _Mapping]] = ...) -> None: ...
 
 class Cancel(_message.Message):
-    __slots__ = ("call_id", "deadline")
+    __slots__ = ("call_id", "deadline", "lane")
     CALL_ID_FIELD_NUMBER: _ClassVar[int]
     DEADLINE_FIELD_NUMBER: _ClassVar[int]
+    LANE_FIELD_NUMBER: _ClassVar[int]
     call_id: int
     deadline: bool
-    def __init__(self, call_id: _Optional[int] = ..., deadline: bool = ...) -> None: ...
+    lane: bool
+    def __init__(self, call_id: _Optional[int] = ..., deadline: bool = ..., lane: bool = ...) -> None: ...
 
 class Stopping(_message.Message):
-    __slots__ = ("call_id",)
+    __slots__ = ("call_id", "row")
     CALL_ID_FIELD_NUMBER: _ClassVar[int]
+    ROW_FIELD_NUMBER: _ClassVar[int]
     call_id: int
-    def __init__(self, call_id: _Optional[int] = ...) -> None: ...
+    row: int
+    def __init__(self, call_id: _Optional[int] = ..., row: _Optional[int] = ...) -> None: ...
 
 class Chunk(_message.Message):
     __slots__ = ("transfer", "length", "data")
@@ -184,12 +202,14 @@ class Chunk(_message.Message):
     def __init__(self, transfer: _Optional[int] = ..., length: _Optional[int] = ..., data: _Optional[bytes] = ...) -> None: ...
 
 class Printed(_message.Message):
-    __slots__ = ("stderr", "data")
+    __slots__ = ("stderr", "data", "call_id")
     STDERR_FIELD_NUMBER: _ClassVar[int]
     DATA_FIELD_NUMBER: _ClassVar[int]
+    CALL_ID_FIELD_NUMBER: _ClassVar[int]
     stderr: bool
     data: bytes
-    def __init__(self, stderr: bool = ..., data: _Optional[bytes] = ...) -> None: ...
+    call_id: int
+    def __init__(self, stderr: bool = ..., data: _Optional[bytes] = ..., call_id: _Optional[int] = ...) -> None: ...
 
 class Progress(_message.Message):
     __slots__ = ("call_id", "done", "total", "message")

@@ -10,7 +10,7 @@ import numpy as np
 from executioner import wire
 from executioner.data import dtypes, places, status, tensors
 from executioner.data.decode import Source, decode, packed_items
-from executioner.errors import ConversionError, ExecutionerError, InvalidRequestError
+from executioner.errors import CancelledError, ConversionError, ExecutionerError, InvalidRequestError
 from executioner.worker.interrupts import Interrupts
 from executioner.worker.outbox import Outbox
 
@@ -45,11 +45,14 @@ class Batch:
         start = self._rows.start
         packed_rows = zip(*(column[start:] for column in self._packed), strict=True)
         words, waiting = page.words, self._waiting
+        row_word = status.NESTED_ROW if self._call.within else status.STARTED_ROW
 
         def run() -> None:
             for row in self._rows:
-                words[status.STARTED_ROW] = row
+                words[row_word] = row
                 result = function(*(next(packed_rows) if all_packed else self._arguments(row)))
+                if words[status.CANCELLED_COUNT] and page.is_cancelled(self._call.id):
+                    raise CancelledError("this item was stopped")  # Also if it caught its interrupt.
                 kind = type(result)
                 if not declared and (kind in _SCALARS or (kind is int and -(1 << 63) <= result < 1 << 63)):
                     waiting.append(result)

@@ -22,6 +22,8 @@ from executioner.worker.memory import Memory, Segment
 from executioner.worker.objects import Objects
 from executioner.worker.outbox import Outbox
 
+_FRAMES_FOR_NESTED_CALLS = 40
+
 
 class Callback:
     """A function of the client."""
@@ -52,7 +54,7 @@ class Caller:
         objects: Objects,
         interrupts: Interrupts,
         message_limit: int,
-        execute: Callable[[Incoming], None],
+        execute: Callable[[Incoming], object],
     ) -> None:
         self._link = link
         self._memory = memory
@@ -95,6 +97,7 @@ class Caller:
                 self._link.send(wire.Response(progress=report))
 
     def call_back(self, function: Loan, arguments: Sequence[Any]) -> Any:
+        _descend(_FRAMES_FOR_NESTED_CALLS)
         try:
             with self._interrupts.held_back(), self._link.waiter(self._current_call().id) as waiter:
                 self._send_callback(function, arguments, waiter)
@@ -139,7 +142,10 @@ class Caller:
             if kind == "reply":
                 return incoming
             if kind == "cancel":
-                raise KeyboardInterrupt
+                if not self._interrupts.on_main_thread():
+                    raise CallbackError("the call during which this thread asked the client has been stopped")
+                self._interrupts.interrupt_once(waiter.call_id)
+                continue
             outer, self._nested.call = getattr(self._nested, "call", None), incoming.frame.call
             try:
                 self._execute(incoming)
@@ -171,6 +177,12 @@ class Caller:
         if not incoming.loans:
             raise InvalidRequestError(f"the client lent no segment for a result of {size} bytes: {failure.message}")
         return incoming.loans.popitem()[1]
+
+
+def _descend(frames: int) -> None:
+    """Raise RecursionError now, and not in the middle of answering a nested call, which would then never end."""
+    if frames:
+        _descend(frames - 1)
 
 
 def _with_origin(error: CallbackError, origin: Loan | None) -> CallbackError:

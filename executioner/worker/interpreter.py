@@ -1,253 +1,92 @@
-"""A worker's main loop: take a call, run it, send its Outcome."""
+"""A worker's main loop: wait for a call, from the server or on the lane, and have it run."""
 
-import contextlib
-import functools
 import gc
-import mmap
 import os
-import sys
 import traceback
-from typing import Any
 
-import executioner
 from executioner import wire
-from executioner.data import environment, status
-from executioner.data.decode import decode
+from executioner.data import segments, status
 from executioner.data.launch import Launch
-from executioner.errors import CancelledError, ConversionError, ExecutionerError, InvalidRequestError
-from executioner.worker import ending, threads, tracebacks
-from executioner.worker.batches import Batch
-from executioner.worker.caller import Caller, origin_of
-from executioner.worker.inbox import Inbox
-from executioner.worker.interrupts import Interrupts
+from executioner.worker import threads
+from executioner.worker.calls import Calls
+from executioner.worker.lane import Lane
 from executioner.worker.link import Incoming, Link, LinkClosedError
 from executioner.worker.memory import Memory
-from executioner.worker.namespace import Namespace, identifier
 from executioner.worker.objects import Objects
-from executioner.worker.operations import END, Callees
-from executioner.worker.outbox import Outbox
-from executioner.worker.sources import Sources
+from executioner.worker.printing import Printing
 
 
 class Interpreter:
-    def __init__(self, channel: int, segments: int, page: status.WorkerView, launch: Launch) -> None:
-        self._page = page
+    def __init__(self, channel: int, segment_socket: int, page: status.WorkerView, launch: Launch) -> None:
+        self._channel = channel
         self._link = Link(channel)
         self._link.on_frame = self._note
-        self._memory = Memory(segments, page)
+        self._memory = Memory(segment_socket, page)
         self._objects = Objects()
-        self._interrupts = Interrupts(page)
-        self._sources = Sources(launch.directory)
-        self._namespace = Namespace()
-        self._callees = Callees(self._namespace, self._objects)
-        self._caller = Caller(
-            self._link, self._memory, self._objects, self._interrupts, launch.message_limit, self._execute
-        )
-        self._open = wire.Open()
-        executioner._runtime = self._caller
+        self._calls = Calls(self._link, self._memory, self._objects, page, launch)
 
     def serve(self) -> None:
         self._link.send(wire.Response(opened=wire.Opened(pid=os.getpid())))
         try:
-            self._configure(self._link.receive(self._link.main).frame.open)
-            while True:
-                incoming = self._next_frame()
-                if not incoming.frame.HasField("call"):
-                    self._tidy(collect=incoming.frame.collect)
-                    continue
-                self._execute(incoming)
-                if not self._open.session:
-                    return
+            request = self._link.receive(self._link.main).frame.open
+            os.environ.update(request.environment)
+            if request.threads:
+                threads.resize(request.threads)
+            self._calls.open(request)
+            if request.session:
+                self._serve_session(self._open_lane(request.lane) if request.HasField("lane") else None)
+            while not (incoming := self._link.receive(self._link.main)).frame.HasField("call"):
+                pass
+            self._calls.execute(incoming)
         except LinkClosedError:
-            ending.end_script()
-            self._objects.clear()
-            ending.clear(self._namespace)
+            self._calls.close()
 
-    def _configure(self, request: wire.Open) -> None:
-        self._open = request
-        self._caller.open(request)
-        os.environ.update(request.environment)
-        if request.threads:
-            threads.resize(request.threads)
-        if request.session:
-            self._interrupts.install()
+    def _serve_session(self, lane: Lane | None) -> None:
+        calls, link, waiting = self._calls, self._link, self._link.main.frames
+        printing = lane and Printing(self._channel, lambda: self._memory.fetch(segments.READ_OUTPUT))
+        while True:
+            if lane and not waiting and (frame := lane.take()) is not None:
+                took_lane = calls.execute_plain(frame, lane) if frame.plain else calls.execute(link.accept(frame, lane))
+            else:
+                took_lane = self._handle(self._receive())
+            # Only now, so that this overlaps with the client's work on the reply.
+            if took_lane and printing and printing.settle():
+                link.read_what_waits()
+
+    def _handle(self, incoming: Incoming | None) -> bool:
+        if incoming is None:
+            return False
+        frame = incoming.frame
+        if frame.plain:
+            return self._calls.execute_plain(frame, incoming.lane)
+        if frame.HasField("call"):
+            return self._calls.execute(incoming)
+        if not incoming.lane:  # On the lane, a frame of no kind says only that the mailbox has one.
+            self._objects.drop_released()
+            if frame.collect:
+                gc.collect()
+            self._link.send(wire.Response())
+        return False
+
+    def _receive(self) -> Incoming | None:
+        try:
+            return self._link.receive(self._link.main)
+        except BaseException as error:
+            if isinstance(error, LinkClosedError | MemoryError) or (isinstance(error, OSError) and error.errno):
+                raise
+            traceback.print_exc()  # From a signal handler that an earlier call left behind. No call is there to fail.
+            return None
+
+    def _open_lane(self, ends: wire.Lane) -> Lane:
+        socket, mailbox = self._memory.fetch(ends.socket), self._memory.fetch(ends.mailbox)
+        if socket is None or mailbox is None:
+            raise LinkClosedError("the client has gone")
+        lane = Lane(socket, mailbox)
+        self._link.add_lane(lane)
+        return lane
 
     def _note(self, frame: wire.Request) -> None:
         if frame.freed_segments:
             self._memory.forget(frame.freed_segments)
         if frame.released_objects:
             self._objects.released.extend(frame.released_objects)
-
-    def _tidy(self, *, collect: bool) -> None:
-        self._objects.drop_released()
-        if collect:
-            gc.collect()
-        self._link.send(wire.Response())
-
-    def _next_frame(self) -> Incoming:
-        while True:
-            try:
-                return self._link.receive(self._link.main)
-            except BaseException as error:
-                if isinstance(error, LinkClosedError | MemoryError) or (isinstance(error, OSError) and error.errno):
-                    raise
-                traceback.print_exc()  # From a signal handler that an earlier call left behind. No call is there to fail.
-
-    def _execute(self, incoming: Incoming) -> None:
-        call = incoming.frame.call
-        if not call.within:
-            self._caller.outer_call = call
-        outbox = self._caller.outbox()
-        outcome = outbox.frame.outcome
-        outcome.call_id = call.id
-        inbox = self._caller.inbox(incoming)
-        is_last = not (self._open.session or call.within)
-        self._objects.drop_released()
-        try:
-            self._work(call, inbox, outbox, is_last)
-            if is_last:
-                ending.clear(self._namespace)
-            outbox.settle()
-            outbox.check_size()
-        except BaseException as error:
-            self._leave_if_child(error)
-            self._record(error, call, outbox)
-        if is_last and outcome.HasField("failure"):
-            ending.end_script()
-            ending.clear(self._namespace)
-        for number, elements in inbox.to_write_back.items():
-            outbox.write_back(number, elements)
-        ending.flush_output()
-        incoming.release()
-        if not call.within:
-            self._caller.outer_call = wire.Call()
-            self._memory.drop_spares()
-            if self._open.report_memory:
-                outcome.memory_bytes = _private_memory()
-        outbox.send()
-
-    def _record(self, error: BaseException, call: wire.Call, outbox: Outbox) -> None:
-        outcome = outbox.frame.outcome
-        started = self._page.words[status.STARTED_CALL] >= call.id
-        if isinstance(error, ExecutionerError):
-            outcome.failure.CopyFrom(wire.failure_of(error, started=started))
-        else:
-            outcome.failure.CopyFrom(tracebacks.describe(error, self._sources, started=started))
-            if origin := origin_of(error):
-                outcome.failure.python.client_exception = origin.number
-                outbox.hold(origin)
-        outbox.abandon_values()
-        outcome.ClearField("outputs")
-        if not call.HasField("batch") or call.batch.stack or outbox.is_too_large():
-            outcome.ClearField("value")
-
-    def _work(self, call: wire.Call, inbox: Inbox, outbox: Outbox, is_last: bool) -> None:
-        match call.WhichOneof("work"):
-            case "invoke":
-                self._invoke(call, inbox, outbox)
-            case "script":
-                self._script(call, inbox, outbox, is_last)
-            case "batch":
-                self._batch(call, inbox, outbox)
-            case _:
-                raise InvalidRequestError("the call has no work that this version knows")
-
-    def _script(self, call: wire.Call, inbox: Inbox, outbox: Outbox, is_last: bool) -> None:
-        script = call.script
-        code = self._sources.compile(script)
-        if script.check_only:
-            return
-        environment.check(script.environment)
-        for output in script.outputs:
-            identifier(output.name)
-        inputs = {identifier(each.name): decode(each.value, inbox, each.name, each.spec) for each in script.inputs}
-        self._start(call)
-        value = self._interrupts.run(call.id, lambda: self._namespace.run(script, code, inputs))
-        self._leave_if_child(None)
-        if is_last:
-            ending.end_script()
-        for output in script.outputs:
-            variable = outbox.frame.outcome.outputs.add(name=output.name)
-            outbox.encoder.encode(self._namespace.get(output.name), variable.value, output.name, output.spec)
-        if script.evaluate:
-            self._return(call, value, outbox)
-
-    def _invoke(self, call: wire.Call, inbox: Inbox, outbox: Outbox) -> None:
-        invoke = call.invoke
-        specs = invoke.argument_specs
-        arguments = [
-            decode(each, inbox, f"arguments[{index}]", *specs[index : index + 1])
-            for index, each in enumerate(invoke.arguments)
-        ]
-        keywords = {each.name: decode(each.value, inbox, each.name, each.spec) for each in invoke.keywords}
-
-        def work() -> Any:
-            result = self._callees.find(invoke.callee)(*arguments, **keywords)
-            return iter(result) if invoke.iterate else result
-
-        self._start(call)
-        value = self._interrupts.run(call.id, work)
-        self._leave_if_child(None)
-        if invoke.callee.operation == wire.Operation.OPERATION_LIST_VARIABLES:
-            self._return_variables(value, outbox)
-        elif value is not END:
-            self._return(call, value, outbox)
-
-    def _batch(self, call: wire.Call, inbox: Inbox, outbox: Outbox) -> None:
-        batch = Batch(call, inbox, outbox)
-        arguments = batch.stacked_arguments() if call.batch.stack else []
-        keywords = {each.name: decode(each.value, inbox, each.name, each.spec) for each in call.batch.keywords}
-        self._page.words[status.STARTED_ROW] = call.batch.start
-        self._start(call)
-        function = self._interrupts.run(call.id, lambda: self._callees.find(call.batch.callee))
-        if keywords:
-            function = functools.partial(function, **keywords)
-        if call.batch.stack:
-            batch.add_split(self._interrupts.run(call.id, lambda: function(*arguments)))
-        else:
-            batch.run_in_turn(function, self._interrupts, self._page)
-        self._leave_if_child(None)
-
-    def _start(self, call: wire.Call) -> None:
-        if self._page.is_cancelled(call.id):
-            raise CancelledError("the call was cancelled before it started")
-        words = self._page.words
-        words[status.STARTED_CALL] = max(call.id, words[status.STARTED_CALL])
-
-    def _return(self, call: wire.Call, value: Any, outbox: Outbox) -> None:
-        if call.keep_result:
-            self._objects.keep(value, outbox.frame.outcome.value)
-        else:
-            outbox.encoder.encode(value, outbox.frame.outcome.value, "result", call.result_spec)
-
-    def _return_variables(self, variables: dict[str, Any], outbox: Outbox) -> None:
-        for name, value in variables.items():
-            out = outbox.frame.outcome.outputs.add(name=wire.printable(name)).value
-            try:
-                outbox.encoder.encode(value, out, name)
-            except ConversionError:
-                self._objects.keep(value, out)
-
-    def _leave_if_child(self, error: BaseException | None) -> None:
-        """A snippet that forked may come back here twice. The child ends as a script does, and does not answer."""
-        if not self._link.in_child:
-            return
-        code = 0 if error is None else 1
-        if isinstance(error, SystemExit) and isinstance(error.code, int):
-            code = error.code & 0xFF
-        elif error is not None:
-            with contextlib.suppress(Exception):  # The child may have closed stderr.
-                is_exit = isinstance(error, SystemExit)
-                sys.stderr.write(f"{error}\n" if is_exit else tracebacks.as_text(error, self._sources))
-        ending.end_script()
-        ending.clear(self._namespace)
-        os._exit(code)
-
-
-def _private_memory() -> int:
-    try:
-        with open("/proc/self/statm", "rb") as statm:
-            _, resident, shared, *_ = statm.read().split()
-    except OSError:
-        return 0
-    return (int(resident) - int(shared)) * mmap.PAGESIZE

@@ -2,6 +2,7 @@
 
 import signal
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -12,22 +13,25 @@ from executioner.data import status
 class Interrupts:
     def __init__(self, page: status.WorkerView) -> None:
         self._page = page
+        self._words = page.words
         self._main = threading.get_ident()
-        # The call whose user code the main thread is in, if it has not been interrupted yet. Once is enough: a second
-        # interrupt would break the `finally` blocks that the first one is running.
+        # The call whose user code the main thread is in.
         self._armed = 0
+        # Once is enough: a second interrupt would break the `finally` blocks that the first one is running.
+        self._interrupted: deque[int] = deque(maxlen=64)
 
     def install(self) -> None:
         signal.signal(status.INTERRUPT, self._check)
 
-    def run(self, call_id: int, work: Callable[[], Any]) -> Any:
+    def run(self, call_id: int, work: Callable[..., Any], *arguments: Any) -> Any:
         """Do a call's work. Only the main thread can be interrupted."""
         if threading.get_ident() != self._main:
-            return work()
+            return work(*arguments)
         try:
             self._armed = call_id
-            self._check()
-            return work()
+            if self._words[status.CANCELLED_COUNT]:
+                self._check()
+            return work(*arguments)
         finally:
             self._armed = 0
 
@@ -44,7 +48,15 @@ class Interrupts:
             self._armed = armed
             self._check()
 
+    def on_main_thread(self) -> bool:
+        return threading.get_ident() == self._main
+
+    def interrupt_once(self, call_id: int) -> None:
+        """Both a signal and a frame tell of a cancel, in either order."""
+        if call_id not in self._interrupted:
+            self._interrupted.append(call_id)
+            raise KeyboardInterrupt
+
     def _check(self, *_: object) -> None:
         if self._armed and self._page.is_cancelled(self._armed):
-            self._armed = 0
-            raise KeyboardInterrupt
+            self.interrupt_once(self._armed)

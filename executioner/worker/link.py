@@ -4,9 +4,10 @@ There is no reader thread, so that a snippet finds itself alone in its process a
 is waiting for something reads the next frame and hands it to the thread that it is for.
 """
 
-import io
 import itertools
+import mmap
 import os
+import select
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -16,7 +17,10 @@ from dataclasses import dataclass, field
 from executioner import wire
 from executioner.data import framing, transfers
 from executioner.errors import CancelledError
+from executioner.worker.lane import Lane
 from executioner.worker.loans import Loan, Loans
+
+_READ_BYTES = 256 << 10
 
 
 class LinkClosedError(Exception):
@@ -30,6 +34,7 @@ class Incoming:
     frame: wire.Request
     loans: dict[int, Loan]
     transfers: dict[int, transfers.Transfer]
+    lane: Lane | None  # If it came that way.
 
     def release(self) -> None:
         self.loans.clear()
@@ -46,7 +51,10 @@ class Waiter:
 class Link:
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
-        self._reader = io.BufferedReader(io.FileIO(descriptor, closefd=False), 1 << 16)
+        self._buffer = memoryview(mmap.mmap(-1, _READ_BYTES, mmap.MAP_PRIVATE))  # Costs no page until it is used.
+        self._poller = select.poll()
+        self._sources: dict[int, tuple[framing.Splitter, Lane | None]] = {}
+        self._listen(descriptor, None)
         self._loans = Loans()
         self._assembler = transfers.Assembler()
         self._sending = threading.Lock()
@@ -64,8 +72,17 @@ class Link:
     def next_number(self) -> int:
         return next(self._numbers)
 
-    def send(self, frame: wire.Response, holding: list[Loan] | None = None) -> None:
-        """Send a frame. `holding` is emptied at the last moment, so those loans go back with this very frame."""
+    def add_lane(self, lane: Lane) -> None:
+        self._listen(lane.socket, lane)
+
+    def send(self, frame: wire.Response) -> None:
+        self.send_by(None, 0, frame)
+
+    def send_by(self, lane: Lane | None, call_id: int, frame: wire.Response, holding: list[Loan] | None = None) -> bool:
+        """Send a frame, on the lane if there is one and the frame fits, and say whether it did.
+
+        `holding` is emptied at the last moment, so those loans go back with this very frame.
+        """
         if self.in_child:
             raise LinkClosedError("a forked child cannot talk to the client")
         with self._sending:
@@ -73,10 +90,14 @@ class Link:
                 holding.clear()
             if returned := self._loans.returned():
                 frame.returned.extend(returned)
-            data = framing.frame(frame.SerializeToString())
+            body = frame.SerializeToString()
+            if lane and lane.post(call_id, body):
+                return True
+            data = framing.frame(body)
             sent = os.write(self._descriptor, data)
             while sent < len(data):
                 sent += os.write(self._descriptor, memoryview(data)[sent:])
+        return False
 
     @contextmanager
     def waiter(self, call_id: int) -> Iterator[Waiter]:
@@ -104,28 +125,49 @@ class Link:
                 if self._closed:
                     raise LinkClosedError("the interpreter has been closed")
                 self._reading = True
-            try:
-                self._read()
-            finally:
-                with self._turn:
-                    self._reading = False
-                    self._turn.notify_all()
+            self._read(None)
 
-    def _read(self) -> None:
-        self._reader.peek(1)  # The long wait is here, where an exception from a user's signal handler loses no bytes.
-        header = self._reader.read(framing.HEADER.size)
-        length = framing.HEADER.unpack(header)[0] if len(header) == framing.HEADER.size else -1
-        if length < 0 or len(body := self._reader.read(length)) < length:
-            self._closed = True
-            return
-        frame = wire.Request.FromString(body)
+    def read_what_waits(self) -> None:
+        with self._turn:
+            if self._reading:
+                return
+            self._reading = True
+        self._read(0)
+
+    def accept(self, frame: wire.Request, lane: Lane | None) -> Incoming:
         self.on_frame(frame)
+        loans = {number: self._loans.take(number) for number in frame.loans}
+        return Incoming(frame, loans, self._assembler.claim(frame.transfers), lane)
+
+    def _listen(self, descriptor: int, lane: Lane | None) -> None:
+        self._poller.register(descriptor, select.POLLIN)
+        self._sources[descriptor] = framing.Splitter(1 << 31), lane
+
+    def _read(self, timeout: int | None) -> None:
+        try:
+            # The long wait is here, where an exception from a user's signal handler loses no bytes.
+            for descriptor, _ in self._poller.poll(timeout):
+                splitter, lane = self._sources[descriptor]
+                if size := _read_into(descriptor, self._buffer):
+                    for body in splitter.feed(self._buffer[:size]):
+                        self._on_body(body, lane)
+                elif lane:
+                    self._poller.unregister(descriptor)
+                else:
+                    self._closed = True
+        finally:
+            with self._turn:
+                self._reading = False
+                self._turn.notify_all()
+
+    def _on_body(self, body: bytes, lane: Lane | None) -> None:
+        frame = wire.Request.FromString(body)
         kind = frame.WhichOneof("frame")
         if kind == "chunk":
+            self.on_frame(frame)
             self._assembler.add(frame.chunk)
-            return
-        loans = {number: self._loans.take(number) for number in frame.loans}
-        self._route(kind, Incoming(frame, loans, self._assembler.claim(frame.transfers)))
+        else:
+            self._route(kind, self.accept(frame, lane))
 
     def _route(self, kind: str | None, incoming: Incoming) -> None:
         frame = incoming.frame
@@ -133,7 +175,7 @@ class Link:
             if kind == "cancel":
                 waiters = [each for each in self._waiters.values() if 0 < each.call_id == frame.cancel.call_id]
             elif kind is None:
-                waiters = [self.main] if frame.collect or frame.released_objects else []
+                waiters = [self.main] if incoming.lane or frame.collect or frame.released_objects else []
             elif kind == "reply" and not frame.reply.id:
                 waiters = []
             else:
@@ -149,3 +191,10 @@ class Link:
         if incoming.frame.HasField("call"):
             failure = wire.failure_of(CancelledError("Python no longer waits for the callback that made this call"))
             self.send(wire.Response(outcome=wire.Outcome(call_id=incoming.frame.call.id, failure=failure)))
+
+
+def _read_into(descriptor: int, buffer: memoryview) -> int:
+    try:
+        return os.readv(descriptor, [buffer])
+    except ConnectionError:  # The other side closed with something of ours unread.
+        return 0

@@ -12,10 +12,11 @@ FIRST_OTHER = 1 << 62
 class Loan:
     """Whatever stands for a lent thing in Python holds its Loan. When the Loan goes, the thing is returned."""
 
-    __slots__ = ("__weakref__", "number")
+    __slots__ = ("__weakref__", "number", "was_forked")
 
     def __init__(self, number: int) -> None:
         self.number = number
+        self.was_forked = False  # A child process has had it too.
 
 
 class Loans:
@@ -24,7 +25,7 @@ class Loans:
         self._gone: deque[weakref.ref[Loan]] = deque()
         # A forked child has our mappings but not our reference counts. Each fork gets a pipe whose writing end only
         # the child keeps, and what was on loan stays so until that pipe is closed.
-        self._forks: dict[int, list[Loan | None]] = {}
+        self._forks: dict[int, list[Loan]] = {}
         self._child_ends: list[int] = []
         os.register_at_fork(
             before=self._before_fork, after_in_parent=self._after_fork, after_in_child=self._child_ends.clear
@@ -45,7 +46,10 @@ class Loans:
         return numbers
 
     def _before_fork(self) -> None:
-        if held := [reference() for reference, number in list(self._live.items()) if number < FIRST_OTHER]:
+        held = [loan for reference in list(self._live) if (loan := reference()) and loan.number < FIRST_OTHER]
+        for loan in held:
+            loan.was_forked = True
+        if held:
             watched, child_end = os.pipe()
             self._child_ends.append(child_end)
             self._forks[watched] = held

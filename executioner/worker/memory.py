@@ -48,6 +48,11 @@ class Memory:
         segment.loan = loan
         return segment
 
+    def fetch(self, number: int) -> int | None:
+        """The descriptor that the server has under this number."""
+        with self._lock:
+            return segments.fetch(self._socket, number)
+
     def forget(self, numbers: Iterable[int]) -> None:
         with self._lock:
             for number in numbers:

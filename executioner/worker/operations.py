@@ -33,12 +33,14 @@ class Callees:
             wire.Operation.OPERATION_HAS_METHODS: _has_methods,
         }
 
+    def call(self, callee: wire.Callee, arguments: Sequence[Any]) -> Any:
+        return self.find(callee)(*arguments)
+
     def find(self, callee: wire.Callee) -> Any:
         """Following an attribute can run user code."""
-        kind = callee.WhichOneof("target")
-        if kind == "global_name":
-            target = self._namespace.resolve(callee.global_name)
-        elif kind == "object_id":
+        if name := callee.global_name:
+            target = self._namespace.resolve(name)
+        elif callee.HasField("object_id"):
             target = self._objects.get(callee.object_id)
         elif callee.operation in self._operations:
             target = self._operations[callee.operation]

@@ -11,6 +11,7 @@ from executioner import wire
 from executioner.data import handles, transfers
 from executioner.data.encode import Encoder
 from executioner.errors import message_too_large
+from executioner.worker.lane import Lane
 from executioner.worker.link import Link
 from executioner.worker.loans import Loan
 from executioner.worker.memory import Segment
@@ -84,9 +85,10 @@ class Outbox:
     def abandon_values(self) -> None:
         self._in_place.clear()
 
-    def send(self) -> None:
+    def send(self, lane: Lane | None = None) -> bool:
+        """Says whether the frame took the lane."""
         self._slab = self._encoder = None  # The latter is a cycle with this outbox.
-        self._link.send(self.frame, self._loans)
+        return self._link.send_by(lane, self.frame.outcome.call_id, self.frame, self._loans)
 
     def _transfer(self, array: NDArray[Any], out: wire.Array) -> None:
         out.transfer = self._link.next_number()
@@ -100,8 +102,8 @@ class Outbox:
             base = base.base
         if not (isinstance(base, Segment) and base.for_result and array.flags.c_contiguous and array.flags.aligned):
             return False
-        if any(loan is base.loan for _, loan, _ in self._in_place):
-            return False  # Two results must not be each other's memory.
+        if base.loan.was_forked or any(loan is base.loan for _, loan, _ in self._in_place):
+            return False  # A child could still write to it, and two results must not be each other's memory.
         self._locate(base, array.ctypes.data - base.ctypes.data, array.nbytes, out)
         self._in_place.append((weakref.ref(base), base.loan, out))
         return True

@@ -194,3 +194,12 @@ def test_bad_usage_exits_with_2_and_names_the_cause(server, tmp_path, monkeypatc
     error = report_of(capsysbinary.readouterr().out)["error"]
     assert (error["kind"], error["execution"]) == ("invalid_request", "not_started")
     assert message in error["message"]
+
+
+def test_variables_stand_in_for_the_flags_of_run(server):
+    sleeper = ("run", "-c", "import time; time.sleep(600)")
+    assert (
+        executioner(*sleeper, env={"EXECUTIONER_TIMEOUT": "0.2", "EXECUTIONER_CONNECT": server.target}).returncode
+        == 124
+    )
+    assert executioner(*sleeper, env={"EXECUTIONER_CONNECT": server.target + ".absent"}).returncode == 3

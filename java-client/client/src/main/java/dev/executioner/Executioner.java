@@ -4,6 +4,7 @@ import dev.executioner.array.DType;
 import dev.executioner.array.SharedArray;
 import dev.executioner.internal.api.Client;
 import dev.executioner.internal.launch.ServerOptions;
+import dev.executioner.internal.rpc.Connection;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Objects;
@@ -81,12 +82,14 @@ public interface Executioner extends AutoCloseable {
   void close();
 
   /**
-   * Settings. All but {@link #sharedMemory} and {@link #startTimeout} are for a server that {@link
-   * #start} starts; one that is {@linkplain #connect connected to} keeps its own.
+   * Settings. All but {@link #sharedMemory}, {@link #lane} and {@link #startTimeout} are for a
+   * server that {@link #start} starts; one that is {@linkplain #connect connected to} keeps its
+   * own.
    */
   final class Builder {
     private final ServerOptions server = new ServerOptions();
     private boolean sharedMemory = true;
+    private boolean lane = true;
     private Duration startTimeout = Duration.ofMinutes(2);
 
     private Builder() {}
@@ -152,6 +155,14 @@ public interface Executioner extends AutoCloseable {
       return this;
     }
 
+    /**
+     * With false, calls to sessions and pools go through the server even where a worker is near.
+     */
+    public Builder lane(boolean wanted) {
+      lane = wanted;
+      return this;
+    }
+
     /** How long to wait for the server to be ready or to answer. The default is 2 minutes. */
     public Builder startTimeout(Duration timeout) {
       startTimeout = Objects.requireNonNull(timeout, "timeout");
@@ -160,12 +171,12 @@ public interface Executioner extends AutoCloseable {
 
     /** See {@link Executioner#start}. */
     public Executioner start() {
-      return Client.start(server, sharedMemory, startTimeout);
+      return Client.start(server, new Connection.Options(sharedMemory, lane, startTimeout));
     }
 
     /** See {@link Executioner#connect}. */
     public Executioner connect(String target) {
-      return Client.connect(target, sharedMemory, startTimeout);
+      return Client.connect(target, new Connection.Options(sharedMemory, lane, startTimeout));
     }
 
     private Builder set(String setting, Object value) {

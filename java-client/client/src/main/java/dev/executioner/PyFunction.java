@@ -51,7 +51,8 @@ public interface PyFunction {
    *
    * <p>Each caller passes one row: arrays or numbers. Python gets each argument stacked along a new
    * first axis, and must return as many rows: an array, a list, or a dict or tuple of those. Only
-   * callers whose dtypes and shapes agree share a batch, and if the call fails they all do.
+   * callers whose dtypes and shapes agree share a batch, and if the call fails they all do. It
+   * offers only {@link #call} and {@link #callAsync}.
    *
    * @param maxSize the most callers in a batch
    * @param maxWait how long a caller waits for others while Python is free

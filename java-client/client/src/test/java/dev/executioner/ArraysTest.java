@@ -1,6 +1,7 @@
 package dev.executioner;
 
 import static org.assertj.core.api.Assertions.*;
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import dev.executioner.array.ArraySpec;
@@ -26,7 +27,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 @ParameterizedClass
-@EnumSource(Carrier.class)
+@EnumSource(names = {"SHARED", "STREAMED"}) // The lane is for sessions, and these are mostly runs.
 class ArraysTest {
   private final Executioner py;
 

@@ -1,8 +1,10 @@
 package dev.executioner;
 
 import static org.assertj.core.api.Assertions.*;
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
+import dev.executioner.error.CancelledException;
 import dev.executioner.error.ConversionException;
 import dev.executioner.error.DeadlineExceededException;
 import dev.executioner.error.Execution;
@@ -119,5 +121,15 @@ class BatchedTest {
     lines.next();
     both.forEach(each -> each.cancel(true));
     assertThat(session.eval("len(shapes)").asLong()).isEqualTo(1);
+  }
+
+  @Test
+  void closingCancelsTheCallersThatWaitForOthers() {
+    PyFunction score = session.function("score").batched(8, FOREVER);
+    assertThrows(UnsupportedOperationException.class, () -> score.map(List.of(1)));
+    var waiting = score.callAsync(new int[] {1});
+    session.close();
+    assertThat(Await.failure(waiting, CancelledException.class).execution())
+        .isEqualTo(Execution.NOT_STARTED);
   }
 }

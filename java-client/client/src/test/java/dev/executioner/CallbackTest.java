@@ -1,6 +1,8 @@
 package dev.executioner;
 
 import static org.assertj.core.api.Assertions.*;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import dev.executioner.array.NdArray;
@@ -18,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.CyclicBarrier;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -299,5 +302,45 @@ class CallbackTest {
     assertThat(figures[0]).isLessThan(1e-8);
     assertThat(figures[2]).isLessThan(figures[1] / 1000);
     assertThat(forwards).hasValue(12 + 2 + 150 + 1);
+  }
+
+  @Test
+  void runawayRecursionThroughJavaLeavesNoCallUnanswered() {
+    AtomicInteger waiting = new AtomicInteger();
+    Callback again =
+        args -> {
+          waiting.incrementAndGet();
+          try {
+            return session.function("deeper").call();
+          } finally {
+            waiting.decrementAndGet();
+          }
+        };
+    session.run(Snippet.of("import sys\ndef deeper(): return again()").input("again", again));
+    for (int limit = 120; limit < 135; limit++) {
+      session.function("sys.setrecursionlimit").call(limit);
+      assertThat(assertThrows(PythonException.class, () -> session.function("deeper").call()))
+          .hasMessageContaining("RecursionError");
+      assertThat(waiting).hasValue(0);
+    }
+  }
+
+  @Test
+  void anotherThreadsCallbackGetsAnOrdinaryExceptionWhenTheCallIsStopped() {
+    CompletableFuture<Void> entered = new CompletableFuture<>();
+    Callback block =
+        args -> entered.complete(null) && new CountDownLatch(1).await(600, TimeUnit.SECONDS);
+    String code =
+        "def work():\n"
+            + "    global caught\n"
+            + "    try: block()\n"
+            + "    except Exception as e: caught = type(e).__name__\n"
+            + "thread = threading.Thread(target=work)\n"
+            + "thread.start()\n"
+            + "time.sleep(600)";
+    var call = session.runAsync(Snippet.of(code).input("block", block));
+    Await.result(entered);
+    call.cancel(true);
+    assertThat(session.eval("thread.join()\ncaught").asString()).isEqualTo("CallbackError");
   }
 }

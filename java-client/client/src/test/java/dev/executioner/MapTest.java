@@ -1,13 +1,18 @@
 package dev.executioner;
 
 import static org.assertj.core.api.Assertions.*;
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
+import dev.executioner.array.DType;
+import dev.executioner.array.SharedArray;
 import dev.executioner.error.ConversionException;
 import dev.executioner.error.DeadlineExceededException;
+import dev.executioner.error.Execution;
 import dev.executioner.error.ExecutionerException;
 import dev.executioner.error.PythonException;
 import dev.executioner.error.WorkerDiedException;
+import dev.executioner.support.Await;
 import dev.executioner.support.Carrier;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -209,5 +214,64 @@ class MapTest {
       assertThat(results.next().asLong()).isZero();
     }
     assertThat(session.eval("set(seen) <= {0, -5}").asBoolean()).isTrue();
+  }
+
+  @Test
+  void aLateItemIsNamedEvenIfItCatchesItsInterruptOrIsSlowToStop() {
+    session.run(
+        Snippet.of(
+                "def stubborn(n):\n"
+                    + "    try: return touchy(n)\n"
+                    + "    except BaseException: return time.sleep(linger)")
+            .input("linger", 0));
+    PyFunction stubborn = session.function("stubborn").withTimeout(Duration.ofMillis(500));
+    failureAt700(stubborn, -5, DeadlineExceededException.class);
+    session.set("linger", 1);
+    PyIterator results = stubborn.map(upTo(5000).map(n -> n == 700 ? -5 : n));
+    var error =
+        assertThrows(DeadlineExceededException.class, () -> results.forEachRemaining(Value::close));
+    assertThat(error.itemIndex()).hasValue(700);
+    assertThat(error.execution()).isEqualTo(Execution.STARTED);
+  }
+
+  @Test
+  void writableItemsAreWrittenOnceEvenWhenABatchEndsEarly() {
+    session.run(
+        Snippet.of(
+            "def mark(x):\n"
+                + "    x += 1\n"
+                + "    seen.append(0)\n"
+                + "    time.sleep(0.05 * (len(seen) % 20 == 0))"));
+    List<SharedArray> arrays =
+        Stream.generate(() -> py.allocate(DType.INT32, 1).writable()).limit(100).toList();
+    assertThat(session.function("mark").withTimeout(Duration.ofSeconds(60)).map(arrays).stream())
+        .hasSize(100);
+    assertThat(arrays).allSatisfy(array -> assertThat(array.toIntArray()).containsExactly(1));
+  }
+
+  @Test
+  void aMapThatIsDroppedGivesItsInputsBack() {
+    try (SharedArray x = py.allocate(DType.INT8, 100_000)) {
+      assertThat(session.function("len").map(Collections.nCopies(1000, x)).next().asLong())
+          .isEqualTo(100_000);
+      Await.until(
+          "the map is collected",
+          () -> {
+            System.gc();
+            return Await.result(Await.onNewThread(() -> x.awaitIdle(Duration.ZERO)));
+          });
+    }
+  }
+
+  @Test
+  void aCrashAfterANestedMapHasItsOwnIndex() {
+    Callback nested = args -> session.function("abs").map(upTo(50)).stream().count();
+    session.run(
+        Snippet.of("def outer(n): return n if n < 700 else nested() and os.abort()")
+            .input("nested", nested));
+    PyIterator results = session.function("outer").map(upTo(1000));
+    var died =
+        assertThrows(WorkerDiedException.class, () -> results.forEachRemaining(Value::close));
+    assertThat(died.itemIndex()).hasValue(700);
   }
 }

@@ -1,6 +1,7 @@
 package dev.executioner;
 
 import static org.assertj.core.api.Assertions.*;
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import dev.executioner.error.ConversionException;
@@ -220,5 +221,22 @@ class ObjectsTest {
             assertThrows(PythonException.class, () -> session.function("abs").iterate(1))
                 .pythonMessage())
         .contains("not iterable");
+  }
+
+  @Test
+  void closingOnAnInterruptedThreadStillRunsTheWholeFinally() {
+    session.run(
+        Snippet.of(
+            "def careful():\n"
+                + "    try: yield 1\n"
+                + "    finally:\n"
+                + "        time.sleep(0.1)\n"
+                + "        log.append('end')"));
+    try (PyIterator items = session.function("careful").iterate()) {
+      items.next();
+      Thread.currentThread().interrupt();
+    }
+    assertThat(Thread.interrupted()).isTrue();
+    assertThat(session.get("log")).hasToString("[end]");
   }
 }

@@ -1,6 +1,8 @@
 package dev.executioner;
 
 import static org.assertj.core.api.Assertions.*;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import dev.executioner.error.DeadlineExceededException;
@@ -23,6 +25,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CyclicBarrier;
+import java.util.concurrent.Future;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -280,5 +283,21 @@ class RunTest {
         assertThrows(PythonException.class, () -> py.check(Snippet.of("x = 1\nif x\n    pass")));
     assertThat(List.of(error.type(), error.line(), error.execution()))
         .containsExactly("SyntaxError", 2, Execution.NOT_STARTED);
+  }
+
+  @Test
+  void thousandsOfRunsCanWaitAtOnce() {
+    try (Executioner own = Executioner.builder().workers(1).start()) {
+      Lines lines = new Lines();
+      var blocker =
+          own.runAsync(Snippet.of("import time\nprint()\ntime.sleep(600)").listener(lines));
+      lines.next();
+      var waiting = Stream.generate(() -> own.runAsync(Snippet.of("pass"))).limit(3000).toList();
+      own.openSession().close(); // The server has now seen them all.
+      assertThat(waiting).noneMatch(Future::isDone);
+      waiting.subList(0, 2999).forEach(run -> run.cancel(true));
+      blocker.cancel(true);
+      assertThat(Await.result(waiting.get(2999)).stdout()).isEmpty();
+    }
   }
 }

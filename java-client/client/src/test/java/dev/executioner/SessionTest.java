@@ -1,6 +1,7 @@
 package dev.executioner;
 
 import static org.assertj.core.api.Assertions.*;
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import dev.executioner.array.ArraySpec;
@@ -15,6 +16,7 @@ import dev.executioner.support.Await;
 import dev.executioner.support.Carrier;
 import dev.executioner.support.Lines;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -306,5 +308,50 @@ class SessionTest {
         .containsSubsequence("1.0/4.0 loading", "2.0/-1.0 ")
         .containsSubsequence("out first", "out \u00e9", "out no end");
     assertThat(result.stdout()).isEqualTo("first\n\u00e9\r\nno end");
+  }
+
+  @Test
+  void aFailureHasItsOwnOutputAndNoEarlierCalls() {
+    session.run(
+        Snippet.of(
+            "import ctypes, sys\n"
+                + "puts = ctypes.CDLL(None).puts\n"
+                + "def say(n, fail):\n"
+                + "    puts(b'c %d' % n)\n"
+                + "    print(n, end='', file=sys.stderr)\n"
+                + "    assert not fail"));
+    PyFunction say = session.function("say");
+    for (int round = 0; round < 200; round++) {
+      say.call(-1, false);
+      int number = round;
+      PythonException failure = assertThrows(PythonException.class, () -> say.call(number, true));
+      assertThat(failure.stdout()).isEqualTo("c " + round + "\n");
+      assertThat(failure.stderr()).isEqualTo(Integer.toString(round));
+    }
+  }
+
+  @Test
+  void aListenerCanCloseItsOwnSession() {
+    CompletableFuture<Void> closed = new CompletableFuture<>();
+    Listener closer =
+        new Listener() {
+          @Override
+          public void stdout(String line) {
+            session.close();
+            closed.complete(null);
+          }
+        };
+    Snippet slow = Snippet.of("import time\nprint('now')\ntime.sleep(600)").listener(closer);
+    assertThrows(CancelledException.class, () -> session.run(slow));
+    // Waiting in vain for the session's end would take 20 s.
+    assertThat(closed).succeedsWithin(Duration.ofSeconds(15));
+  }
+
+  @Test
+  void aVariableTooLargeToCrossIsListedByHandle() {
+    session.run(Snippet.of("huge = range(10**12)\nsmall = 1"));
+    Map<String, Value> variables = session.variables();
+    assertThat(variables.get("huge").asObject().typeName()).isEqualTo("range");
+    assertThat(variables.get("small").asLong()).isEqualTo(1);
   }
 }

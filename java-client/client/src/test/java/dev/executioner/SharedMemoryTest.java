@@ -1,6 +1,7 @@
 package dev.executioner;
 
 import static org.assertj.core.api.Assertions.*;
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import dev.executioner.array.DType;
@@ -208,6 +209,27 @@ class SharedMemoryTest {
       session.function("fork").call(sevens);
       IntStream.range(0, 5).forEach(unused -> session.function("len").call(new int[200_000]));
       assertThat(session.eval("ours.send(0)\nours.recv()").asLong()).isEqualTo(7 * 200_000);
+    }
+  }
+
+  @Test
+  void aResultMadeByEmptyIsOutOfAForkedChildsReach() {
+    try (Session session = py.openSession()) {
+      String code =
+"""
+import executioner, multiprocessing
+ours, theirs = multiprocessing.Pipe()
+def make():
+    y = executioner.empty(100_000)
+    y[:] = 1
+    multiprocessing.get_context("fork").Process(target=lambda: theirs.send(y.fill(theirs.recv()))).start()
+    return y
+make()
+""";
+      try (Value result = session.eval(code)) {
+        session.eval("ours.send(2)\nours.recv()");
+        assertThat(result.asArray().toDoubleArray()).containsOnly(1);
+      }
     }
   }
 }

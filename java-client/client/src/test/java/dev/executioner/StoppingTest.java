@@ -1,6 +1,7 @@
 package dev.executioner;
 
 import static org.assertj.core.api.Assertions.*;
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import dev.executioner.array.DType;
@@ -24,8 +25,10 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -213,5 +216,55 @@ class StoppingTest {
             .isInstanceOf(UnavailableException.class);
       }
     }
+  }
+
+  @Test
+  void aFallbackOnTheSameSessionFindsTheTimedOutCallStopped() {
+    CompletableFuture<Value> slow = spin.callAsync();
+    lines.next();
+    var fallback =
+        slow.orTimeout(50, TimeUnit.MILLISECONDS).exceptionally(error -> session.get("stopped"));
+    assertThat(Await.result(fallback).asLong()).isEqualTo(1);
+  }
+
+  @Test
+  void aFinallyBlockThatCallsBackIsNotInterruptedAgain() {
+    Callback note = args -> "noted";
+    Snippet tidy =
+        Snippet.of(
+                "log = []\n"
+                    + "try: time.sleep(600)\n"
+                    + "finally:\n"
+                    + "    log.append(note())\n"
+                    + "    log.append(note())")
+            .input("note", note);
+    assertThrows(
+        DeadlineExceededException.class, () -> session.run(tidy.timeout(Duration.ofMillis(300))));
+    assertThat(session.get("log")).hasToString("[noted, noted]");
+  }
+
+  @Test
+  void aLateLargeReplyDoesNotHoldUpTheNextCancel() {
+    Semaphore gate = new Semaphore(0);
+    CompletableFuture<Thread> callbackThread = new CompletableFuture<>();
+    Callback late =
+        args -> {
+          callbackThread.complete(Thread.currentThread());
+          gate.acquireUninterruptibly();
+          return new byte[4 << 20];
+        };
+    var first = session.runAsync(Snippet.of("late()").input("late", late));
+    Thread thread = Await.result(callbackThread);
+    first.cancel(true);
+    CompletableFuture<Value> second = spin.callAsync();
+    lines.next();
+    gate.release();
+    Await.until(
+        "the callback has answered",
+        () ->
+            Stream.of(thread.getStackTrace())
+                .noneMatch(frame -> frame.getClassName().endsWith("CallbackScope")));
+    second.cancel(true);
+    assertThat(session.get("stopped").asLong()).isEqualTo(1);
   }
 }

@@ -4,14 +4,18 @@ import dev.executioner.Executioner;
 
 /** The ways in which calls and arrays travel. A caller must see the same behaviour over each. */
 public enum Carrier {
+  /** Shared memory, and calls straight to the worker. */
   SHARED,
+  /** Shared memory, and calls through the server. */
+  RELAYED,
+  /** Everything over gRPC, as for a client on another host. */
   STREAMED;
 
   @SuppressWarnings("ImmutableEnumChecker")
   private Executioner client;
 
   public Executioner.Builder builder() {
-    return Executioner.builder().workers(2).sharedMemory(this != STREAMED);
+    return Executioner.builder().workers(2).sharedMemory(this != STREAMED).lane(this == SHARED);
   }
 
   /** For the tests that need no settings of their own. Its server ends with this JVM. */

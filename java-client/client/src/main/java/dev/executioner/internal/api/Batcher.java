@@ -73,8 +73,9 @@ final class Batcher {
           open.remove(key);
           due.add(group);
         } else if (group.callers.size() == 1) {
-          Threads.unless(
-              group.sent, maxWait, () -> Threads.BLOCKING.execute(() -> onWaited(group)));
+          Runnable endWait = () -> Threads.BLOCKING.execute(() -> onWaited(group));
+          Threads.unless(group.sent, maxWait, endWait);
+          host.onClose(group.sent, endWait);
         }
       }
       sendDue();
@@ -183,9 +184,15 @@ final class Batcher {
       Call.Options options =
           function.options(null, function.options.listener(), function.options.result());
       try {
-        call = host.submit(Call.build(host.connection, options, true, this::fill));
+        call = host.submit(Call.build(host.connection, options, false, this::fill));
       } catch (RuntimeException e) {
-        deliver(Reply.failed(Errors.failure(e, Execution.NOT_STARTED), null));
+        deliver(
+            Reply.failed(
+                host.isClosed()
+                    ? Pending.Stop.cancel("the session or pool was closed")
+                        .failure(Execution.NOT_STARTED)
+                    : Errors.failure(e, Execution.NOT_STARTED),
+                null));
         return;
       }
       Threads.then(call.reply(), () -> deliver(call.reply().join()));

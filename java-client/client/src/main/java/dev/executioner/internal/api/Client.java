@@ -9,13 +9,11 @@ import dev.executioner.Snippet;
 import dev.executioner.Value;
 import dev.executioner.array.DType;
 import dev.executioner.array.SharedArray;
-import dev.executioner.internal.Threads;
 import dev.executioner.internal.launch.EmbeddedServer;
 import dev.executioner.internal.launch.ServerOptions;
 import dev.executioner.internal.memory.Shared;
 import dev.executioner.internal.rpc.Connection;
 import dev.executioner.internal.rpc.Pending;
-import java.time.Duration;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -33,20 +31,19 @@ public final class Client implements Executioner {
     this.stopServer = stopServer;
   }
 
-  public static Executioner start(ServerOptions options, boolean sharedMemory, Duration timeout) {
-    EmbeddedServer server = new EmbeddedServer(options);
+  public static Executioner start(ServerOptions serverOptions, Connection.Options options) {
+    EmbeddedServer server = new EmbeddedServer(serverOptions);
     try {
-      Connection.warmUp();
-      return new Client(
-          new Connection(server.target(timeout), sharedMemory, timeout), server::close);
+      Connection.warmUp(options);
+      return new Client(new Connection(server.target(options.timeout()), options), server::close);
     } catch (RuntimeException | Error e) {
       server.close();
       throw e;
     }
   }
 
-  public static Executioner connect(String target, boolean sharedMemory, Duration timeout) {
-    return new Client(new Connection(target, sharedMemory, timeout), () -> {});
+  public static Executioner connect(String target, Connection.Options options) {
+    return new Client(new Connection(target, options), () -> {});
   }
 
   @Override
@@ -96,7 +93,7 @@ public final class Client implements Executioner {
   public void close() {
     if (isClosed.compareAndSet(false, true)) {
       var ended = hosts.stream().map(Host::beginClosing).toArray(CompletableFuture<?>[]::new);
-      Threads.await(CompletableFuture.allOf(ended), connection.patience().multipliedBy(2));
+      connection.awaitEnd(CompletableFuture.allOf(ended));
       connection.close();
       stopServer.run();
     }

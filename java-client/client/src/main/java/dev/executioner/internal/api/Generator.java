@@ -41,16 +41,22 @@ final class Generator extends Lookahead {
     if (running != null) {
       running.stop(CLOSED);
     }
+    // An interrupt that is pending ended the loop. It must not also break the generator's finally.
+    boolean interrupted = Thread.interrupted();
     try (iterator) {
       if (isExhausted) {
         return;
       }
-      Pending closing = close.start(new Object[] {iterator}, true);
+      Pending closing = close.start(new Object[] {iterator}, !isFailed);
       // After a failure the caller has its exception at once. The closing goes ahead of its next
       // call.
       Reply reply = isFailed ? null : closing.await();
       if (reply != null && reply.failure() != null && !isGone(reply.failure())) {
         reply.orThrow();
+      }
+    } finally {
+      if (interrupted) {
+        Thread.currentThread().interrupt();
       }
     }
   }

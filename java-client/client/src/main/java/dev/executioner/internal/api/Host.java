@@ -15,7 +15,9 @@ import dev.executioner.internal.rpc.Pending;
 import dev.executioner.internal.rpc.Reply;
 import dev.executioner.internal.values.FromJava;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 
 /**
  * What sessions and pools have in common: a queue of calls, and functions and objects that use it.
@@ -25,6 +27,7 @@ abstract class Host implements Interpreter.Owner {
   private final Client client;
   private final CallQueue queue = new CallQueue();
   private final String what;
+  private final Set<Runnable> closeWatchers = ConcurrentHashMap.newKeySet();
   private volatile boolean isClosed;
 
   Host(Client client, String what) {
@@ -66,7 +69,7 @@ abstract class Host implements Interpreter.Owner {
   }
 
   public final void close() {
-    Threads.await(beginClosing(), connection.patience().multipliedBy(2));
+    connection.awaitEnd(beginClosing());
   }
 
   final RemoteFunction operation(Operation operation) {
@@ -75,6 +78,15 @@ abstract class Host implements Interpreter.Owner {
 
   final boolean isClosed() {
     return isClosed;
+  }
+
+  /** Runs a task that does not block when this is closed, unless {@code done} completes first. */
+  final void onClose(CompletableFuture<?> done, Runnable task) {
+    closeWatchers.add(task);
+    Threads.then(done, () -> closeWatchers.remove(task));
+    if (isClosed) {
+      task.run();
+    }
   }
 
   final Call submit(Call call) {
@@ -88,6 +100,7 @@ abstract class Host implements Interpreter.Owner {
   /** Completes when every interpreter has ended. */
   final CompletableFuture<Void> beginClosing() {
     isClosed = true;
+    closeWatchers.forEach(Runnable::run);
     String why = "the " + what + " was closed";
     List<Interpreter> interpreters = stopAndList();
     queue.refuse(Reply.failed(Pending.Stop.cancel(why).failure(Execution.NOT_STARTED), null), true);

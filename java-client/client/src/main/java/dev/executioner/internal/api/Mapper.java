@@ -83,6 +83,7 @@ final class Mapper<T> extends Lookahead {
     this.source = Objects.requireNonNull(source, "items");
     this.toArguments = toArguments;
     maxRunning = function.host.size() == 1 ? 1 : 2 * function.host.size();
+    Threads.CLEANER.register(this, abandoning(running, prepared));
   }
 
   @Override
@@ -109,15 +110,22 @@ final class Mapper<T> extends Lookahead {
 
   @Override
   void release(boolean isFailed) {
-    // The last first, so that none starts while those before it are being stopped.
-    for (Batch batch; (batch = running.pollLast()) != null; batch.outgoing.release()) {
-      Call call = batch.call;
-      call.stop(CLOSED);
-      Threads.then(call.reply(), () -> call.reply().join().discard());
-    }
-    for (Batch batch; (batch = prepared.poll()) != null; ) {
-      batch.outgoing.release();
-    }
+    abandoning(running, prepared).run();
+  }
+
+  /** Also for a map that is dropped unclosed, so it must not refer to the map. */
+  private static Runnable abandoning(Deque<Batch> running, Deque<Batch> prepared) {
+    return () -> {
+      // The last first, so that none starts while those before it are being stopped.
+      for (Batch batch; (batch = running.pollLast()) != null; batch.outgoing.release()) {
+        Call call = batch.call;
+        call.stop(CLOSED);
+        Threads.then(call.reply(), () -> call.reply().join().discard());
+      }
+      for (Batch batch; (batch = prepared.poll()) != null; ) {
+        batch.outgoing.release();
+      }
+    };
   }
 
   /** Reads no further item while there are results to hand out, since the source may block. */

@@ -89,11 +89,13 @@ final class RemoteFunction implements PyFunction {
 
   @Override
   public PyObject callForObject(Object... args) {
+    requireUnbatched();
     return invoke(args, Want.OBJECT, true).await().orThrow().value().asObject();
   }
 
   @Override
   public PyIterator iterate(Object... args) {
+    requireUnbatched();
     PyObject iterator = invoke(args, Want.ITERATOR, true).await().orThrow().value().asObject();
     RemoteFunction next = host.operation(Operation.OPERATION_NEXT).with(options);
     RemoteFunction close =
@@ -104,11 +106,13 @@ final class RemoteFunction implements PyFunction {
 
   @Override
   public PyIterator map(Iterable<?> items) {
+    requireUnbatched();
     return new Mapper<Object>(this, items, Collections::singletonList);
   }
 
   @Override
   public PyIterator starMap(Iterable<? extends List<?>> items) {
+    requireUnbatched();
     return new Mapper<List<?>>(this, items, arguments -> arguments);
   }
 
@@ -201,6 +205,13 @@ final class RemoteFunction implements PyFunction {
 
   Call.Options options(Duration timeout, Listener listener, ArraySpec result) {
     return new Call.Options(options.code(), timeout, listener, result, null);
+  }
+
+  private void requireUnbatched() {
+    if (batcher != null) {
+      throw new UnsupportedOperationException(
+          "a batched function stacks only what comes through call and callAsync");
+    }
   }
 
   private RemoteFunction with(Call.Options changed) {

@@ -119,6 +119,9 @@ final class RemotePool extends Host implements Pool {
     Member member;
     synchronized (this) {
       member = members.get(interpreter);
+      if (member == null) {
+        return;
+      }
       member.hasSetupCall = true;
     }
     Threads.BLOCKING.execute(() -> setUp(interpreter, member));

@@ -37,6 +37,10 @@ public final class SegmentPool {
     this.socket = socket;
   }
 
+  public SegmentSocket socket() {
+    return socket;
+  }
+
   /** A segment of at least this size, held once. */
   public Segment acquire(long size) {
     Segment segment = poll(size);

@@ -59,20 +59,26 @@ public final class SegmentSocket {
     }
   }
 
-  /** Maps a segment that the server has just made. */
-  synchronized Region map(long id, long size) throws IOException {
-    int descriptor;
+  /** The descriptor that the server has under this id. */
+  public synchronized FileDescriptor fetch(long id) throws IOException {
     try {
       send(buffer.clear().putLong(id).position());
-      descriptor = await(socket::recvFd);
+      int descriptor = await(socket::recvFd);
       if (descriptor < 0) {
         throw new IOException("the server closed the segment socket");
       }
+      return new FileDescriptor(descriptor);
     } catch (IOException e) {
       close(); // A late answer would be taken for the next segment's.
       throw e;
     }
-    try (RandomAccessFile file = new RandomAccessFile("/proc/self/fd/" + descriptor, "rw")) {
+  }
+
+  /** Maps a segment that the server has just made. */
+  public Region map(long id, long size) throws IOException {
+    FileDescriptor descriptor = fetch(id);
+    try (RandomAccessFile file =
+        new RandomAccessFile("/proc/self/fd/" + descriptor.intValue(), "rw")) {
       if (file.length() != size) {
         throw new IOException("segment " + id + " has " + file.length() + " bytes, not " + size);
       } else if (canShrink(file, size)) {
@@ -81,7 +87,7 @@ public final class SegmentSocket {
       }
       return PrivateMemory.map(file, size);
     } finally {
-      new FileDescriptor(descriptor).close();
+      descriptor.close();
     }
   }
 

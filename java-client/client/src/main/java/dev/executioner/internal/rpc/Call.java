@@ -11,13 +11,16 @@ import dev.executioner.internal.proto.Calls;
 import dev.executioner.internal.proto.Failures.Failure;
 import dev.executioner.internal.proto.Service.Printed;
 import dev.executioner.internal.proto.Values;
+import dev.executioner.internal.proto.Values.Value.KindCase;
 import dev.executioner.internal.values.Declared;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.EnumSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiConsumer;
@@ -31,6 +34,9 @@ import java.util.function.BiConsumer;
 public final class Call implements Pending {
   /** How long a stopped call waits for the server's word on whether it had started. */
   private static final Duration WORD = Duration.ofMillis(250);
+
+  private static final Set<KindCase> PLAIN =
+      EnumSet.of(KindCase.BOOLEAN, KindCase.INTEGER, KindCase.REAL, KindCase.TEXT, KindCase.BINARY);
 
   /**
    * What surrounds a call's work. All but the code may be null.
@@ -55,6 +61,7 @@ public final class Call implements Pending {
 
   // Guarded by the interpreter's lock.
   FrameWriter.Entry unsent;
+  volatile Lane lane; // The one that it is on now, or null.
   final List<Long> sparesLent = new ArrayList<>();
   final List<Long> sparesAsked = new ArrayList<>();
 
@@ -62,7 +69,9 @@ public final class Call implements Pending {
   private final AtomicBoolean isSettled = new AtomicBoolean();
   private final long outputLimit;
   private final long madeAt;
+  private final long size;
   private volatile CallQueue queue;
+  private volatile int stoppedAtRow = -1;
   private Interpreter interpreter;
   private long assignedAt;
   private long settledAt;
@@ -88,7 +97,8 @@ public final class Call implements Pending {
       request.setResultSpec(Declared.message(options.result()));
     }
     long limit = connection.welcome.getMessageLimit();
-    if (Integer.toUnsignedLong(request.build().getSerializedSize()) > limit) {
+    size = Integer.toUnsignedLong(request.build().getSerializedSize());
+    if (size > limit) {
       outgoing.release();
       throw Errors.messageTooLarge("this call", limit);
     }
@@ -118,6 +128,18 @@ public final class Call implements Pending {
   }
 
   @Override
+  public Reply await() {
+    Lane sentOn = lane;
+    if (sentOn != null) {
+      sentOn.spin(request.getId(), reply);
+    }
+    if (isTimedByCaller() && !reply.isDone()) {
+      stopAfter(System.nanoTime() - madeAt);
+    }
+    return Pending.super.await();
+  }
+
+  @Override
   public void stop(Stop why) {
     Interpreter runningOn;
     synchronized (this) {
@@ -129,7 +151,7 @@ public final class Call implements Pending {
     }
     if (runningOn != null) {
       runningOn.cancel(this, why);
-      Threads.unless(reply, WORD, () -> answerStopped(Execution.UNKNOWN));
+      Threads.unless(reply, WORD, this::answerStopped);
       return;
     }
     CallQueue waitingIn = queue;
@@ -145,8 +167,13 @@ public final class Call implements Pending {
    */
   void enter(CallQueue waitingIn) {
     queue = waitingIn;
-    if (!isTimedByItem()) {
-      stopAfter(System.nanoTime() - madeAt);
+    Duration timeout = options.timeout();
+    if (timeout == null || isTimedByItem()) {
+      return;
+    }
+    long elapsed = System.nanoTime() - madeAt;
+    if (!isTimedByCaller() || Threads.nanos(timeout) <= elapsed) {
+      stopAfter(elapsed);
     }
   }
 
@@ -158,6 +185,41 @@ public final class Call implements Pending {
     interpreter = assigned;
     assignedAt = System.nanoTime();
     return true;
+  }
+
+  /** Whether its Outcome can do without its output, which always goes through the server. */
+  boolean fitsLane() {
+    boolean showsOutput =
+        events != null || (request.hasScript() && !request.getScript().getEvaluate());
+    return !showsOutput && outgoing.uploads.isEmpty() && size <= Lane.MAX_FRAME_BYTES;
+  }
+
+  /** What {@code InterpretRequest.plain} promises of the call. */
+  boolean isPlain() {
+    if (!request.hasInvoke()
+        || request.getWithin() != 0
+        || request.getKeepResult()
+        || request.hasResultSpec()
+        || events != null) {
+      return false;
+    }
+    Calls.Invoke invoke = request.getInvoke();
+    for (int index = 0; index < invoke.getArgumentsCount(); index++) {
+      if (!PLAIN.contains(invoke.getArguments(index).getKindCase())) {
+        return false;
+      }
+    }
+    return invoke.getKeywordsCount() == 0
+        && invoke.getArgumentSpecsCount() == 0
+        && invoke.getCallee().getOperation() == Calls.Operation.OPERATION_UNSPECIFIED;
+  }
+
+  void leaveLane() {
+    Lane sentOn = lane;
+    if (sentOn != null) {
+      lane = null;
+      sentOn.onCallEnded();
+    }
   }
 
   /** Whether this thread is running a callback for Python. */
@@ -211,7 +273,8 @@ public final class Call implements Pending {
     try {
       outgoing.toWriteBack.forEach(
           (transfer, array) -> {
-            if (outcome.containsWritten(transfer) || !outcome.hasFailure()) {
+            if (outcome.containsWritten(transfer)
+                || !(outcome.hasFailure() || request.hasBatch())) {
               incoming.writeBack(
                   array, outcome.getWrittenOrDefault(transfer, Values.Array.getDefaultInstance()));
             }
@@ -233,11 +296,31 @@ public final class Call implements Pending {
     }
   }
 
+  /**
+   * The server says that this stopped call had started. A batch waits a little for its earlier
+   * results.
+   */
+  void onStopping(int row) {
+    stoppedAtRow = row;
+    if (!isTimedByItem()) {
+      answerStopped();
+    }
+  }
+
   /** Lets the caller of a stopped call go, while Python is still stopping. */
-  void answerStopped(Execution execution) {
+  private void answerStopped() {
     Stop why = stopReason();
+    int row = stoppedAtRow;
     if (why != null) {
-      answer(Reply.failed(why.failure(execution), null));
+      answer(
+          new Reply(
+              null,
+              Map.of(),
+              why.failure(row < 0 ? Execution.UNKNOWN : Execution.STARTED),
+              null,
+              row,
+              "",
+              ""));
     }
   }
 
@@ -271,6 +354,13 @@ public final class Call implements Pending {
    */
   boolean isTimedByItem() {
     return request.hasBatch() && !request.getBatch().getStack();
+  }
+
+  /**
+   * A timer costs more than a call on the lane, so it is set only when the caller stops spinning.
+   */
+  private boolean isTimedByCaller() {
+    return outgoing.isWaitedFor && !isTimedByItem();
   }
 
   private void stopAfter(long elapsedNanos) {

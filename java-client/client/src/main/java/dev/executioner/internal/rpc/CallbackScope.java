@@ -60,6 +60,10 @@ final class CallbackScope {
     interpreter.answer(reply, outgoing, sizes);
   }
 
+  synchronized boolean isAbandoned() {
+    return isAbandoned;
+  }
+
   /** Python no longer waits. */
   synchronized void abandon() {
     isAbandoned = true;

@@ -20,6 +20,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicLong;
 
 /** A client that is attached to a server: its limits, its shared memory and its interpreters. */
@@ -31,26 +32,34 @@ public final class Connection implements SegmentSource {
   final AttachResponse welcome;
   final Set<Interpreter> interpreters = ConcurrentHashMap.newKeySet();
   final Forecasts forecasts = new Forecasts();
+  final boolean hasLanes;
   private final SegmentPool pool;
 
   /** For transfers, and for loans that are not segments, whose ids stay below these. */
   private final AtomicLong numbers = new AtomicLong(1L << 62);
 
-  public Connection(String target, boolean wantsSharedMemory, Duration timeout) {
-    transport = new Transport(target);
+  /** What the user wants of a connection, whichever server it is to. */
+  public record Options(boolean sharedMemory, boolean lane, Duration timeout) {
+    boolean usesEpoll() {
+      return sharedMemory && SegmentSocket.isSupported();
+    }
+  }
+
+  public Connection(String target, Options options) {
+    transport = new Transport(target, options.usesEpoll());
     try {
-      welcome = attach(timeout);
+      welcome = attach(options.timeout());
     } catch (RuntimeException e) {
       transport.close();
       throw e;
     }
-    pool = wantsSharedMemory ? openPool() : null;
+    pool = options.sharedMemory() ? openPool() : null;
+    hasLanes = pool != null && options.lane();
   }
 
   /** Loads gRPC, Netty and the messages, so that a starting server is not waited for twice. */
-  public static void warmUp() {
-    new Transport("unix:///").close();
-    var unused = SegmentSocket.isSupported();
+  public static void warmUp(Options options) {
+    new Transport("unix:///", options.usesEpoll()).close();
   }
 
   /** Null where memory is not shared. */
@@ -66,8 +75,17 @@ public final class Connection implements SegmentSource {
   }
 
   /** How long the server may take to end an interpreter before we stop waiting for its word. */
-  public Duration patience() {
+  Duration patience() {
     return Duration.ofMillis((long) (welcome.getGraceSeconds() * 1000)).plusSeconds(5);
+  }
+
+  /**
+   * Waits for interpreters to end, except in a listener, behind which the word of that would wait.
+   */
+  public void awaitEnd(Future<?> ended) {
+    if (!Events.IS_TELLING.get()) {
+      Threads.await(ended, patience().multipliedBy(2));
+    }
   }
 
   long nextNumber() {
@@ -129,7 +147,7 @@ public final class Connection implements SegmentSource {
           SegmentSocket.open(transport.socketPath + ".shm", welcome.getTicket().toByteArray()));
     } catch (IOException e) {
       Threads.LOG.log(
-          Level.INFO, "arrays are streamed, since memory cannot be shared: {0}", e.getMessage());
+          Level.WARNING, "arrays are streamed, since memory cannot be shared: {0}", e.getMessage());
       return null;
     }
   }

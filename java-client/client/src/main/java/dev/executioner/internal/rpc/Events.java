@@ -17,6 +17,8 @@ final class Events {
   /** A line that goes on for longer than this is delivered in parts. */
   private static final int MAX_LINE_BYTES = 1 << 20;
 
+  static final ThreadLocal<Boolean> IS_TELLING = ThreadLocal.withInitial(() -> false);
+
   private final Listener listener;
   private final BooleanSupplier isOver;
   private final Lines stdout;
@@ -49,12 +51,15 @@ final class Events {
   }
 
   private void tell(Runnable event) {
+    IS_TELLING.set(true);
     try {
       if (!isOver.getAsBoolean()) {
         event.run();
       }
     } catch (Throwable e) {
       Threads.LOG.log(Level.WARNING, "a listener threw an exception", e);
+    } finally {
+      IS_TELLING.remove();
     }
   }
 

@@ -1,5 +1,6 @@
 package dev.executioner.internal.rpc;
 
+import com.google.protobuf.InvalidProtocolBufferException;
 import dev.executioner.Value;
 import dev.executioner.error.Execution;
 import dev.executioner.error.ExecutionerException;
@@ -7,12 +8,14 @@ import dev.executioner.internal.Errors;
 import dev.executioner.internal.Threads;
 import dev.executioner.internal.memory.Segment;
 import dev.executioner.internal.proto.Calls;
+import dev.executioner.internal.proto.Failures.Death;
 import dev.executioner.internal.proto.Failures.Failure;
 import dev.executioner.internal.proto.Service;
 import dev.executioner.internal.proto.Service.InterpretResponse;
 import io.grpc.ClientCall;
 import io.grpc.Metadata;
 import io.grpc.Status;
+import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -28,11 +31,14 @@ import java.util.concurrent.CompletableFuture;
  * <p>That happens on the transport thread, unless the call has a listener. The next frame is asked
  * for only then, so a slow listener holds Python back and nothing piles up.
  */
-final class FrameReader extends ClientCall.Listener<InterpretResponse> {
+final class FrameReader extends ClientCall.Listener<InterpretResponse> implements Lane.Receiver {
   private final Interpreter interpreter;
   private final ClientCall<?, InterpretResponse> stream;
   private final Map<Long, Download> downloads = new HashMap<>();
   private CompletableFuture<Void> handling = CompletableFuture.completedFuture(null);
+
+  /** Why we dropped the stream, if it was the worker's fault. */
+  private volatile Failure fault;
 
   FrameReader(Interpreter interpreter, ClientCall<?, InterpretResponse> stream) {
     this.interpreter = interpreter;
@@ -64,8 +70,36 @@ final class FrameReader extends ClientCall.Listener<InterpretResponse> {
           downloads.values().forEach(Download::abandon);
           String message = interpreter.connection.transport.explain(status);
           interpreter.onEnded(
-              Errors.failure(Failure.Kind.KIND_UNAVAILABLE, message, Execution.UNKNOWN), null);
+              fault != null
+                  ? fault
+                  : Errors.failure(Failure.Kind.KIND_UNAVAILABLE, message, Execution.UNKNOWN),
+              null);
         });
+  }
+
+  @Override
+  public void onLaneFrame(byte[] bytes) {
+    try {
+      InterpretResponse frame = InterpretResponse.parseFrom(bytes);
+      Call call = interpreter.running(frame.getOutcome().getCallId());
+      if (call == null || call.lane == null || frame.getTransfersCount() > 0) {
+        throw new IllegalStateException("a frame is not the Outcome of the call on the lane");
+      }
+      handle(frame);
+    } catch (InvalidProtocolBufferException | RuntimeException | OutOfMemoryError e) {
+      onGarbage(e.getMessage());
+    }
+  }
+
+  @Override
+  public void onGarbage(String what) {
+    String message =
+        "the worker was killed because it wrote something other than a message to its lane ("
+            + what
+            + ")";
+    Failure failure = Errors.failure(Failure.Kind.KIND_WORKER_DIED, message, Execution.UNKNOWN);
+    fault = failure.toBuilder().setDeath(Death.newBuilder().setSignal("SIGKILL")).build();
+    interpreter.abort(message, null);
   }
 
   private void inTurn(Runnable work) {
@@ -86,7 +120,7 @@ final class FrameReader extends ClientCall.Listener<InterpretResponse> {
         switch (frame.getFrameCase()) {
           case OUTCOME -> readOutcome(frame.getOutcome(), interpreter.incoming(claimed));
           case CALLBACK -> readCallback(frame.getCallback(), interpreter.incoming(claimed));
-          case OPENED -> interpreter::onOpened;
+          case OPENED -> () -> onOpened(frame.getOpened());
           case PRINTED -> () -> onPrinted(frame.getPrinted());
           case PROGRESS -> () -> onProgress(frame.getProgress());
           case CHUNK -> () -> onChunk(frame.getChunk());
@@ -103,6 +137,30 @@ final class FrameReader extends ClientCall.Listener<InterpretResponse> {
     claimed.values().forEach(Download::abandon);
     interpreter.loans.takeBack(frame.getReturnedList());
     next.run();
+  }
+
+  private void onOpened(Service.Opened opened) {
+    if (!opened.hasLane() || !interpreter.connection.hasLanes) {
+      interpreter.onOpened(null);
+      return;
+    }
+    Threads.BLOCKING.execute(
+        () -> {
+          Connection connection = interpreter.connection;
+          Lane lane = null;
+          try {
+            lane =
+                new Lane(
+                    connection.pool().socket(),
+                    opened.getLane(),
+                    connection.transport.thread(),
+                    this);
+          } catch (IOException | RuntimeException e) {
+            Threads.LOG.log(
+                Level.WARNING, "a session has no lane, so its calls go through the server", e);
+          }
+          interpreter.onOpened(lane);
+        });
   }
 
   private Runnable readOutcome(Calls.Outcome outcome, Incoming incoming) {
@@ -162,9 +220,12 @@ final class FrameReader extends ClientCall.Listener<InterpretResponse> {
     }
   }
 
-  /** Output has no call of its own. What a nested call prints is the outer call's too. */
+  /** What a nested call prints is the outer call's too. */
   private void onPrinted(Service.Printed printed) {
-    List<Call> calls = interpreter.running();
+    List<Call> calls =
+        interpreter.running().stream()
+            .filter(call -> call.request.getId() <= printed.getCallId())
+            .toList();
     if (calls.isEmpty()) {
       Threads.LOG.log(
           Level.DEBUG,
@@ -193,11 +254,11 @@ final class FrameReader extends ClientCall.Listener<InterpretResponse> {
 
   private void onStopping(Service.Stopping stopping) {
     Call call = interpreter.running(stopping.getCallId());
-    if (call != null && !call.isTimedByItem()) {
+    if (call != null) {
       if (call.events != null) {
         call.events.finish();
       }
-      call.answerStopped(Execution.STARTED);
+      call.onStopping(stopping.getRow());
     }
   }
 }

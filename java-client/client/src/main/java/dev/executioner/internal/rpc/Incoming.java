@@ -79,9 +79,13 @@ final class Incoming implements Decoder.Source {
     if (message.hasShared()) {
       Values.SegmentRange range = message.getShared();
       Segment segment = loans.spare(range.getSegment());
-      Handles.check(dtype, shape, range.getOffset(), range.getLength(), segment.size());
-      segments.add(segment);
-      storage = new SegmentStorage(segment, range.getOffset());
+      try {
+        Handles.check(dtype, shape, range.getOffset(), range.getLength(), segment.size());
+        segments.add(segment);
+        storage = new SegmentStorage(segment, range.getOffset());
+      } finally {
+        segment.release();
+      }
     } else {
       Region region =
           message.hasTransfer()

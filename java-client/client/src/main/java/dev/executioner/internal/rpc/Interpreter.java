@@ -18,6 +18,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 
 /**
  * One Python interpreter: its stream, and the calls and callbacks in flight on it.
@@ -55,6 +56,11 @@ public final class Interpreter {
   private final Map<Long, Call> running = new LinkedHashMap<>();
   private final Map<Long, CallbackScope> callbacks = new HashMap<>();
   private final List<Long> releasedObjects = new ArrayList<>();
+  private Lane lane;
+
+  /** Whether the next call must take the stream, to stay behind a frame that has. */
+  private boolean mustFollow;
+
   private Call outer;
   private long lastCallId;
   private int objects;
@@ -68,6 +74,9 @@ public final class Interpreter {
     queue = owner.queue();
     Open.Results results =
         connection.pool() != null ? Open.Results.RESULTS_SHARED : Open.Results.RESULTS_UNSPECIFIED;
+    if (request.getSession() && connection.hasLanes) {
+      request.setLane(Service.Lane.getDefaultInstance());
+    }
     open = request.setClient(connection.welcome.getClient()).setResults(results).build();
     stream = connection.transport.newCall(Transport.INTERPRET);
     writer = new FrameWriter(stream);
@@ -161,21 +170,43 @@ public final class Interpreter {
       running.put(++lastCallId, call);
       outer = within == null ? call : outer;
       call.request.setId(lastCallId).setWithin(within == null ? 0 : within.id);
-      call.unsent =
-          new FrameWriter.Entry(
-              call.outgoing.uploads,
-              () -> {
-                call.sparesLent.clear();
-                List<Long> spares = connection.forecasts.of(call.options.code());
-                return frame(call.outgoing, spares, call.sparesLent).setCall(call.request);
-              },
-              error ->
-                  Threads.BLOCKING.execute(
-                      () -> onWithdrawn(call, Errors.failure(error, Execution.NOT_STARTED))));
-      writer.add(call.unsent);
+      send(call);
     }
     call.onSent();
     return true;
+  }
+
+  private void send(Call call) {
+    Supplier<InterpretRequest.Builder> frame = () -> callFrame(call);
+    if (lane != null && !mustFollow && call == outer && call.fitsLane()) {
+      InterpretRequest request = frame.get().build();
+      if (request.getSerializedSize() <= Lane.MAX_FRAME_BYTES) {
+        call.lane = lane;
+        lane.send(call.request.getId(), request);
+        return;
+      }
+      frame = request::toBuilder;
+    }
+    mustFollow &= call != outer;
+    call.unsent =
+        new FrameWriter.Entry(
+            call.outgoing.uploads,
+            frame,
+            error ->
+                Threads.BLOCKING.execute(
+                    () -> onWithdrawn(call, Errors.failure(error, Execution.NOT_STARTED))));
+    writer.add(call.unsent);
+  }
+
+  private InterpretRequest.Builder callFrame(Call call) {
+    call.sparesLent.clear();
+    List<Long> spares = connection.forecasts.of(call.options.code());
+    InterpretRequest.Builder frame = frame(call.outgoing, spares, call.sparesLent);
+    boolean isBare =
+        frame.getLoansCount() == 0
+            && frame.getReleasedObjectsCount() == 0
+            && !open.getReportMemory();
+    return frame.setCall(call.request).setPlain(isBare && call.isPlain());
   }
 
   void cancel(Call call, Pending.Stop why) {
@@ -193,12 +224,13 @@ public final class Interpreter {
           nested.add(each);
         }
       }
-      wasUnsent = writer.withdraw(call.unsent);
+      wasUnsent = call.lane == null && writer.withdraw(call.unsent);
       if (!wasUnsent) {
         var cancel =
             Service.Cancel.newBuilder()
                 .setCallId(call.request.getId())
-                .setDeadline(why.isDeadline());
+                .setDeadline(why.isDeadline())
+                .setLane(call.lane != null);
         writer.sendNow(InterpretRequest.newBuilder().setCancel(cancel));
       }
     }
@@ -275,9 +307,14 @@ public final class Interpreter {
 
   /** Answers a callback, and takes over the hold on {@code outgoing}. */
   synchronized void answer(Service.Reply.Builder reply, Outgoing outgoing, List<Long> spares) {
-    callbacks.remove(reply.getId());
-    if (loss != null) {
+    CallbackScope scope = callbacks.remove(reply.getId());
+    if (loss != null || scope.isAbandoned()) {
+      // The worker may be in its next call and not read. A large reply would hold up a cancel
+      // behind it.
       outgoing.release();
+      refuse(
+          reply.getId(),
+          new IllegalStateException("the call that made this callback has been stopped"));
       return;
     }
     writer.add(
@@ -319,14 +356,19 @@ public final class Interpreter {
     writer.pump();
   }
 
-  void onOpened() {
+  /** {@code opened} is its lane, or null. */
+  void onOpened(Lane opened) {
+    boolean isWanted;
     synchronized (this) {
-      if (isOpened) {
-        throw new IllegalStateException("Opened came twice");
-      }
+      isWanted = !isOpened && !isEnded;
       isOpened = true;
+      lane = isWanted ? opened : lane;
     }
-    owner.onOpened(this);
+    if (isWanted) {
+      owner.onOpened(this);
+    } else if (opened != null) {
+      opened.close();
+    }
   }
 
   void onOutcome(Call call, Reply reply, List<Long> segmentSizes, long memory) {
@@ -351,6 +393,10 @@ public final class Interpreter {
       isEnded = true;
       calls = List.copyOf(running.values());
       running.clear();
+      calls.forEach(Call::leaveLane);
+      if (lane != null) {
+        lane.close();
+      }
       callbacks.values().forEach(CallbackScope::abandon);
       writer.close();
       cause = failure == null ? null : Reply.failed(failure, null);
@@ -386,7 +432,10 @@ public final class Interpreter {
         isKnownUnstarted
             ? Execution.NOT_STARTED
             : report != null ? Execution.STARTED : Execution.UNKNOWN;
-    int row = report != null && id == report.getLastStartedCall() ? report.getLastStartedRow() : -1;
+    int row =
+        report != null && !isKnownUnstarted && call.request.getWithin() == 0
+            ? report.getLastStartedRow()
+            : -1;
     call.settle(new Reply(null, Map.of(), Errors.with(failure, execution), null, row, "", ""));
   }
 
@@ -406,6 +455,7 @@ public final class Interpreter {
     synchronized (this) {
       isIdle = running.remove(call.request.getId(), call) && call == outer;
       outer = isIdle ? null : outer;
+      call.leaveLane();
       tidyIfIdle(false);
     }
     if (isIdle) {
@@ -425,6 +475,7 @@ public final class Interpreter {
         && (collect || !releasedObjects.isEmpty())) {
       writer.sendNow(
           InterpretRequest.newBuilder().addAllReleasedObjects(releasedObjects).setCollect(collect));
+      mustFollow = true;
       releasedObjects.clear();
     }
   }

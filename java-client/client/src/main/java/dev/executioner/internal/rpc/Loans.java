@@ -39,7 +39,10 @@ final class Loans {
     return entry != null && type.isInstance(entry.loan) ? type.cast(entry.loan) : null;
   }
 
-  /** Results may lie only in spares: anything else is, or may become, another array's memory. */
+  /**
+   * With one more hold on it. Results may lie only in spares: anything else is, or may become,
+   * another array's memory.
+   */
   synchronized Segment spare(long id) {
     Entry entry = lent.get(id);
     if (entry == null || !entry.isSpare) {
@@ -48,6 +51,7 @@ final class Loans {
               + id
               + " does not exist, was released, or was not lent to this interpreter for results");
     }
+    entry.loan.retain();
     return (Segment) entry.loan;
   }
 

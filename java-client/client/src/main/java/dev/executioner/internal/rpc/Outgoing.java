@@ -48,7 +48,7 @@ public final class Outgoing implements Encoder.Sink {
   final Map<Long, Shared> toWriteBack = new HashMap<>();
 
   private final Connection connection;
-  private final boolean isWaitedFor;
+  final boolean isWaitedFor;
   private final Encoder encoder;
   private final List<Runnable> holds = new ArrayList<>();
   private final Map<Object, Long> numbers = new IdentityHashMap<>(2);
@@ -59,7 +59,10 @@ public final class Outgoing implements Encoder.Sink {
   private long inlineBytes;
   private long arrayBytes;
 
-  /** Unless the caller waits for the call, what is streamed must be copied first. */
+  /**
+   * {@code isWaitedFor} promises that this thread awaits the call. Else what is streamed is copied
+   * first.
+   */
   public Outgoing(Connection connection, boolean isWaitedFor) {
     this.connection = connection;
     this.isWaitedFor = isWaitedFor;

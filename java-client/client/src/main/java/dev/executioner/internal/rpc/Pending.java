@@ -59,17 +59,16 @@ public interface Pending {
     } catch (RuntimeException e) {
       return CompletableFuture.failedFuture(e);
     }
-    CompletableFuture<T> future = new CompletableFuture<>();
-    Threads.then(future, () -> pending.stop(Stop.cancel("the caller's future was completed")));
+    StoppingFuture<T> future = new StoppingFuture<>(pending);
     Runnable deliver =
         () -> {
           Reply reply = pending.reply().join();
           try {
-            if (!future.complete(extract.apply(reply.orThrow()))) {
+            if (!future.deliver(extract.apply(reply.orThrow()), null)) {
               reply.discard();
             }
           } catch (Throwable e) {
-            future.completeExceptionally(e);
+            future.deliver(null, e);
           }
         };
     Threads.then(pending.reply(), () -> Threads.BLOCKING.execute(deliver));

@@ -13,6 +13,7 @@ import dev.executioner.internal.proto.Service.FreeSegmentsResponse;
 import dev.executioner.internal.proto.Service.InterpretRequest;
 import dev.executioner.internal.proto.Service.InterpretResponse;
 import io.grpc.CallOptions;
+import io.grpc.ChannelCredentials;
 import io.grpc.ClientCall;
 import io.grpc.Context;
 import io.grpc.InsecureChannelCredentials;
@@ -23,10 +24,13 @@ import io.grpc.MethodDescriptor.MethodType;
 import io.grpc.Status;
 import io.grpc.netty.shaded.io.grpc.netty.NettyChannelBuilder;
 import io.grpc.netty.shaded.io.netty.channel.ChannelOption;
-import io.grpc.netty.shaded.io.netty.channel.EventLoopGroup;
+import io.grpc.netty.shaded.io.netty.channel.IoEventLoop;
 import io.grpc.netty.shaded.io.netty.channel.MultiThreadIoEventLoopGroup;
+import io.grpc.netty.shaded.io.netty.channel.epoll.EpollDomainSocketChannel;
+import io.grpc.netty.shaded.io.netty.channel.epoll.EpollIoHandler;
 import io.grpc.netty.shaded.io.netty.channel.nio.NioIoHandler;
 import io.grpc.netty.shaded.io.netty.channel.socket.nio.NioDomainSocketChannel;
+import io.grpc.netty.shaded.io.netty.channel.unix.DomainSocketAddress;
 import io.grpc.protobuf.lite.ProtoLiteUtils;
 import java.net.UnixDomainSocketAddress;
 import java.time.Duration;
@@ -64,10 +68,11 @@ final class Transport {
 
   final String target;
   final String socketPath;
-  private final EventLoopGroup loop;
+  private final MultiThreadIoEventLoopGroup loop;
   private final ManagedChannel channel;
 
-  Transport(String target) {
+  /** Without {@code useEpoll} no native code is loaded, and there can be no lanes. */
+  Transport(String target, boolean useEpoll) {
     if (!target.startsWith("unix:///") || target.indexOf('\0') >= 0) {
       throw new InvalidRequestException(
           "cannot connect to '" + target + "': a target must be unix:// and an absolute path",
@@ -76,12 +81,19 @@ final class Transport {
     this.target = target;
     socketPath = target.substring("unix://".length());
     loop =
-        new MultiThreadIoEventLoopGroup(1, Threads.factory("transport"), NioIoHandler.newFactory());
+        new MultiThreadIoEventLoopGroup(
+            1,
+            Threads.factory("transport"),
+            useEpoll ? EpollIoHandler.newFactory() : NioIoHandler.newFactory());
+    ChannelCredentials plain = InsecureChannelCredentials.create();
+    NettyChannelBuilder builder =
+        useEpoll
+            ? NettyChannelBuilder.forAddress(new DomainSocketAddress(socketPath), plain)
+                .channelType(EpollDomainSocketChannel.class, DomainSocketAddress.class)
+            : NettyChannelBuilder.forAddress(UnixDomainSocketAddress.of(socketPath), plain)
+                .channelType(NioDomainSocketChannel.class, UnixDomainSocketAddress.class);
     channel =
-        NettyChannelBuilder.forAddress(
-                UnixDomainSocketAddress.of(socketPath), InsecureChannelCredentials.create())
-            // The JDK's own Unix sockets, which need no native code and so also work on macOS.
-            .channelType(NioDomainSocketChannel.class, UnixDomainSocketAddress.class)
+        builder
             .eventLoopGroup(loop)
             .withOption(ChannelOption.SO_KEEPALIVE, null)
             .overrideAuthority("localhost")
@@ -90,6 +102,10 @@ final class Transport {
             .disableRetry()
             .directExecutor()
             .build();
+  }
+
+  IoEventLoop thread() {
+    return loop.next();
   }
 
   <Q, A> ClientCall<Q, A> newCall(MethodDescriptor<Q, A> method) {

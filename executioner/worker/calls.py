@@ -1,0 +1,274 @@
+"""Runs a call and sends its Outcome."""
+
+import contextlib
+import functools
+import mmap
+import operator
+import os
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import executioner
+from executioner import wire
+from executioner.data import environment, status
+from executioner.data.decode import decode
+from executioner.data.encode import encode_number
+from executioner.data.launch import Launch
+from executioner.errors import (
+    CancelledError,
+    ConversionError,
+    ExecutionerError,
+    InvalidRequestError,
+    LimitExceededError,
+)
+from executioner.worker import ending, tracebacks
+from executioner.worker.batches import Batch
+from executioner.worker.caller import Caller, origin_of
+from executioner.worker.inbox import Inbox
+from executioner.worker.interrupts import Interrupts
+from executioner.worker.lane import Lane
+from executioner.worker.link import Incoming, Link
+from executioner.worker.memory import Memory
+from executioner.worker.namespace import Namespace, identifier
+from executioner.worker.objects import Objects
+from executioner.worker.operations import END, Callees
+from executioner.worker.outbox import Outbox
+from executioner.worker.sources import Sources
+
+_PLAIN_ARGUMENTS: dict[str | None, Callable[[wire.Value], Any]] = {
+    kind: operator.attrgetter(kind) for kind in ("boolean", "integer", "real", "text", "binary")
+}
+_NO_CALL = wire.Call()
+
+
+class Calls:
+    def __init__(self, link: Link, memory: Memory, objects: Objects, page: status.WorkerView, launch: Launch) -> None:
+        self._page = page
+        self._link = link
+        self._memory = memory
+        self._objects = objects
+        self._interrupts = Interrupts(page)
+        self._sources = Sources(launch.directory)
+        self._namespace = Namespace()
+        self._callees = Callees(self._namespace, objects)
+        self._caller = Caller(link, memory, objects, self._interrupts, launch.message_limit, self.execute)
+        self._open = wire.Open()
+        executioner._runtime = self._caller
+
+    def open(self, request: wire.Open) -> None:
+        self._open = request
+        self._caller.open(request)
+        if request.session:
+            self._interrupts.install()
+
+    def close(self) -> None:
+        ending.end_script()
+        self._objects.clear()
+        ending.clear(self._namespace)
+
+    def execute(self, incoming: Incoming) -> bool:
+        """Says whether the Outcome took the lane."""
+        self._page.words[status.TAKEN_CALL] = incoming.frame.call.id
+        self._objects.drop_released()
+        return self._complete(incoming, self._work)
+
+    def execute_plain(self, frame: wire.Request, lane: Lane | None) -> bool:
+        """`execute` for scalars in and a number out, without the inbox and outbox, which cost the most."""
+        call = frame.call
+        call_id, invoke, words = call.id, call.invoke, self._page.words
+        try:
+            arguments = [_PLAIN_ARGUMENTS[each.WhichOneof("kind")](each) for each in invoke.arguments]
+        except KeyError:
+            return self.execute(self._link.accept(frame, lane))
+        if words[status.CANCELLED_COUNT]:
+            return self.execute(self._link.accept(frame, lane))
+        words[status.TAKEN_CALL] = words[status.STARTED_CALL] = call_id
+        self._caller.outer_call = call
+        try:
+            result = self._interrupts.run(call_id, self._callees.call, invoke.callee, arguments)
+        except BaseException as error:
+            return self._complete(Incoming(frame, {}, {}, lane), functools.partial(_raise, error))
+        response = wire.Response()
+        outcome = response.outcome
+        if self._link.in_child or not encode_number(result, outcome.value):
+            held = [result]  # So that this frame does not keep the result from staying in place.
+            del result
+            return self._complete(Incoming(frame, {}, {}, lane), functools.partial(self._return_held, held))
+        outcome.call_id = words[status.FINISHED_CALL] = call_id
+        self._caller.outer_call = _NO_CALL
+        self._memory.drop_spares()
+        if lane is None:
+            ending.flush_output()
+        return self._link.send_by(lane, call_id, response)
+
+    def _complete(self, incoming: Incoming, work: Callable[[wire.Call, Inbox, Outbox, bool], None]) -> bool:
+        call = incoming.frame.call
+        if not call.within:
+            self._caller.outer_call = call
+        outbox = self._caller.outbox()
+        outcome = outbox.frame.outcome
+        outcome.call_id = call.id
+        inbox = self._caller.inbox(incoming)
+        is_last = not (self._open.session or call.within)
+        try:
+            work(call, inbox, outbox, is_last)
+            if is_last:
+                ending.clear(self._namespace)
+            outbox.settle()
+            outbox.check_size()
+        except BaseException as error:
+            self._leave_if_child(error)
+            self._record(error, call, outbox)
+        has_failed = outcome.HasField("failure")
+        if is_last and has_failed:
+            ending.end_script()
+            ending.clear(self._namespace)
+        for number, elements in inbox.to_write_back.items():
+            outbox.write_back(number, elements)
+        ending.flush_output()
+        incoming.release()
+        if not call.within:
+            self._caller.outer_call = _NO_CALL
+            self._memory.drop_spares()
+            self._page.words[status.FINISHED_CALL] = call.id
+            if self._open.report_memory:
+                outcome.memory_bytes = _private_memory()
+        # A failure comes with what was printed, and that is on its way through the server.
+        return outbox.send(None if has_failed or outbox.frame.transfers else incoming.lane)
+
+    def _return_held(self, held: list[Any], call: wire.Call, inbox: Inbox, outbox: Outbox, is_last: bool) -> None:
+        self._leave_if_child(None)
+        self._return(call, held.pop(), outbox)
+
+    def _record(self, error: BaseException, call: wire.Call, outbox: Outbox) -> None:
+        outcome = outbox.frame.outcome
+        started = self._page.words[status.STARTED_CALL] >= call.id
+        if isinstance(error, ExecutionerError):
+            outcome.failure.CopyFrom(wire.failure_of(error, started=started))
+        else:
+            outcome.failure.CopyFrom(tracebacks.describe(error, self._sources, started=started))
+            if origin := origin_of(error):
+                outcome.failure.python.client_exception = origin.number
+                outbox.hold(origin)
+        outbox.abandon_values()
+        outcome.ClearField("outputs")
+        if not call.HasField("batch") or call.batch.stack or outbox.is_too_large():
+            outcome.ClearField("value")
+
+    def _work(self, call: wire.Call, inbox: Inbox, outbox: Outbox, is_last: bool) -> None:
+        match call.WhichOneof("work"):
+            case "invoke":
+                self._invoke(call, inbox, outbox)
+            case "script":
+                self._script(call, inbox, outbox, is_last)
+            case "batch":
+                self._batch(call, inbox, outbox)
+            case _:
+                raise InvalidRequestError("the call has no work that this version knows")
+
+    def _script(self, call: wire.Call, inbox: Inbox, outbox: Outbox, is_last: bool) -> None:
+        script = call.script
+        code = self._sources.compile(script)
+        if script.check_only:
+            return
+        environment.check(script.environment)
+        for output in script.outputs:
+            identifier(output.name)
+        inputs = {identifier(each.name): decode(each.value, inbox, each.name, each.spec) for each in script.inputs}
+        self._start(call)
+        value = self._interrupts.run(call.id, lambda: self._namespace.run(script, code, inputs))
+        self._leave_if_child(None)
+        if is_last:
+            ending.end_script()
+        for output in script.outputs:
+            variable = outbox.frame.outcome.outputs.add(name=output.name)
+            outbox.encoder.encode(self._namespace.get(output.name), variable.value, output.name, output.spec)
+        if script.evaluate:
+            self._return(call, value, outbox)
+
+    def _invoke(self, call: wire.Call, inbox: Inbox, outbox: Outbox) -> None:
+        invoke = call.invoke
+        specs = invoke.argument_specs
+        arguments = [
+            decode(each, inbox, f"arguments[{index}]", *specs[index : index + 1])
+            for index, each in enumerate(invoke.arguments)
+        ]
+        keywords = {each.name: decode(each.value, inbox, each.name, each.spec) for each in invoke.keywords}
+
+        def work() -> Any:
+            result = self._callees.find(invoke.callee)(*arguments, **keywords)
+            return iter(result) if invoke.iterate else result
+
+        self._start(call)
+        value = self._interrupts.run(call.id, work)
+        self._leave_if_child(None)
+        if invoke.callee.operation == wire.Operation.OPERATION_LIST_VARIABLES:
+            self._return_variables(value, outbox)
+        elif value is not END:
+            self._return(call, value, outbox)
+
+    def _batch(self, call: wire.Call, inbox: Inbox, outbox: Outbox) -> None:
+        batch = Batch(call, inbox, outbox)
+        arguments = batch.stacked_arguments() if call.batch.stack else []
+        keywords = {each.name: decode(each.value, inbox, each.name, each.spec) for each in call.batch.keywords}
+        self._page.words[status.NESTED_ROW if call.within else status.STARTED_ROW] = call.batch.start
+        self._start(call)
+        function = self._interrupts.run(call.id, lambda: self._callees.find(call.batch.callee))
+        if keywords:
+            function = functools.partial(function, **keywords)
+        if call.batch.stack:
+            batch.add_split(self._interrupts.run(call.id, lambda: function(*arguments)))
+        else:
+            batch.run_in_turn(function, self._interrupts, self._page)
+        self._leave_if_child(None)
+
+    def _start(self, call: wire.Call) -> None:
+        if self._page.is_cancelled(call.id):
+            raise CancelledError("the call was cancelled before it started")
+        words = self._page.words
+        words[status.STARTED_CALL] = max(call.id, words[status.STARTED_CALL])
+
+    def _return(self, call: wire.Call, value: Any, outbox: Outbox) -> None:
+        if call.keep_result:
+            self._objects.keep(value, outbox.frame.outcome.value)
+        else:
+            outbox.encoder.encode(value, outbox.frame.outcome.value, "result", call.result_spec)
+
+    def _return_variables(self, variables: dict[str, Any], outbox: Outbox) -> None:
+        for name, value in variables.items():
+            out = outbox.frame.outcome.outputs.add(name=wire.printable(name)).value
+            size = outbox.encoder.size
+            try:
+                outbox.encoder.encode(value, out, name)
+            except (ConversionError, LimitExceededError):
+                outbox.encoder.size = size
+                self._objects.keep(value, out)
+
+    def _leave_if_child(self, error: BaseException | None) -> None:
+        """A snippet that forked may come back here twice. The child ends as a script does, and does not answer."""
+        if not self._link.in_child:
+            return
+        code = 0 if error is None else 1
+        if isinstance(error, SystemExit) and isinstance(error.code, int):
+            code = error.code & 0xFF
+        elif error is not None:
+            with contextlib.suppress(Exception):  # The child may have closed stderr.
+                is_exit = isinstance(error, SystemExit)
+                sys.stderr.write(f"{error}\n" if is_exit else tracebacks.as_text(error, self._sources))
+        ending.end_script()
+        ending.clear(self._namespace)
+        os._exit(code)
+
+
+def _raise(error: BaseException, *_: object) -> None:
+    raise error
+
+
+def _private_memory() -> int:
+    try:
+        with open("/proc/self/statm", "rb") as statm:
+            _, resident, shared, *_ = statm.read().split()
+    except OSError:
+        return 0
+    return (int(resident) - int(shared)) * mmap.PAGESIZE

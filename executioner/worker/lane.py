@@ -1,0 +1,89 @@
+"""A worker's end of the lane, on which a local client's calls come past the server."""
+
+import itertools
+import mmap
+import os
+import platform
+import threading
+import time
+
+from executioner import host, wire
+from executioner.data import framing
+from executioner.data.mailbox import (
+    CLIENT_SPINS,
+    MAX_FRAME_BYTES,
+    REPLY_CALL,
+    REPLY_FRAME,
+    REPLY_LENGTH,
+    REQUEST_CALL,
+    REQUEST_FRAME,
+    REQUEST_LENGTH,
+    SPIN_WANTED,
+    WORKER_SPINS,
+)
+
+# Python has no memory barriers. On x86-64 stores are seen in the order made, and taking a lock is a full fence.
+_HAS_ORDERED_MEMORY = platform.machine() == "x86_64"
+_SPIN_SECONDS = 200e-6
+_DOORBELL = framing.frame(b"")
+_parse = wire.Request.FromString
+
+
+class Lane:
+    def __init__(self, socket: int, mailbox: int) -> None:
+        self.socket = socket
+        self._memory = mmap.mmap(mailbox, 0)
+        os.close(mailbox)
+        self._words = memoryview(self._memory).cast("Q")
+        self._may_spin = _HAS_ORDERED_MEMORY and host.cores() > 1
+        self._spins = False
+        self._last_call = 0
+        self._fence = threading.Lock()
+
+    def take(self) -> wire.Request | None:
+        """The call in the mailbox, after a short wait if one is expected. With None, the next comes on a socket."""
+        words, last = self._words, self._last_call
+        if words[REQUEST_CALL] <= last and not self._spin(last):
+            return None
+        frame = _parse(self._memory[REQUEST_FRAME : REQUEST_FRAME + words[REQUEST_LENGTH]])
+        self._last_call = frame.call.id
+        if self._last_call != words[REQUEST_CALL]:  # Else garbage there could run an earlier call again.
+            raise RuntimeError("something in this process has overwritten the lane's mailbox")
+        return frame
+
+    def post(self, call_id: int, body: bytes) -> bool:
+        """Send a call's Outcome. False if it is too large for the lane."""
+        size, words = len(body), self._words
+        if size > MAX_FRAME_BYTES:
+            return False
+        # Before the reply, which the next call follows at once.
+        is_awaited = words[CLIENT_SPINS] == call_id and _HAS_ORDERED_MEMORY
+        words[WORKER_SPINS] = self._spins = is_awaited and self._may_spin and words[SPIN_WANTED] == 1
+        if not is_awaited:
+            self._write(framing.frame(body))
+            return True
+        self._memory[REPLY_FRAME : REPLY_FRAME + size] = body
+        words[REPLY_LENGTH] = size
+        words[REPLY_CALL] = call_id
+        with self._fence:
+            if words[CLIENT_SPINS] != call_id:  # It has seen the reply, or has just given up.
+                self._write(_DOORBELL)
+        return True
+
+    def _spin(self, last: int) -> bool:
+        words = self._words
+        if self._spins:
+            give_up = time.monotonic() + _SPIN_SECONDS
+            while time.monotonic() < give_up:
+                for _ in itertools.repeat(None, 400):
+                    if words[REQUEST_CALL] > last:
+                        return True
+                os.sched_yield()  # In case the client has been put on this core.
+            self._spins = False
+        words[WORKER_SPINS] = 0
+        with self._fence:
+            return words[REQUEST_CALL] > last
+
+    def _write(self, data: bytes) -> None:
+        while data:
+            data = data[os.write(self.socket, data) :]

@@ -1,0 +1,149 @@
+package dev.executioner;
+
+import static org.assertj.core.api.Assertions.*;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+
+import dev.executioner.error.SessionLostException;
+import dev.executioner.error.WorkerDiedException;
+import dev.executioner.internal.proto.Service.InterpretResponse;
+import dev.executioner.support.Await;
+import dev.executioner.support.Carrier;
+import dev.executioner.support.Proxy;
+import dev.executioner.support.Server;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/**
+ * What is particular to the lane. That it behaves as the server does is shown by the other tests.
+ */
+class LaneTest {
+  private static final Snippet SETUP =
+      Snippet.of(
+"""
+import gc, os, time
+calls = 0
+def add(a, b):
+    global calls
+    calls += 1
+    return a + b
+lane = next(each for each in gc.get_objects() if type(each).__name__ == "Lane")
+def lie(length, content):
+    lane.post = lambda call, body: post(call, length, content)
+def post(call, length, content):
+    lane._memory[32784 : 32784 + len(content)] = content
+    lane._words[4097] = length
+    lane._words[4096] = call
+    os.write(lane.socket, bytes(4))
+    return True
+""");
+
+  @Test
+  void callsPassTheServerByUnlessTheLaneIsOff() throws IOException {
+    try (Server server = new Server();
+        Proxy proxy = new Proxy(server)) {
+      AtomicInteger relayed = new AtomicInteger();
+      proxy.answers =
+          message -> {
+            relayed.addAndGet(
+                message instanceof InterpretResponse frame && frame.hasOutcome() ? 1 : 0);
+            return message;
+          };
+      for (boolean lane : new boolean[] {true, false}) {
+        try (Executioner py = Executioner.builder().lane(lane).connect(proxy.target());
+            Session session = py.openSession()) {
+          relayed.set(0);
+          for (int call = 0; call < 50; call++) {
+            assertThat(session.function("abs").call(-call).asLong()).isEqualTo(call);
+            assertThat(Await.result(session.function("len").callAsync(new int[100_000])).asLong())
+                .isEqualTo(100_000);
+          }
+          assertThat(relayed).hasValue(lane ? 0 : 100);
+        }
+      }
+    }
+  }
+
+  @Test
+  void noCallIsLostOrRepeatedWhileBothSidesStartAndStopSpinning() {
+    try (Session session = Carrier.SHARED.client().openSession()) {
+      session.run(SETUP);
+      session.run(
+          Snippet.of(
+              "def linger(n, seconds):\n"
+                  + "    until = time.perf_counter() + seconds\n"
+                  + "    while time.perf_counter() < until: pass\n"
+                  + "    return add(n, 1)"));
+      PyFunction linger = session.function("linger");
+      Random random = new Random(4);
+      for (int call = 0; call < 30_000; call++) {
+        // Now and then one side takes about as long as the other is willing to spin.
+        double seconds = random.nextInt(20) == 0 ? random.nextDouble(150e-6, 250e-6) : 0;
+        assertThat(linger.call(call, seconds).asLong()).isEqualTo(call + 1);
+        long until =
+            System.nanoTime() + (random.nextInt(20) == 0 ? random.nextLong(150_000, 300_000) : 0);
+        while (System.nanoTime() < until) {
+          Thread.onSpinWait();
+        }
+      }
+      assertThat(session.get("calls").asLong()).isEqualTo(30_000);
+    }
+  }
+
+  @Test
+  void framesAroundTheSizeOfASlotArriveWhole() {
+    try (Session session = Carrier.SHARED.client().openSession()) {
+      session.run(SETUP);
+      for (int size = 32_700; size < 32_800; size++) {
+        assertThat(session.function("add").call("x".repeat(size), "y").asString())
+            .hasSize(size + 1)
+            .endsWith("xy");
+        assertThat(session.function("bytes").call(size).asBytes()).hasSize(size);
+      }
+    }
+  }
+
+  @Test
+  void whatIsNoFrameEndsOnlyThatSession() {
+    List<String> lies =
+        List.of(
+            "lie(2**63, b'')",
+            "lie(32753, b'')",
+            "lie(3, b'\\xff\\xff\\xff')",
+            "lie(0, b'')",
+            "lie(4, b'\\x12\\x02\\x08\\x7f')",
+            "os.write(lane.socket, b'\\xff' * 9)\ntime.sleep(600)");
+    for (String lie : lies) {
+      try (Session session = Carrier.SHARED.client().openSession()) {
+        session.run(SETUP);
+        long pid = session.eval("os.getpid()").asLong();
+        assertThat(assertThrows(WorkerDiedException.class, () -> session.eval(lie), lie))
+            .hasMessageContaining("its lane");
+        assertThrows(SessionLostException.class, () -> session.eval("1"));
+        Await.gone(pid);
+      }
+    }
+  }
+
+  @Test
+  void aScribbledMailboxNeverRunsACallAgain(@TempDir Path folder) {
+    try (Session session = Carrier.SHARED.client().openSession()) {
+      session.run(SETUP.input("path", folder.resolve("log").toString()));
+      long pid = session.eval("os.getpid()").asLong();
+      session.run(
+          Snippet.of(
+              "def scribble():\n"
+                  + "    with open(path, 'a') as log: log.write('x')\n"
+                  + "    lane._words[0] = 2**40"));
+      catchThrowable(() -> session.function("scribble").call()); // Its reply and its death race.
+      Await.gone(pid);
+      assertThat(folder.resolve("log")).hasContent("x");
+    }
+  }
+}
