@@ -24,22 +24,6 @@ class ArraySink(Protocol):
         """Move the elements to where the receiver can read them in C order, and set `out`'s location."""
 
 
-def encode_number(value: Any, out: wire.Value) -> bool:
-    """The short way for what needs no checks and has no size to speak of. False for anything else."""
-    kind = type(value)
-    if kind is int and -(1 << 63) <= value < 1 << 63:
-        out.integer = value
-    elif kind is float:
-        out.real = value
-    elif kind is bool:
-        out.boolean = value
-    elif value is None:
-        out.none = True
-    else:
-        return False
-    return True
-
-
 class Encoder:
     """Encodes the values of one message."""
 

@@ -60,6 +60,9 @@ class Assembler:
     def __init__(self) -> None:
         self._open: dict[int, Transfer] = {}
 
+    def __len__(self) -> int:
+        return len(self._open)
+
     def add(self, chunk: wire.Chunk) -> None:
         if chunk.transfer not in self._open:
             self._open[chunk.transfer] = Transfer(chunk.length)

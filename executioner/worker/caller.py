@@ -64,7 +64,7 @@ class Caller:
         self._execute = execute
         self._results = wire.Open.RESULTS_UNSPECIFIED
         self._nested = threading.local()
-        self.outer_call = wire.Call()  # Its id is 0 between calls.
+        self.outer_call, self.reports_progress = 0, False  # 0 between calls.
         self.pool_index, self.pool_size = 0, 1
 
     def open(self, request: wire.Open) -> None:
@@ -90,16 +90,16 @@ class Caller:
         return np.ndarray(dimensions, element, segment)
 
     def progress(self, done: float, total: float | None, message: str) -> None:
-        call = self._current_call()
-        report = wire.Progress(call_id=call.id, done=done, total=total, message=wire.printable(str(message))[:4096])
-        if call.report_progress and not self._link.in_child:
+        call_id, is_wanted = self._current_call()
+        report = wire.Progress(call_id=call_id, done=done, total=total, message=wire.printable(str(message))[:4096])
+        if is_wanted and not self._link.in_child:
             with self._interrupts.held_back():
                 self._link.send(wire.Response(progress=report))
 
     def call_back(self, function: Loan, arguments: Sequence[Any]) -> Any:
         _descend(_FRAMES_FOR_NESTED_CALLS)
         try:
-            with self._interrupts.held_back(), self._link.waiter(self._current_call().id) as waiter:
+            with self._interrupts.held_back(), self._link.waiter(self._current_call()[0]) as waiter:
                 self._send_callback(function, arguments, waiter)
                 incoming = self._await_reply(waiter)
                 try:
@@ -109,8 +109,9 @@ class Caller:
         except LinkClosedError as closed:
             raise CallbackError(f"this callback can no longer be called: {closed}") from None
 
-    def _current_call(self) -> wire.Call:
-        return getattr(self._nested, "call", None) or self.outer_call
+    def _current_call(self) -> tuple[int, bool]:
+        """Its id, and whether it wants progress."""
+        return getattr(self._nested, "call", None) or (self.outer_call, self.reports_progress)
 
     def _send_callback(self, function: Loan, arguments: Sequence[Any], waiter: Waiter) -> None:
         outbox = self.outbox()
@@ -146,7 +147,8 @@ class Caller:
                     raise CallbackError("the call during which this thread asked the client has been stopped")
                 self._interrupts.interrupt_once(waiter.call_id)
                 continue
-            outer, self._nested.call = getattr(self._nested, "call", None), incoming.frame.call
+            call = incoming.frame.call
+            outer, self._nested.call = getattr(self._nested, "call", None), (call.id, call.report_progress)
             try:
                 self._execute(incoming)
             finally:
@@ -166,7 +168,7 @@ class Caller:
         return segment
 
     def _ask_for_segment(self, size: int) -> Loan:
-        with self._link.waiter(self._current_call().id) as waiter:
+        with self._link.waiter(self._current_call()[0]) as waiter:
             request = wire.Response()
             request.need_segment.id, request.need_segment.size = waiter.number, size
             self._link.send(request)

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import mmap
-import operator
 import os
 import sys
 from collections.abc import Callable
@@ -11,9 +10,8 @@ from typing import Any
 
 import executioner
 from executioner import wire
-from executioner.data import environment, status
+from executioner.data import environment, plain, status
 from executioner.data.decode import decode
-from executioner.data.encode import encode_number
 from executioner.data.launch import Launch
 from executioner.errors import (
     CancelledError,
@@ -35,11 +33,6 @@ from executioner.worker.objects import Objects
 from executioner.worker.operations import END, Callees
 from executioner.worker.outbox import Outbox
 from executioner.worker.sources import Sources
-
-_PLAIN_ARGUMENTS: dict[str | None, Callable[[wire.Value], Any]] = {
-    kind: operator.attrgetter(kind) for kind in ("boolean", "integer", "real", "text", "binary")
-}
-_NO_CALL = wire.Call()
 
 
 class Calls:
@@ -73,39 +66,33 @@ class Calls:
         self._objects.drop_released()
         return self._complete(incoming, self._work)
 
-    def execute_plain(self, frame: wire.Request, lane: Lane | None) -> bool:
+    def execute_plain(self, call: plain.Call, lane: Lane | None) -> bool:
         """`execute` for scalars in and a number out, without the inbox and outbox, which cost the most."""
-        call = frame.call
-        call_id, invoke, words = call.id, call.invoke, self._page.words
+        call_id, callee, arguments = call
+        words = self._page.words
+        words[status.TAKEN_CALL] = self._caller.outer_call = call_id
         try:
-            arguments = [_PLAIN_ARGUMENTS[each.WhichOneof("kind")](each) for each in invoke.arguments]
-        except KeyError:
-            return self.execute(self._link.accept(frame, lane))
-        if words[status.CANCELLED_COUNT]:
-            return self.execute(self._link.accept(frame, lane))
-        words[status.TAKEN_CALL] = words[status.STARTED_CALL] = call_id
-        self._caller.outer_call = call
-        try:
-            result = self._interrupts.run(call_id, self._callees.call, invoke.callee, arguments)
+            if words[status.CANCELLED_COUNT]:
+                self._start(call_id)
+            words[status.STARTED_CALL] = call_id
+            result = self._interrupts.run(call_id, self._callees.call, callee, arguments)
         except BaseException as error:
-            return self._complete(Incoming(frame, {}, {}, lane), functools.partial(_raise, error))
-        response = wire.Response()
-        outcome = response.outcome
-        if self._link.in_child or not encode_number(result, outcome.value):
+            return self._complete(_bare(call_id, lane), functools.partial(_raise, error))
+        if self._link.in_child or (body := plain.outcome(call_id, result)) is None:
             held = [result]  # So that this frame does not keep the result from staying in place.
             del result
-            return self._complete(Incoming(frame, {}, {}, lane), functools.partial(self._return_held, held))
-        outcome.call_id = words[status.FINISHED_CALL] = call_id
-        self._caller.outer_call = _NO_CALL
+            return self._complete(_bare(call_id, lane), functools.partial(self._return_held, held))
+        words[status.FINISHED_CALL] = call_id
+        self._caller.outer_call = 0
         self._memory.drop_spares()
         if lane is None:
             ending.flush_output()
-        return self._link.send_by(lane, call_id, response)
+        return self._link.send_by(lane, call_id, body)
 
     def _complete(self, incoming: Incoming, work: Callable[[wire.Call, Inbox, Outbox, bool], None]) -> bool:
         call = incoming.frame.call
         if not call.within:
-            self._caller.outer_call = call
+            self._caller.outer_call, self._caller.reports_progress = call.id, call.report_progress
         outbox = self._caller.outbox()
         outcome = outbox.frame.outcome
         outcome.call_id = call.id
@@ -129,7 +116,7 @@ class Calls:
         ending.flush_output()
         incoming.release()
         if not call.within:
-            self._caller.outer_call = _NO_CALL
+            self._caller.outer_call, self._caller.reports_progress = 0, False
             self._memory.drop_spares()
             self._page.words[status.FINISHED_CALL] = call.id
             if self._open.report_memory:
@@ -176,7 +163,7 @@ class Calls:
         for output in script.outputs:
             identifier(output.name)
         inputs = {identifier(each.name): decode(each.value, inbox, each.name, each.spec) for each in script.inputs}
-        self._start(call)
+        self._start(call.id)
         value = self._interrupts.run(call.id, lambda: self._namespace.run(script, code, inputs))
         self._leave_if_child(None)
         if is_last:
@@ -200,7 +187,7 @@ class Calls:
             result = self._callees.find(invoke.callee)(*arguments, **keywords)
             return iter(result) if invoke.iterate else result
 
-        self._start(call)
+        self._start(call.id)
         value = self._interrupts.run(call.id, work)
         self._leave_if_child(None)
         if invoke.callee.operation == wire.Operation.OPERATION_LIST_VARIABLES:
@@ -213,7 +200,7 @@ class Calls:
         arguments = batch.stacked_arguments() if call.batch.stack else []
         keywords = {each.name: decode(each.value, inbox, each.name, each.spec) for each in call.batch.keywords}
         self._page.words[status.NESTED_ROW if call.within else status.STARTED_ROW] = call.batch.start
-        self._start(call)
+        self._start(call.id)
         function = self._interrupts.run(call.id, lambda: self._callees.find(call.batch.callee))
         if keywords:
             function = functools.partial(function, **keywords)
@@ -223,11 +210,11 @@ class Calls:
             batch.run_in_turn(function, self._interrupts, self._page)
         self._leave_if_child(None)
 
-    def _start(self, call: wire.Call) -> None:
-        if self._page.is_cancelled(call.id):
+    def _start(self, call_id: int) -> None:
+        if self._page.is_cancelled(call_id):
             raise CancelledError("the call was cancelled before it started")
         words = self._page.words
-        words[status.STARTED_CALL] = max(call.id, words[status.STARTED_CALL])
+        words[status.STARTED_CALL] = max(call_id, words[status.STARTED_CALL])
 
     def _return(self, call: wire.Call, value: Any, outbox: Outbox) -> None:
         if call.keep_result:
@@ -259,6 +246,12 @@ class Calls:
         ending.end_script()
         ending.clear(self._namespace)
         os._exit(code)
+
+
+def _bare(call_id: int, lane: Lane | None) -> Incoming:
+    frame = wire.Request()
+    frame.call.id = call_id
+    return Incoming(frame, {}, {}, lane)
 
 
 def _raise(error: BaseException, *_: object) -> None:

@@ -19,9 +19,12 @@ _RECURSION_LIMIT = sys.getrecursionlimit()
 
 
 def flush_output() -> None:
-    for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
+    streams: tuple[Any, ...] = (sys.stdout, sys.stderr)
+    if streams[0] is not sys.__stdout__ or streams[1] is not sys.__stderr__:
+        streams += (sys.__stdout__, sys.__stderr__)
+    for stream in streams:
         try:  # noqa: SIM105 (this runs after every call, and suppress() is slower)
-            stream.flush()  # type: ignore[union-attr]
+            stream.flush()
         except Exception:
             pass
     _fflush(None)

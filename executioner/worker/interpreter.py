@@ -5,7 +5,7 @@ import os
 import traceback
 
 from executioner import wire
-from executioner.data import segments, status
+from executioner.data import plain, segments, status
 from executioner.data.launch import Launch
 from executioner.worker import threads
 from executioner.worker.calls import Calls
@@ -45,8 +45,11 @@ class Interpreter:
         calls, link, waiting = self._calls, self._link, self._link.main.frames
         printing = lane and Printing(self._channel, lambda: self._memory.fetch(segments.READ_OUTPUT))
         while True:
-            if lane and not waiting and (frame := lane.take()) is not None:
-                took_lane = calls.execute_plain(frame, lane) if frame.plain else calls.execute(link.accept(frame, lane))
+            if lane and not waiting and (call := lane.take()) is not None:
+                if isinstance(call, tuple):
+                    took_lane = calls.execute_plain(call, lane)
+                else:
+                    took_lane = calls.execute(link.accept(call, lane))
             else:
                 took_lane = self._handle(self._receive())
             # Only now, so that this overlaps with the client's work on the reply.
@@ -57,8 +60,8 @@ class Interpreter:
         if incoming is None:
             return False
         frame = incoming.frame
-        if frame.plain:
-            return self._calls.execute_plain(frame, incoming.lane)
+        if call := plain.call_of(frame):
+            return self._calls.execute_plain(call, incoming.lane)
         if frame.HasField("call"):
             return self._calls.execute(incoming)
         if not incoming.lane:  # On the lane, a frame of no kind says only that the mailbox has one.

@@ -8,7 +8,7 @@ import threading
 import time
 
 from executioner import host, wire
-from executioner.data import framing
+from executioner.data import framing, plain
 from executioner.data.mailbox import (
     CLIENT_SPINS,
     MAX_FRAME_BYTES,
@@ -26,7 +26,6 @@ from executioner.data.mailbox import (
 _HAS_ORDERED_MEMORY = platform.machine() == "x86_64"
 _SPIN_SECONDS = 200e-6
 _DOORBELL = framing.frame(b"")
-_parse = wire.Request.FromString
 
 
 class Lane:
@@ -38,18 +37,19 @@ class Lane:
         self._may_spin = _HAS_ORDERED_MEMORY and host.cores() > 1
         self._spins = False
         self._last_call = 0
+        self._read = plain.Reader().read
         self._fence = threading.Lock()
 
-    def take(self) -> wire.Request | None:
+    def take(self) -> plain.Call | wire.Request | None:
         """The call in the mailbox, after a short wait if one is expected. With None, the next comes on a socket."""
         words, last = self._words, self._last_call
         if words[REQUEST_CALL] <= last and not self._spin(last):
             return None
-        frame = _parse(self._memory[REQUEST_FRAME : REQUEST_FRAME + words[REQUEST_LENGTH]])
-        self._last_call = frame.call.id
+        call = self._read(self._memory[REQUEST_FRAME : REQUEST_FRAME + words[REQUEST_LENGTH]])
+        self._last_call = call[0] if isinstance(call, tuple) else call.call.id
         if self._last_call != words[REQUEST_CALL]:  # Else garbage there could run an earlier call again.
             raise RuntimeError("something in this process has overwritten the lane's mailbox")
-        return frame
+        return call
 
     def post(self, call_id: int, body: bytes) -> bool:
         """Send a call's Outcome. False if it is too large for the lane."""
@@ -66,7 +66,7 @@ class Lane:
         words[REPLY_LENGTH] = size
         words[REPLY_CALL] = call_id
         with self._fence:
-            if words[CLIENT_SPINS] != call_id:  # It has seen the reply, or has just given up.
+            if words[CLIENT_SPINS] < call_id:  # It has just given up.
                 self._write(_DOORBELL)
         return True
 

@@ -76,9 +76,9 @@ class Link:
         self._listen(lane.socket, lane)
 
     def send(self, frame: wire.Response) -> None:
-        self.send_by(None, 0, frame)
+        self.send_by(None, 0, frame.SerializeToString())
 
-    def send_by(self, lane: Lane | None, call_id: int, frame: wire.Response, holding: list[Loan] | None = None) -> bool:
+    def send_by(self, lane: Lane | None, call_id: int, body: bytes, holding: list[Loan] | None = None) -> bool:
         """Send a frame, on the lane if there is one and the frame fits, and say whether it did.
 
         `holding` is emptied at the last moment, so those loans go back with this very frame.
@@ -89,8 +89,7 @@ class Link:
             if holding:
                 holding.clear()
             if returned := self._loans.returned():
-                frame.returned.extend(returned)
-            body = frame.SerializeToString()
+                body += wire.Response(returned=returned).SerializeToString()  # Protobuf merges what is joined.
             if lane and lane.post(call_id, body):
                 return True
             data = framing.frame(body)
@@ -136,8 +135,8 @@ class Link:
 
     def accept(self, frame: wire.Request, lane: Lane | None) -> Incoming:
         self.on_frame(frame)
-        loans = {number: self._loans.take(number) for number in frame.loans}
-        return Incoming(frame, loans, self._assembler.claim(frame.transfers), lane)
+        loans = {number: self._loans.take(number) for number in frame.loans[:]}
+        return Incoming(frame, loans, self._assembler.claim(frame.transfers) if self._assembler else {}, lane)
 
     def _listen(self, descriptor: int, lane: Lane | None) -> None:
         self._poller.register(descriptor, select.POLLIN)

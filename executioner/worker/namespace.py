@@ -39,9 +39,10 @@ class Namespace:
         self.globals[identifier(name)] = value
 
     def resolve(self, name: str) -> Any:
-        for scope in (self.globals, vars(builtins)):
-            if name in scope:
-                return scope[name]
+        if name in self.globals:
+            return self.globals[name]
+        if name in vars(builtins):
+            return vars(builtins)[name]
         raise NameError(f"name {name!r} is not defined")
 
     def variables(self) -> dict[str, Any]:

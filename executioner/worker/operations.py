@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from executioner import wire
+from executioner.data import plain
 from executioner.errors import InvalidRequestError
 from executioner.worker.namespace import Namespace
 from executioner.worker.objects import Objects
@@ -33,14 +34,14 @@ class Callees:
             wire.Operation.OPERATION_HAS_METHODS: _has_methods,
         }
 
-    def call(self, callee: wire.Callee, arguments: Sequence[Any]) -> Any:
+    def call(self, callee: wire.Callee | plain.Callee, arguments: Sequence[Any]) -> Any:
         return self.find(callee)(*arguments)
 
-    def find(self, callee: wire.Callee) -> Any:
+    def find(self, callee: wire.Callee | plain.Callee) -> Any:
         """Following an attribute can run user code."""
         if name := callee.global_name:
             target = self._namespace.resolve(name)
-        elif callee.HasField("object_id"):
+        elif callee.object_id:
             target = self._objects.get(callee.object_id)
         elif callee.operation in self._operations:
             target = self._operations[callee.operation]

@@ -88,7 +88,7 @@ class Outbox:
     def send(self, lane: Lane | None = None) -> bool:
         """Says whether the frame took the lane."""
         self._slab = self._encoder = None  # The latter is a cycle with this outbox.
-        return self._link.send_by(lane, self.frame.outcome.call_id, self.frame, self._loans)
+        return self._link.send_by(lane, self.frame.outcome.call_id, self.frame.SerializeToString(), self._loans)
 
     def _transfer(self, array: NDArray[Any], out: wire.Array) -> None:
         out.transfer = self._link.next_number()

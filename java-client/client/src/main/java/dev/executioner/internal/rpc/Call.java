@@ -9,6 +9,7 @@ import dev.executioner.internal.Errors;
 import dev.executioner.internal.Threads;
 import dev.executioner.internal.proto.Calls;
 import dev.executioner.internal.proto.Failures.Failure;
+import dev.executioner.internal.proto.Service.InterpretRequest;
 import dev.executioner.internal.proto.Service.Printed;
 import dev.executioner.internal.proto.Values;
 import dev.executioner.internal.proto.Values.Value.KindCase;
@@ -70,6 +71,10 @@ public final class Call implements Pending {
   private final long outputLimit;
   private final long madeAt;
   private final long size;
+  private final Thread maker = Thread.currentThread();
+  // Only for that thread: the lane on which it has promised to spin, and for which id.
+  private Lane spinOn;
+  private long spinFor;
   private volatile CallQueue queue;
   private volatile int stoppedAtRow = -1;
   private Interpreter interpreter;
@@ -129,9 +134,9 @@ public final class Call implements Pending {
 
   @Override
   public Reply await() {
-    Lane sentOn = lane;
-    if (sentOn != null) {
-      sentOn.spin(request.getId(), reply);
+    if (spinOn != null) {
+      spinOn.spin(spinFor, reply);
+      spinOn = null;
     }
     if (isTimedByCaller() && !reply.isDone()) {
       stopAfter(System.nanoTime() - madeAt);
@@ -212,6 +217,15 @@ public final class Call implements Pending {
     return invoke.getKeywordsCount() == 0
         && invoke.getArgumentSpecsCount() == 0
         && invoke.getCallee().getOperation() == Calls.Operation.OPERATION_UNSPECIFIED;
+  }
+
+  void sendOn(Lane chosen, InterpretRequest frame) {
+    lane = chosen;
+    if (chosen.send(
+        request.getId(), frame, outgoing.isWaitedFor && maker.equals(Thread.currentThread()))) {
+      spinOn = chosen;
+      spinFor = request.getId();
+    }
   }
 
   void leaveLane() {

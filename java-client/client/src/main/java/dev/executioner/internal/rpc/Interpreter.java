@@ -181,8 +181,7 @@ public final class Interpreter {
     if (lane != null && !mustFollow && call == outer && call.fitsLane()) {
       InterpretRequest request = frame.get().build();
       if (request.getSerializedSize() <= Lane.MAX_FRAME_BYTES) {
-        call.lane = lane;
-        lane.send(call.request.getId(), request);
+        call.sendOn(lane, request);
         return;
       }
       frame = request::toBuilder;

@@ -60,11 +60,23 @@ final class Lane {
             descriptors.fetch(ends.getSocket()), loop, this::onSocketFrame, receiver::onGarbage);
   }
 
-  /** One call at a time, and no larger than {@link #MAX_FRAME_BYTES}. */
-  void send(long callId, InterpretRequest frame) {
-    byte[] bytes = frame.toByteArray();
+  /**
+   * One call at a time, and no larger than {@link #MAX_FRAME_BYTES}. Says whether this thread must
+   * now {@link #spin}, which it is asked to only if it {@code canSpin}.
+   */
+  boolean send(long callId, InterpretRequest frame, boolean canSpin) {
     spinning.onSent();
     awaited.setRelease(callId);
+    boolean spins = canSpin && spinning.pays();
+    if (spins) { // Ahead of the call, whose reply can come before this thread has begun to spin.
+      WORD.set(mailbox, SPIN_WANTED, spinning.areCallsBackToBack() ? 1L : 0L);
+      WORD.setRelease(mailbox, CLIENT_SPINS, callId);
+    }
+    post(callId, frame.toByteArray());
+    return spins;
+  }
+
+  private void post(long callId, byte[] bytes) {
     if (!Spinning.IS_POSSIBLE || read(WORKER_SPINS) != 1) {
       socket.send(bytes);
       return;
@@ -81,17 +93,12 @@ final class Lane {
    * Waits for the reply on this thread, for as long as that is likely to be quicker than sleeping.
    */
   void spin(long callId, Future<?> reply) {
-    if (!spinning.pays()) {
-      return;
-    }
-    WORD.set(mailbox, SPIN_WANTED, spinning.areCallsBackToBack() ? 1L : 0L);
-    WORD.setRelease(mailbox, CLIENT_SPINS, callId);
     boolean hasCome = false;
     for (int round = 1; !hasCome && !reply.isDone() && spinning.goesOn(round); round++) {
       hasCome = read(REPLY) == callId;
     }
     if (!hasCome) {
-      WORD.setVolatile(mailbox, CLIENT_SPINS, 0L);
+      WORD.compareAndSet(mailbox, CLIENT_SPINS, callId, 0L); // Unless the next call has begun.
     }
     spinning.onSpun(hasCome || reply.isDone());
     takeReply();
