@@ -49,7 +49,6 @@ def main() -> int:
     shown = [tables.figures(results, columns) for columns in (tables.TIMES, tables.SESSIONS, tables.LONG_MAP)]
     shown += [tables.targets(results, measured_only=True), tables.failures(results)]
     print("\n\n".join(filter(None, shown)))
-    # FULL
     if not options.filter:
         report.write(results, (time.monotonic() - start) / 60, HOME)
     return int(any(case.contender in OURS for case in cases if case.name in results.failures))

@@ -1,7 +1,6 @@
 """Messages into Python values. Nothing in a message is trusted."""
 
 import decimal
-from collections.abc import Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -12,7 +11,8 @@ from executioner.data import dtypes, handles, places, times
 from executioner.errors import ConversionError, ExecutionerError, InvalidRequestError
 
 _PLAIN = frozenset({"boolean", "integer", "real", "text", "binary"})
-_NO_SPEC = wire.ArraySpec()
+# Looking an enum's value up on its message is slow.
+_FORTRAN, _READ_ONLY, _WRITABLE = wire.Array.ORDER_FORTRAN, wire.Array.ACCESS_READ_ONLY, wire.Array.ACCESS_WRITABLE
 
 
 class Source(Protocol):
@@ -25,19 +25,20 @@ class Source(Protocol):
         """The object or the callback that the value stands for."""
 
 
-def decode(value: wire.Value, source: Source, name: str, spec: wire.ArraySpec = _NO_SPEC) -> Any:
+def decode(value: wire.Value, source: Source, name: str, spec: wire.ArraySpec | None = None) -> Any:
     try:
         decoded = _value(value, source, 0, False)
-        handles.check_declared(spec, value)
+        if spec is not None:
+            handles.check_declared(spec, value)
     except ExecutionerError as error:
         places.named(error, name)
         raise
     return decoded
 
 
-def packed_items(sequence: wire.Sequence) -> Sequence[Any]:
+def packed_items(sequence: wire.Sequence) -> list[Any]:
     """The items of a sequence that travelled packed; nothing if it did not."""
-    fields: list[Sequence[Any]] = [sequence.reals, sequence.integers, sequence.texts, sequence.booleans]
+    fields: list[Any] = [sequence.reals, sequence.integers, sequence.texts, sequence.booleans]
     used = [field for field in fields if field]
     if len(used) + bool(sequence.items) > 1:
         raise InvalidRequestError("a sequence uses more than one of its item fields")
@@ -80,29 +81,27 @@ def _decimal(text: str) -> decimal.Decimal:
 
 
 def _array(array: wire.Array, source: Source) -> NDArray[Any]:
-    if array.order not in (wire.Array.ORDER_UNSPECIFIED, wire.Array.ORDER_FORTRAN):
-        raise InvalidRequestError(f"unknown order {array.order}")
-    if not wire.Array.ACCESS_UNSPECIFIED <= array.access <= wire.Array.ACCESS_WRITABLE:
-        raise InvalidRequestError(f"unknown access {array.access}")
+    dtype, shape, order, access = array.dtype, array.shape[:], array.order, array.access
+    if not 0 <= order <= _FORTRAN:
+        raise InvalidRequestError(f"unknown order {order}")
+    if not 0 <= access <= _WRITABLE:
+        raise InvalidRequestError(f"unknown access {access}")
     location = array.WhichOneof("location")
     elements = np.frombuffer(array.data, np.uint8).copy() if location in ("data", None) else source.elements(array)
-    offset, length = (array.shared.offset, array.shared.length) if location == "shared" else (0, len(elements))
-    shape = array.shape[:]
-    handles.check(array.dtype, shape, offset, length, len(elements))
+    offset, length = ((shared := array.shared).offset, shared.length) if location == "shared" else (0, len(elements))
+    handles.check(dtype, shape, offset, length, len(elements))
     try:
-        decoded: NDArray[Any] = np.ndarray(
-            shape, dtypes.to_numpy(array.dtype), elements, offset, order="F" if array.order else "C"
-        )
+        decoded: NDArray[Any] = np.ndarray(shape, dtypes.to_numpy(dtype), elements, offset, None, "F" if order else "C")
     except ValueError as error:  # numpy 1 stops at 32 dimensions.
         raise ConversionError(f"numpy refuses {handles.describe(array.dtype, shape)}: {error}") from None
-    if array.access == wire.Array.ACCESS_READ_ONLY:
+    if access == _READ_ONLY:
         decoded.flags.writeable = False
     return decoded
 
 
 def _sequence(sequence: wire.Sequence, source: Source, depth: int, hashable: bool) -> Any:
     is_set = sequence.kind in (wire.Sequence.KIND_SET, wire.Sequence.KIND_FROZEN_SET)
-    items = list(packed_items(sequence))
+    items = packed_items(sequence)
     for index, item in enumerate(sequence.items):
         try:
             items.append(_value(item, source, depth, hashable or is_set))

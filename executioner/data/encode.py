@@ -16,7 +16,6 @@ from executioner.errors import ConversionError, ExecutionerError, message_too_la
 
 _PACK_FROM = 16
 _PACKED = {float: "reals", int: "integers", str: "texts", bool: "booleans"}
-_NO_SPEC = wire.ArraySpec()
 
 
 class ArraySink(Protocol):
@@ -34,12 +33,13 @@ class Encoder:
         # No more than the message's real size. It stops a value whose shared parts would unfold without end.
         self.size = 0
 
-    def encode(self, value: Any, out: wire.Value, name: str, spec: wire.ArraySpec = _NO_SPEC) -> None:
+    def encode(self, value: Any, out: wire.Value, name: str, spec: wire.ArraySpec | None = None) -> None:
         try:
-            if spec.dtype and isinstance(value, np.generic):
-                value = np.asarray(value)
-            self._value(value, out)
-            handles.check_declared(spec, out)
+            if spec is None or not spec.dtype:
+                self._value(value, out)
+            else:
+                self._value(np.asarray(value) if isinstance(value, np.generic) else value, out)
+                handles.check_declared(spec, out)
         except ExecutionerError as error:
             places.named(error, name)
             raise
@@ -51,7 +51,9 @@ class Encoder:
 
     def _value(self, value: Any, out: wire.Value) -> None:
         self._count(4)
-        if value is None:
+        if type(value) is np.ndarray:
+            self._array(value, dtypes.name_of(value.dtype), out.array)
+        elif value is None:
             out.none = True
         elif isinstance(value, bool):
             out.boolean = value
@@ -61,7 +63,7 @@ class Encoder:
             out.real = value
         elif isinstance(value, str):
             self._text(value, out)
-        elif isinstance(value, list | tuple | set | frozenset | dict):
+        elif isinstance(value, (list, tuple, set, frozenset, dict)):
             self._container(value, out)
         elif isinstance(value, bytes | bytearray):
             self._count(len(value))

@@ -8,7 +8,8 @@ import itertools
 import operator
 import struct
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from executioner import wire
 
@@ -19,7 +20,8 @@ _ARGUMENTS: dict[str | None, Callable[[wire.Value], Any]] = {
 _MAX_LAYOUTS = 64
 
 
-class Callee(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Callee:
     """A `wire.Callee` whose fields are quick to read."""
 
     global_name: str
@@ -38,18 +40,19 @@ def call_of(frame: wire.Request) -> Call | None:
     call = frame.call
     invoke = call.invoke
     try:
-        return call.id, invoke.callee, [_ARGUMENTS[each.WhichOneof("kind")](each) for each in invoke.arguments]
+        return call.id, invoke.callee, [_ARGUMENTS[each.WhichOneof("kind")](each) for each in invoke.arguments[:]]
     except KeyError:
         return None
 
 
 class Reader:
     def __init__(self) -> None:
-        self._by_length: dict[int, list[tuple[Callable[[bytes], tuple[Any, ...]], tuple[bytes, ...], Callee]]] = {}
+        # By the length of the frame.
+        self.layouts: dict[int, list[tuple[Callable[..., tuple[Any, ...]], tuple[bytes, ...], Callee]]] = {}
         self._learnt = 0
 
     def read(self, body: bytes) -> Call | wire.Request:
-        for unpack, constants, callee in self._by_length.get(len(body), ()):
+        for unpack, constants, callee in self.layouts.get(len(body), ()):
             fields = unpack(body)
             if fields[::2] == constants:
                 return fields[1], callee, fields[3::2]
@@ -62,7 +65,7 @@ class Reader:
 
     def _learn(self, frame: wire.Request) -> None:
         if self._learnt == _MAX_LAYOUTS:
-            self._by_length.clear()
+            self.layouts.clear()
             self._learnt = 0
         self._learnt += 1
         invoke = frame.call.invoke
@@ -70,16 +73,17 @@ class Reader:
         layout, constants = _layout(frame, [(frame.call, "id", "Q"), *slots])
         named = invoke.callee
         callee = Callee(named.global_name, named.object_id, named.operation, tuple(named.attributes))
-        self._by_length.setdefault(layout.size, []).append((layout.unpack, constants, callee))
+        self.layouts.setdefault(layout.size, []).append((layout.unpack_from, constants, callee))
 
 
 def outcome(call_id: int, value: Any) -> bytes | None:
     """The frame for a result that needs no checks and has no size to speak of. None for any other."""
-    if not (known := _OUTCOMES.get(type(value))):
+    if not (known := OUTCOMES.get(type(value))):
         return None
-    pack, before, between, after = known
+    pack, size, before, between, after = known
     try:
-        return pack(before, call_id, between, True if value is None else value, after)
+        pack(body := bytearray(size), 0, before, call_id, between, True if value is None else value, after)
+        return bytes(body)
     except struct.error:  # An integer beyond 64 bits.
         return None
 
@@ -100,14 +104,14 @@ def _layout(frame: Any, slots: list[tuple[Any, str, str]]) -> tuple[struct.Struc
     return struct.Struct("<" + "".join(formats)), tuple(constants)
 
 
-def _outcome_layout(field: str) -> tuple[Callable[..., bytes], bytes, bytes, bytes]:
+def _outcome_layout(field: str) -> tuple[Callable[..., None], int, bytes, bytes, bytes]:
     frame = wire.Response()
     slots = [(frame.outcome, "call_id", "Q"), (frame.outcome.value, field, _FORMATS.get(field, "?"))]
     layout, (before, between, after) = _layout(frame, slots)
-    return layout.pack, before, between, after
+    return layout.pack_into, layout.size, before, between, after
 
 
-_OUTCOMES = {
+OUTCOMES = {
     kind: _outcome_layout(field)
     for kind, field in ((int, "integer"), (float, "real"), (bool, "boolean"), (type(None), "none"))
 }

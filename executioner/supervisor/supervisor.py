@@ -19,6 +19,8 @@ from executioner.supervisor.segments import Budget, Segments
 from executioner.supervisor.template import Children, Template
 from executioner.supervisor.worker import Worker
 
+_SPARE_DELAY_SECONDS = 0.004
+
 
 @dataclass(eq=False)
 class Client:
@@ -47,6 +49,7 @@ class Supervisor:
         self._clients: dict[str, Client] = {}
         self._numbers = itertools.count(1)
         self._is_closing = False
+        self._spare_wanted = asyncio.Event()
         self._spare = self._start_worker(None)
 
     async def wait_until_ready(self) -> None:
@@ -125,13 +128,24 @@ class Supervisor:
             raise UnavailableError("the server is shutting down")
         if whole_environment is not None:
             return await _claim(self._start_worker(whole_environment))
-        spare, self._spare = self._spare, self._start_worker(None)
+        self._spare_wanted.set()
+        self._spare_wanted = asyncio.Event()
+        spare, self._spare = self._spare, asyncio.create_task(self._next_spare(self._spare_wanted, self._spare.done()))
         with contextlib.suppress(UnavailableError):  # The cause may have passed since; if not, it comes again below.
             worker = await _claim(spare)
             if not worker.process.exit_code.done():
                 return worker
             worker.close()
         return await _claim(self._start_worker(None))
+
+    async def _next_spare(self, wanted: asyncio.Event, may_wait: bool) -> Worker:
+        """A fork would slow down the run that has just begun, and most runs are over after a short wait."""
+        if may_wait:
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(wanted.wait(), _SPARE_DELAY_SECONDS)
+        if self._is_closing:
+            raise UnavailableError("the server is shutting down")
+        return await self._start_worker(None)
 
     def _start_worker(self, whole_environment: Mapping[str, str] | None) -> asyncio.Task[Worker]:
         if not self._template.is_alive:

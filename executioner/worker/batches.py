@@ -1,5 +1,6 @@
 """One function over many items in one call: in turn, or stacked into arrays."""
 
+import itertools
 import math
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -17,7 +18,7 @@ from executioner.worker.outbox import Outbox
 # A batch stops early once its results are this large, which bounds the memory on both sides.
 _RESULT_BYTES = 8 << 20
 # Results that can wait to be packed: nothing can change them, they are small, and encoding them cannot fail.
-_SCALARS = (float, bool, type(None))
+_SCALARS = frozenset({float, bool, type(None)})
 _NO_SPEC = wire.ArraySpec()
 
 
@@ -43,18 +44,18 @@ class Batch:
         declared = bool(self._call.result_spec.dtype)
         all_packed = all(self._packed) and not self._call.batch.argument_specs
         start = self._rows.start
-        packed_rows = zip(*(column[start:] for column in self._packed), strict=True)
+        rows = zip(*(column[start:] for column in self._packed), strict=True) if all_packed else None
         words, waiting = page.words, self._waiting
-        row_word = status.NESTED_ROW if self._call.within else status.STARTED_ROW
+        row_word, cancelled = status.NESTED_ROW if self._call.within else status.STARTED_ROW, status.CANCELLED_COUNT
 
         def run() -> None:
-            for row in self._rows:
+            for row, packed in zip(self._rows, rows or itertools.repeat(()), strict=False):
                 words[row_word] = row
-                result = function(*(next(packed_rows) if all_packed else self._arguments(row)))
-                if words[status.CANCELLED_COUNT] and page.is_cancelled(self._call.id):
+                result = function(*(packed or self._arguments(row)))
+                if words[cancelled] and page.is_cancelled(self._call.id):
                     raise CancelledError("this item was stopped")  # Also if it caught its interrupt.
                 kind = type(result)
-                if not declared and (kind in _SCALARS or (kind is int and -(1 << 63) <= result < 1 << 63)):
+                if (result.bit_length() < 64 if kind is int else kind in _SCALARS) and not declared:
                     waiting.append(result)
                 else:
                     # Now, since the next item may change it; and by a list, so that this frame does not hold it.

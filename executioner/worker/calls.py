@@ -34,57 +34,65 @@ from executioner.worker.operations import END, Callees
 from executioner.worker.outbox import Outbox
 from executioner.worker.sources import Sources
 
+_LIST_VARIABLES = wire.Operation.OPERATION_LIST_VARIABLES
+
 
 class Calls:
     def __init__(self, link: Link, memory: Memory, objects: Objects, page: status.WorkerView, launch: Launch) -> None:
-        self._page = page
+        self.page = page
         self._link = link
-        self._memory = memory
+        self.memory = memory
         self._objects = objects
-        self._interrupts = Interrupts(page)
+        self.interrupts = Interrupts(page)
         self._sources = Sources(launch.directory)
-        self._namespace = Namespace()
-        self._callees = Callees(self._namespace, objects)
-        self._caller = Caller(link, memory, objects, self._interrupts, launch.message_limit, self.execute)
+        self.namespace = Namespace()
+        self.callees = Callees(self.namespace, objects)
+        self.caller = Caller(link, memory, objects, self.interrupts, launch.message_limit, self.execute)
         self._open = wire.Open()
-        executioner._runtime = self._caller
+        executioner._runtime = self.caller
 
     def open(self, request: wire.Open) -> None:
         self._open = request
-        self._caller.open(request)
+        self.caller.open(request)
         if request.session:
-            self._interrupts.install()
+            self.interrupts.install()
 
     def close(self) -> None:
         ending.end_script()
         self._objects.clear()
-        ending.clear(self._namespace)
+        ending.clear(self.namespace)
 
     def execute(self, incoming: Incoming) -> bool:
         """Says whether the Outcome took the lane."""
-        self._page.words[status.TAKEN_CALL] = incoming.frame.call.id
+        self.page.words[status.TAKEN_CALL] = incoming.frame.call.id
         self._objects.drop_released()
         return self._complete(incoming, self._work)
 
     def execute_plain(self, call: plain.Call, lane: Lane | None) -> bool:
         """`execute` for scalars in and a number out, without the inbox and outbox, which cost the most."""
         call_id, callee, arguments = call
-        words = self._page.words
-        words[status.TAKEN_CALL] = self._caller.outer_call = call_id
+        words = self.page.words
+        words[status.TAKEN_CALL] = self.caller.outer_call = call_id
         try:
             if words[status.CANCELLED_COUNT]:
-                self._start(call_id)
+                self.start(call_id)
             words[status.STARTED_CALL] = call_id
-            result = self._interrupts.run(call_id, self._callees.call, callee, arguments)
+            result = self.interrupts.run(call_id, self.callees.call, callee, arguments)
         except BaseException as error:
-            return self._complete(_bare(call_id, lane), functools.partial(_raise, error))
-        if self._link.in_child or (body := plain.outcome(call_id, result)) is None:
-            held = [result]  # So that this frame does not keep the result from staying in place.
-            del result
+            return self.fail_plain(call_id, error, lane)
+        held, result = [result], None
+        return self.return_plain(call_id, held, lane)
+
+    def fail_plain(self, call_id: int, error: BaseException, lane: Lane | None) -> bool:
+        return self._complete(_bare(call_id, lane), functools.partial(_raise, error))
+
+    def return_plain(self, call_id: int, held: list[Any], lane: Lane | None) -> bool:
+        """The result comes in a list, so that the caller's frame does not keep it from staying in place."""
+        if self._link.in_child or (body := plain.outcome(call_id, held[0])) is None:
             return self._complete(_bare(call_id, lane), functools.partial(self._return_held, held))
-        words[status.FINISHED_CALL] = call_id
-        self._caller.outer_call = 0
-        self._memory.drop_spares()
+        self.page.words[status.FINISHED_CALL] = call_id
+        self.caller.outer_call = 0
+        self.memory.drop_spares()
         if lane is None:
             ending.flush_output()
         return self._link.send_by(lane, call_id, body)
@@ -92,16 +100,16 @@ class Calls:
     def _complete(self, incoming: Incoming, work: Callable[[wire.Call, Inbox, Outbox, bool], None]) -> bool:
         call = incoming.frame.call
         if not call.within:
-            self._caller.outer_call, self._caller.reports_progress = call.id, call.report_progress
-        outbox = self._caller.outbox()
+            self.caller.outer_call, self.caller.reports_progress = call.id, call.report_progress
+        outbox = self.caller.outbox()
         outcome = outbox.frame.outcome
         outcome.call_id = call.id
-        inbox = self._caller.inbox(incoming)
+        inbox = self.caller.inbox(incoming)
         is_last = not (self._open.session or call.within)
         try:
             work(call, inbox, outbox, is_last)
             if is_last:
-                ending.clear(self._namespace)
+                ending.clear(self.namespace)
             outbox.settle()
             outbox.check_size()
         except BaseException as error:
@@ -110,15 +118,15 @@ class Calls:
         has_failed = outcome.HasField("failure")
         if is_last and has_failed:
             ending.end_script()
-            ending.clear(self._namespace)
+            ending.clear(self.namespace)
         for number, elements in inbox.to_write_back.items():
             outbox.write_back(number, elements)
         ending.flush_output()
         incoming.release()
         if not call.within:
-            self._caller.outer_call, self._caller.reports_progress = 0, False
-            self._memory.drop_spares()
-            self._page.words[status.FINISHED_CALL] = call.id
+            self.caller.outer_call, self.caller.reports_progress = 0, False
+            self.memory.drop_spares()
+            self.page.words[status.FINISHED_CALL] = call.id
             if self._open.report_memory:
                 outcome.memory_bytes = _private_memory()
         # A failure comes with what was printed, and that is on its way through the server.
@@ -130,7 +138,7 @@ class Calls:
 
     def _record(self, error: BaseException, call: wire.Call, outbox: Outbox) -> None:
         outcome = outbox.frame.outcome
-        started = self._page.words[status.STARTED_CALL] >= call.id
+        started = self.page.words[status.STARTED_CALL] >= call.id
         if isinstance(error, ExecutionerError):
             outcome.failure.CopyFrom(wire.failure_of(error, started=started))
         else:
@@ -163,34 +171,34 @@ class Calls:
         for output in script.outputs:
             identifier(output.name)
         inputs = {identifier(each.name): decode(each.value, inbox, each.name, each.spec) for each in script.inputs}
-        self._start(call.id)
-        value = self._interrupts.run(call.id, lambda: self._namespace.run(script, code, inputs))
+        self.start(call.id)
+        value = self.interrupts.run(call.id, lambda: self.namespace.run(script, code, inputs))
         self._leave_if_child(None)
         if is_last:
             ending.end_script()
         for output in script.outputs:
             variable = outbox.frame.outcome.outputs.add(name=output.name)
-            outbox.encoder.encode(self._namespace.get(output.name), variable.value, output.name, output.spec)
+            outbox.encoder.encode(self.namespace.get(output.name), variable.value, output.name, output.spec)
         if script.evaluate:
             self._return(call, value, outbox)
 
     def _invoke(self, call: wire.Call, inbox: Inbox, outbox: Outbox) -> None:
         invoke = call.invoke
-        specs = invoke.argument_specs
+        callee, specs = invoke.callee, invoke.argument_specs[:]
         arguments = [
             decode(each, inbox, f"arguments[{index}]", *specs[index : index + 1])
-            for index, each in enumerate(invoke.arguments)
+            for index, each in enumerate(invoke.arguments[:])
         ]
-        keywords = {each.name: decode(each.value, inbox, each.name, each.spec) for each in invoke.keywords}
+        keywords = {each.name: decode(each.value, inbox, each.name, each.spec) for each in invoke.keywords[:]}
 
         def work() -> Any:
-            result = self._callees.find(invoke.callee)(*arguments, **keywords)
+            result = self.callees.find(callee)(*arguments, **keywords)
             return iter(result) if invoke.iterate else result
 
-        self._start(call.id)
-        value = self._interrupts.run(call.id, work)
+        self.start(call.id)
+        value = self.interrupts.run(call.id, work)
         self._leave_if_child(None)
-        if invoke.callee.operation == wire.Operation.OPERATION_LIST_VARIABLES:
+        if callee.operation == _LIST_VARIABLES:
             self._return_variables(value, outbox)
         elif value is not END:
             self._return(call, value, outbox)
@@ -199,28 +207,29 @@ class Calls:
         batch = Batch(call, inbox, outbox)
         arguments = batch.stacked_arguments() if call.batch.stack else []
         keywords = {each.name: decode(each.value, inbox, each.name, each.spec) for each in call.batch.keywords}
-        self._page.words[status.NESTED_ROW if call.within else status.STARTED_ROW] = call.batch.start
-        self._start(call.id)
-        function = self._interrupts.run(call.id, lambda: self._callees.find(call.batch.callee))
+        self.page.words[status.NESTED_ROW if call.within else status.STARTED_ROW] = call.batch.start
+        self.start(call.id)
+        function = self.interrupts.run(call.id, lambda: self.callees.find(call.batch.callee))
         if keywords:
             function = functools.partial(function, **keywords)
         if call.batch.stack:
-            batch.add_split(self._interrupts.run(call.id, lambda: function(*arguments)))
+            batch.add_split(self.interrupts.run(call.id, lambda: function(*arguments)))
         else:
-            batch.run_in_turn(function, self._interrupts, self._page)
+            batch.run_in_turn(function, self.interrupts, self.page)
         self._leave_if_child(None)
 
-    def _start(self, call_id: int) -> None:
-        if self._page.is_cancelled(call_id):
+    def start(self, call_id: int) -> None:
+        if self.page.is_cancelled(call_id):
             raise CancelledError("the call was cancelled before it started")
-        words = self._page.words
+        words = self.page.words
         words[status.STARTED_CALL] = max(call_id, words[status.STARTED_CALL])
 
     def _return(self, call: wire.Call, value: Any, outbox: Outbox) -> None:
         if call.keep_result:
             self._objects.keep(value, outbox.frame.outcome.value)
         else:
-            outbox.encoder.encode(value, outbox.frame.outcome.value, "result", call.result_spec)
+            spec = call.result_spec if call.HasField("result_spec") else None
+            outbox.encoder.encode(value, outbox.frame.outcome.value, "result", spec)
 
     def _return_variables(self, variables: dict[str, Any], outbox: Outbox) -> None:
         for name, value in variables.items():
@@ -244,7 +253,7 @@ class Calls:
                 is_exit = isinstance(error, SystemExit)
                 sys.stderr.write(f"{error}\n" if is_exit else tracebacks.as_text(error, self._sources))
         ending.end_script()
-        ending.clear(self._namespace)
+        ending.clear(self.namespace)
         os._exit(code)
 
 

@@ -14,8 +14,16 @@ from typing import Any
 from executioner.worker import files
 from executioner.worker.namespace import Namespace
 
-_fflush = ctypes.CDLL(None).fflush
+_libc = ctypes.CDLL(None)
+_fflush = _libc.fflush
+_IONBF = 2
 _RECURSION_LIMIT = sys.getrecursionlimit()
+
+
+def unbuffer_c_output() -> None:
+    """As `python -u` does, so that a listener sees what native code prints, and a crash loses none of it."""
+    stdout = ctypes.c_void_p.in_dll(_libc, "__stdoutp" if sys.platform == "darwin" else "stdout")
+    _libc.setvbuf(stdout, None, _IONBF, ctypes.c_size_t(0))
 
 
 def flush_output() -> None:

@@ -14,6 +14,8 @@ from executioner.worker.loans import Loan
 from executioner.worker.memory import Memory
 from executioner.worker.objects import Objects
 
+_READ_ONLY = wire.Array.ACCESS_READ_ONLY
+
 
 class Inbox:
     def __init__(self, incoming: Incoming, memory: Memory, objects: Objects, callback: Callable[[Loan], Any]) -> None:
@@ -23,8 +25,8 @@ class Inbox:
         self._callback = callback
         # Writable arrays that came in chunks, by transfer. The client must be sent what Python made of them.
         self.to_write_back: dict[int, NDArray[np.uint8]] = {}
-        if spares := incoming.frame.spares:
-            memory.add_spares((size, self.loan(number)) for number, size in spares.items() if number in incoming.loans)
+        if incoming.loans and (spares := incoming.frame.spares):
+            memory.add_spares([(spares[number], loan) for number, loan in incoming.loans.items() if number in spares])
 
     def loan(self, number: int) -> Loan:
         if number not in self._incoming.loans:
@@ -33,7 +35,7 @@ class Inbox:
 
     def elements(self, array: wire.Array) -> NDArray[np.uint8]:
         if array.HasField("shared"):
-            writable = array.access != wire.Array.ACCESS_READ_ONLY
+            writable = array.access != _READ_ONLY
             return self._memory.view(self.loan(array.shared.segment), writable=writable)
         elements = transfers.elements_of(self._incoming.transfers, array.transfer)
         if array.access == wire.Array.ACCESS_WRITABLE:

@@ -7,7 +7,7 @@ import traceback
 from executioner import wire
 from executioner.data import plain, segments, status
 from executioner.data.launch import Launch
-from executioner.worker import threads
+from executioner.worker import express, rehearsal, threads
 from executioner.worker.calls import Calls
 from executioner.worker.lane import Lane
 from executioner.worker.link import Incoming, Link, LinkClosedError
@@ -28,6 +28,7 @@ class Interpreter:
     def serve(self) -> None:
         self._link.send(wire.Response(opened=wire.Opened(pid=os.getpid())))
         try:
+            rehearsal.unless_wanted(self._channel)
             request = self._link.receive(self._link.main).frame.open
             os.environ.update(request.environment)
             if request.threads:
@@ -38,23 +39,28 @@ class Interpreter:
             while not (incoming := self._link.receive(self._link.main)).frame.HasField("call"):
                 pass
             self._calls.execute(incoming)
+            # The server kills us. To exit now would keep it off this core for milliseconds, with the Outcome unread.
+            rehearsal.is_readable(self._channel, 1000)
         except LinkClosedError:
             self._calls.close()
 
     def _serve_session(self, lane: Lane | None) -> None:
+        while lane is None:
+            self._handle(self._receive())
         calls, link, waiting = self._calls, self._link, self._link.main.frames
-        printing = lane and Printing(self._channel, lambda: self._memory.fetch(segments.READ_OUTPUT))
+        printing = Printing(self._channel, lambda: self._memory.fetch(segments.READ_OUTPUT))
         while True:
-            if lane and not waiting and (call := lane.take()) is not None:
-                if isinstance(call, tuple):
-                    took_lane = calls.execute_plain(call, lane)
-                else:
-                    took_lane = calls.execute(link.accept(call, lane))
+            if waiting or (call := lane.take()) is None:
+                took_lane, was_plain = self._handle(self._receive()), False
+            elif isinstance(call, tuple):
+                took_lane = was_plain = calls.execute_plain(call, lane)
             else:
-                took_lane = self._handle(self._receive())
-            # Only now, so that this overlaps with the client's work on the reply.
-            if took_lane and printing and printing.settle():
-                link.read_what_waits()
+                took_lane, was_plain = calls.execute(link.accept(call, lane)), False
+            while took_lane:
+                # Only now, so that this overlaps with the client's work on the reply.
+                if printing.settle():
+                    link.read_what_waits()
+                took_lane = was_plain and lane.spins and not waiting and express.serve(calls, link, lane, printing)
 
     def _handle(self, incoming: Incoming | None) -> bool:
         if incoming is None:

@@ -16,7 +16,7 @@ class Interrupts:
         self._words = page.words
         self._main = threading.get_ident()
         # The call whose user code the main thread is in.
-        self._armed = 0
+        self.armed = 0
         # Once is enough: a second interrupt would break the `finally` blocks that the first one is running.
         self._interrupted: deque[int] = deque(maxlen=64)
 
@@ -28,12 +28,12 @@ class Interrupts:
         if threading.get_ident() != self._main:
             return work(*arguments)
         try:
-            self._armed = call_id
+            self.armed = call_id
             if self._words[status.CANCELLED_COUNT]:
                 self._check()
             return work(*arguments)
         finally:
-            self._armed = 0
+            self.armed = 0
 
     @contextmanager
     def held_back(self) -> Iterator[None]:
@@ -41,11 +41,11 @@ class Interrupts:
         if threading.get_ident() != self._main:
             yield
             return
-        armed, self._armed = self._armed, 0
+        armed, self.armed = self.armed, 0
         try:
             yield
         finally:
-            self._armed = armed
+            self.armed = armed
             self._check()
 
     def on_main_thread(self) -> bool:
@@ -58,5 +58,5 @@ class Interrupts:
             raise KeyboardInterrupt
 
     def _check(self, *_: object) -> None:
-        if self._armed and self._page.is_cancelled(self._armed):
-            self.interrupt_once(self._armed)
+        if self.armed and self._page.is_cancelled(self.armed):
+            self.interrupt_once(self.armed)

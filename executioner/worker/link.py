@@ -55,7 +55,7 @@ class Link:
         self._poller = select.poll()
         self._sources: dict[int, tuple[framing.Splitter, Lane | None]] = {}
         self._listen(descriptor, None)
-        self._loans = Loans()
+        self.loans = Loans()
         self._assembler = transfers.Assembler()
         self._sending = threading.Lock()
         self._turn = threading.Condition(threading.Lock())
@@ -88,7 +88,7 @@ class Link:
         with self._sending:
             if holding:
                 holding.clear()
-            if returned := self._loans.returned():
+            if returned := self.loans.returned():
                 body += wire.Response(returned=returned).SerializeToString()  # Protobuf merges what is joined.
             if lane and lane.post(call_id, body):
                 return True
@@ -135,7 +135,7 @@ class Link:
 
     def accept(self, frame: wire.Request, lane: Lane | None) -> Incoming:
         self.on_frame(frame)
-        loans = {number: self._loans.take(number) for number in frame.loans[:]}
+        loans = {number: self.loans.take(number) for number in frame.loans[:]}
         return Incoming(frame, loans, self._assembler.claim(frame.transfers) if self._assembler else {}, lane)
 
     def _listen(self, descriptor: int, lane: Lane | None) -> None:

@@ -22,7 +22,7 @@ class Loan:
 class Loans:
     def __init__(self) -> None:
         self._live: dict[weakref.ref[Loan], int] = {}
-        self._gone: deque[weakref.ref[Loan]] = deque()
+        self.gone: deque[weakref.ref[Loan]] = deque()
         # A forked child has our mappings but not our reference counts. Each fork gets a pipe whose writing end only
         # the child keeps, and what was on loan stays so until that pipe is closed.
         self._forks: dict[int, list[Loan]] = {}
@@ -34,15 +34,15 @@ class Loans:
     def take(self, number: int) -> Loan:
         loan = Loan(number)
         # The callback is a C function: an interrupt that arrived inside a Python one would be swallowed.
-        self._live[weakref.ref(loan, self._gone.append)] = number
+        self._live[weakref.ref(loan, self.gone.append)] = number
         return loan
 
     def returned(self) -> list[int]:
         if self._forks:
             self._forget_ended_forks()
         numbers = []
-        while self._gone:
-            numbers.append(self._live.pop(self._gone.popleft()))
+        while self.gone:
+            numbers.append(self._live.pop(self.gone.popleft()))
         return numbers
 
     def _before_fork(self) -> None:

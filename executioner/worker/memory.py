@@ -34,7 +34,7 @@ class Memory:
         self._page = page
         self._lock = threading.Lock()
         self._mappings: dict[tuple[int, bool], mmap.mmap] = {}
-        self._spares: list[tuple[int, Loan]] = []
+        self.spares: list[tuple[int, Loan]] = []
 
     def view(self, loan: Loan, *, writable: bool, populate: bool = False) -> Segment:
         """Native code ignores numpy's read-only flag, so a view that is not writable is mapped without the right."""
@@ -61,17 +61,17 @@ class Memory:
 
     def add_spares(self, spares: Iterable[tuple[int, Loan]]) -> None:
         with self._lock:
-            self._spares = [*self._spares, *spares][-_KEPT_SPARES:]
+            self.spares = [*self.spares, *spares][-_KEPT_SPARES:]
 
     def take_spare(self, size: int) -> Loan | None:
         """The smallest spare that holds `size` bytes, unless a small result would pin a much larger one."""
         with self._lock:
-            spares = self._spares
+            spares = self.spares
             fitting = [(room, index) for index, (room, _) in enumerate(spares) if size <= room <= 2 * size + (1 << 20)]
             return spares.pop(min(fitting)[1])[1] if fitting else None
 
     def drop_spares(self) -> None:
-        self._spares = []
+        self.spares = []
 
     def _map(self, number: int, writable: bool, populate: bool) -> mmap.mmap:
         try:

@@ -47,7 +47,7 @@ class Callees:
             target = self._operations[callee.operation]
         else:
             raise InvalidRequestError("the call names nothing that this version can call")
-        for attribute in callee.attributes:
+        for attribute in callee.attributes[:]:  # Iterating over a repeated field ends in a slow IndexError.
             target = getattr(target, attribute)
         return target
 

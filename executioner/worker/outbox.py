@@ -20,6 +20,7 @@ from executioner.worker.memory import Segment
 _SMALL_BYTES = 1 << 20
 _MAX_SLAB_BYTES = 16 << 20
 _ALIGNMENT = 64
+_INLINE, _SHARED = wire.Open.RESULTS_INLINE, wire.Open.RESULTS_SHARED
 
 
 class Outbox:
@@ -45,12 +46,12 @@ class Outbox:
     def put(self, array: NDArray[Any], out: wire.Array) -> None:
         size = array.nbytes
         self.array_bytes += size
-        if self._results == wire.Open.RESULTS_INLINE and self._inline_bytes + size > self._limit:
+        if self._results == _INLINE and self._inline_bytes + size > self._limit:
             raise message_too_large(f"this array of {size} bytes", self._limit)
-        if handles.travels_inline(size, self._inline_bytes) or self._results == wire.Open.RESULTS_INLINE:
+        if handles.travels_inline(size, self._inline_bytes) or self._results == _INLINE:
             self._inline_bytes += size
             out.data = array.tobytes()
-        elif self._results != wire.Open.RESULTS_SHARED:
+        elif self._results != _SHARED:
             self._transfer(array, out)
         elif not self._leave_in_place(array, out):
             self._copy(array, out)
@@ -128,5 +129,6 @@ class Outbox:
 
     @staticmethod
     def _locate(segment: Segment, offset: int, length: int, out: wire.Array) -> None:
-        handles.check(out.dtype, out.shape, offset, length, len(segment))
-        out.shared.segment, out.shared.offset, out.shared.length = segment.loan.number, offset, length
+        handles.check(out.dtype, out.shape[:], offset, length, len(segment))
+        shared = out.shared
+        shared.segment, shared.offset, shared.length = segment.loan.number, offset, length

@@ -12,6 +12,7 @@ class Printing:
         self._channel = channel
         self._wait_for_server = wait_for_server
         self._poller = select.epoll()
+        self.poll = self._poller.poll
         self._poller.register(channel, select.EPOLLIN)
         for stream in (1, 2):  # Only a pipe's reading end tells whether something is in it.
             self._poller.register(os.open(f"/proc/self/fd/{stream}", os.O_RDONLY | os.O_NONBLOCK), select.EPOLLIN)
@@ -19,7 +20,7 @@ class Printing:
     def settle(self) -> bool:
         """Have the server read what was printed, before the next call begins. True if it has a frame for us."""
         ending.flush_output()
-        if not (ready := self._poller.poll(0, 3)):
+        if not (ready := self.poll(0, 3)):
             return False
         if any(descriptor != self._channel and events & select.EPOLLIN for descriptor, events in ready):
             self._wait_for_server()

@@ -14,7 +14,7 @@ from typing import NoReturn
 from executioner import reaper
 from executioner.data import status
 from executioner.data.launch import Descriptors, Launch
-from executioner.worker import files, threads
+from executioner.worker import ending, files, threads
 from executioner.worker.interpreter import Interpreter
 
 INTERNAL_ERROR = 70
@@ -31,6 +31,7 @@ def prepare(launch: Launch) -> None:
         assert isinstance(stream, io.TextIOWrapper)
         # By lines, so that a listener follows along and a crash loses no finished line.
         stream.reconfigure(encoding="utf-8", errors=errors, line_buffering=True, write_through=False)
+    ending.unbuffer_c_output()
     for module in launch.preload:
         importlib.import_module(module)
     if launch.preload:

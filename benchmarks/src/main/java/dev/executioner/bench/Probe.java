@@ -42,7 +42,7 @@ public final class Probe {
    */
   private static void paced(Case which, Figures figures) throws Exception {
     try (Contender python = Contender.open(which.contender())) {
-      for (long end = System.nanoTime() + 2_000_000_000; System.nanoTime() < end; ) {
+      for (long end = System.nanoTime() + 8_000_000_000L; System.nanoTime() < end; ) {
         Check.equal(7, python.add(3, 4));
       }
       pace(python, which.size(), which.size() / 2, figures);
@@ -153,12 +153,16 @@ public final class Probe {
     try (ExecutionerSession python = new ExecutionerSession(Executioner.builder())) {
       // Warms up the JVM on arrays that cost nothing.
       python.share(1 << 16);
-      for (int index = 0; index < 3000; index++) {
+      for (int index = 0; index < 60_000; index++) {
         python.twiceInto();
       }
       Input input = new Input(python.share(Input.floats(mebibytes)));
       input.checkTwice(python.twiceInto());
-      long[] ours = new long[80];
+      for (int index = 0; index < 200; index++) {
+        input.checkTwice(python.twiceInto());
+        python.function("timed").call("twice_into", python.x(), python.y());
+      }
+      long[] ours = new long[150];
       long[] bare = new long[ours.length];
       long bareCpu = 0;
       long cpu = Usage.cpuNanos();

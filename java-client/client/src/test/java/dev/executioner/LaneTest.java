@@ -37,9 +37,9 @@ lane = next(each for each in gc.get_objects() if type(each).__name__ == "Lane")
 def lie(length, content):
     lane.post = lambda call, body: post(call, length, content)
 def post(call, length, content):
-    lane._memory[32784 : 32784 + len(content)] = content
-    lane._words[4097] = length
-    lane._words[4096] = call
+    lane.memory[32784 : 32784 + len(content)] = content
+    lane.words[4097] = length
+    lane.words[4096] = call
     os.write(lane.socket, bytes(4))
     return True
 """);
@@ -84,10 +84,10 @@ def post(call, length, content):
       Random random = new Random(4);
       for (int call = 0; call < 30_000; call++) {
         // Now and then one side takes about as long as the other is willing to spin.
-        double seconds = random.nextInt(20) == 0 ? random.nextDouble(150e-6, 250e-6) : 0;
+        double seconds = random.nextInt(20) == 0 ? random.nextDouble(450e-6, 550e-6) : 0;
         assertThat(linger.call(call, seconds).asLong()).isEqualTo(call + 1);
         long until =
-            System.nanoTime() + (random.nextInt(20) == 0 ? random.nextLong(150_000, 300_000) : 0);
+            System.nanoTime() + (random.nextInt(20) == 0 ? random.nextLong(250_000, 450_000) : 0);
         while (System.nanoTime() < until) {
           Thread.onSpinWait();
         }
@@ -140,7 +140,7 @@ def post(call, length, content):
           Snippet.of(
               "def scribble():\n"
                   + "    with open(path, 'a') as log: log.write('x')\n"
-                  + "    lane._words[0] = 2**40"));
+                  + "    lane.words[0] = 2**40"));
       catchThrowable(() -> session.function("scribble").call()); // Its reply and its death race.
       Await.gone(pid);
       assertThat(folder.resolve("log")).hasContent("x");

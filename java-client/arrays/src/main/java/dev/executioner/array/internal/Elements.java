@@ -2,12 +2,47 @@ package dev.executioner.array.internal;
 
 import java.lang.reflect.Array;
 import java.nio.ByteBuffer;
+import java.util.stream.IntStream;
 
 /** Moves elements between buffers and Java arrays. No buffer's position changes. */
 final class Elements {
+  private static final int PIECE_BYTES = 2 << 20;
+
   private Elements() {}
 
+  private interface Copy {
+    void run(ByteBuffer bytes, int start, int count);
+  }
+
   static void read(ByteBuffer from, Object to, int start, int count) {
+    inPieces(from, start, count, (bytes, first, length) -> readPiece(bytes, to, first, length));
+  }
+
+  static void write(Object from, int start, int count, ByteBuffer to) {
+    inPieces(to, start, count, (bytes, first, length) -> writePiece(from, first, length, bytes));
+  }
+
+  /** One core cannot use all of the memory's bandwidth, and Python's is idle while we copy. */
+  private static void inPieces(ByteBuffer bytes, int start, int count, Copy copy) {
+    if (bytes.remaining() < 4 * PIECE_BYTES) {
+      copy.run(bytes, start, count);
+      return;
+    }
+    int itemSize = bytes.remaining() / count;
+    int step = Math.max(1, PIECE_BYTES / itemSize);
+    IntStream.range(0, (count - 1) / step + 1)
+        .parallel()
+        .forEach(
+            piece -> {
+              int first = piece * step;
+              int length = Math.min(step, count - first);
+              ByteBuffer part = bytes.slice();
+              part.position(first * itemSize).limit((first + length) * itemSize);
+              copy.run(part.slice().order(bytes.order()), start + first, length);
+            });
+  }
+
+  private static void readPiece(ByteBuffer from, Object to, int start, int count) {
     if (to instanceof byte[]) {
       from.duplicate().get((byte[]) to, start, count);
     } else if (to instanceof float[]) {
@@ -39,7 +74,7 @@ final class Elements {
     }
   }
 
-  static void write(Object from, int start, int count, ByteBuffer to) {
+  private static void writePiece(Object from, int start, int count, ByteBuffer to) {
     if (from instanceof byte[]) {
       to.duplicate().put((byte[]) from, start, count);
     } else if (from instanceof float[]) {

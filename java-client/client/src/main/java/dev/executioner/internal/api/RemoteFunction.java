@@ -27,6 +27,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
 
 /** The one implementation of {@link PyFunction}. */
 final class RemoteFunction implements PyFunction {
@@ -35,6 +36,9 @@ final class RemoteFunction implements PyFunction {
     OBJECT,
     ITERATOR
   }
+
+  private static final List<String> ARGUMENT_NAMES =
+      IntStream.range(0, 8).mapToObj(index -> "arguments[" + index + "]").toList();
 
   final Host host;
   final Call.Options options;
@@ -241,7 +245,7 @@ final class RemoteFunction implements PyFunction {
   }
 
   static String argumentName(int index) {
-    return index == 0 ? "arguments[0]" : "arguments[" + index + "]";
+    return index < ARGUMENT_NAMES.size() ? ARGUMENT_NAMES.get(index) : "arguments[" + index + "]";
   }
 
   /** Java passes {@code call(null)} as no array at all, where None is meant. */

@@ -1,5 +1,6 @@
 package dev.executioner.internal.rpc;
 
+import com.google.common.primitives.Longs;
 import dev.executioner.PyObject;
 import dev.executioner.Value;
 import dev.executioner.array.ArraySpec;
@@ -67,7 +68,7 @@ final class Incoming implements Decoder.Source {
   @Override
   public NdArray array(Values.Array message) {
     DType dtype = DType.of(message.getDtype());
-    long[] shape = message.getShapeList().stream().mapToLong(Long::longValue).toArray();
+    long[] shape = Longs.toArray(message.getShapeList());
     Order order =
         switch (message.getOrder()) {
           case ORDER_UNSPECIFIED -> Order.C;

@@ -18,9 +18,9 @@ final class Spinning {
   /**
    * Above the time that it takes to wake a sleeping worker, or the two would never meet spinning.
    */
-  private static final long LIMIT_NANOS = 200_000;
+  private static final long LIMIT_NANOS = 500_000;
 
-  private static final long BACK_TO_BACK_NANOS = 100_000;
+  private static final long BACK_TO_BACK_NANOS = 300_000;
   private static final long YIELD_AFTER_NANOS = 20_000;
   private static final int MAX_SKIPS = 256;
 
@@ -51,7 +51,7 @@ final class Spinning {
       skips--;
       return false;
     }
-    return IS_POSSIBLE && lastDuration < 2 * LIMIT_NANOS && hasCores();
+    return IS_POSSIBLE && lastDuration < LIMIT_NANOS + LIMIT_NANOS / 2 && hasCores();
   }
 
   boolean areCallsBackToBack() {

@@ -41,6 +41,16 @@ public final class Encoder {
   }
 
   public Values.Value encode(Object value, String name, ArraySpec spec) {
+    if (spec == null
+        && weight < limit - 2
+        && (value instanceof Long || value instanceof Integer || value instanceof Double)) {
+      weight += 2;
+      Values.Value.Builder out = Values.Value.newBuilder();
+      return (value instanceof Double real
+              ? out.setReal(real)
+              : out.setInteger(((Number) value).longValue()))
+          .build();
+    }
     try {
       Node node = FromJava.node(value);
       Declared.check(spec, node, name, Errors.NOT_STARTED);

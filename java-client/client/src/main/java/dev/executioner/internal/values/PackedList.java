@@ -5,6 +5,7 @@ import dev.executioner.internal.proto.Values.Sequence;
 import java.util.AbstractList;
 import java.util.Collection;
 import java.util.RandomAccess;
+import java.util.stream.IntStream;
 
 /** A long list of one scalar type, which stays in its message until an item is asked for. */
 final class PackedList extends AbstractList<Node> implements RandomAccess {
@@ -49,6 +50,18 @@ final class PackedList extends AbstractList<Node> implements RandomAccess {
       return Kind.BOOL;
     }
     return null;
+  }
+
+  /** Whether {@link #toPrimitives} gives this type. */
+  boolean fills(Class<?> type) {
+    return (type == double[].class && message.getRealsCount() > 0)
+        || (type == long[].class && message.getIntegersCount() > 0);
+  }
+
+  Object toPrimitives() {
+    return message.getRealsCount() > 0
+        ? IntStream.range(0, size()).mapToDouble(message::getReals).toArray()
+        : IntStream.range(0, size()).mapToLong(message::getIntegers).toArray();
   }
 
   long weight() {

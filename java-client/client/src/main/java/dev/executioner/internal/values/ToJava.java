@@ -1,9 +1,9 @@
 package dev.executioner.internal.values;
 
+import com.google.common.primitives.Primitives;
 import dev.executioner.Value;
 import dev.executioner.Value.Kind;
 import dev.executioner.array.NdArray;
-import java.lang.invoke.MethodType;
 import java.lang.reflect.Array;
 import java.lang.reflect.RecordComponent;
 import java.lang.reflect.Type;
@@ -31,8 +31,7 @@ final class ToJava {
     } else if (node.isNone() && !declared.isPrimitive()) {
       return null;
     }
-    Class<?> type =
-        declared.isPrimitive() ? MethodType.methodType(declared).wrap().returnType() : declared;
+    Class<?> type = Primitives.wrap(declared);
     Object converted =
         switch (node.kind) {
           case NONE -> null;
@@ -105,6 +104,8 @@ final class ToJava {
       return record(node, type, generic);
     } else if (Map.class.isAssignableFrom(type)) {
       return map(node, generic);
+    } else if (items instanceof PackedList packed && packed.fills(type)) {
+      return packed.toPrimitives();
     }
     boolean isSet =
         Set.class.isAssignableFrom(type)
