@@ -1,3 +1,3 @@
-from executioner.cli.main import main
+from executioner.cli.main import command
 
-raise SystemExit(main())
+command()

@@ -43,8 +43,16 @@ class LimitExceededError(ExecutionerError):
         self.setting = setting
 
 
-def over_limit(what: str, name: str, value: int, setting: str) -> LimitExceededError:
-    return LimitExceededError(f"{what}, but the {name} limit is {value}; raise it with {setting}", name, value, setting)
+class OverloadedError(LimitExceededError):
+    """Too much is waiting. Unlike other limits, this one passes by itself."""
+
+    kind = "overloaded"
+
+
+def over_limit(
+    what: str, name: str, value: int, setting: str, kind: type[LimitExceededError] = LimitExceededError
+) -> LimitExceededError:
+    return kind(f"{what}, but the {name} limit is {value}; raise it with {setting}", name, value, setting)
 
 
 def out_of_memory(size: int) -> LimitExceededError:
@@ -53,3 +61,7 @@ def out_of_memory(size: int) -> LimitExceededError:
 
 def message_too_large(what: str, limit: int) -> LimitExceededError:
     return over_limit(f"{what} needs more bytes than one message holds", "message size", limit, "--message-limit")
+
+
+def too_deep(limit: int) -> LimitExceededError:
+    return over_limit(f"the value is nested more than {limit} deep", "nesting", limit, "--depth-limit")

@@ -6,12 +6,14 @@ are subreapers: an orphan moves up to the nearest of them that lives, and the la
 
 import contextlib
 import ctypes
+import fcntl
 import os
 import signal
 import sys
 import time
 from collections.abc import Collection
-from pathlib import Path
+
+from executioner import procfs
 
 _PR_SET_CHILD_SUBREAPER = 36
 # A process inside an uninterruptible system call dies only when it leaves it. A later sweep reaps such a one.
@@ -59,18 +61,29 @@ def sweep(spared: Collection[int] = ()) -> None:
             return
 
 
+def kill_started_since(pid: int, moment: procfs.Moment) -> set[int]:
+    """Kill the children that a process has started or adopted since then, with theirs. Returns them all."""
+    killed: set[int] = set()
+    give_up = time.monotonic() + _SWEEP_SECONDS
+    while time.monotonic() < give_up:
+        found = procfs.with_descendants(filter(moment.precedes, procfs.children(pid)))
+        if not (running := set(filter(procfs.is_running, found))):
+            break
+        killed |= running
+        for each in running:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.kill(each, signal.SIGKILL)
+        time.sleep(0.0005)
+    return killed
+
+
 def children() -> list[int]:
-    """The children of the main thread, which is also the one that orphans are given to."""
-    own = os.getpid()
-    try:
-        with open(f"/proc/{own}/task/{own}/children", "rb") as listing:
-            return [int(pid) for pid in listing.read().split()]
-    except OSError:  # The kernel was built without that file, or there is no /proc.
-        return [int(stat.parent.name) for stat in Path("/proc").glob("[0-9]*/stat") if _parent(stat) == own]
+    return procfs.children(os.getpid())
 
 
-def _parent(stat: Path) -> int:
-    try:
-        return int(stat.read_bytes().rpartition(b")")[2].split()[1])
-    except (OSError, IndexError):
-        return 0
+def die_with(pipe: int) -> None:
+    """Have the kernel kill this process group when the pipe's writing end is closed, whatever is running then."""
+    if sys.platform == "linux":
+        fcntl.fcntl(pipe, fcntl.F_SETOWN, -os.getpid())
+        fcntl.fcntl(pipe, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(pipe, fcntl.F_SETFL, os.O_ASYNC)

@@ -1,5 +1,6 @@
 """The server's settings. Each is declared once; its flag, its variable and its help come from that."""
 
+import contextlib
 import math
 import re
 from collections.abc import Callable, Mapping
@@ -9,6 +10,8 @@ from typing import Any
 from executioner import host
 from executioner.errors import InvalidRequestError
 
+# Protobuf stops parsing at 100 nested messages, and each level of a value takes two.
+MAX_DEPTH = 44
 _UNITS = {"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30, "T": 1 << 40}
 
 
@@ -27,9 +30,22 @@ def message_size(text: str) -> int:
 
 
 def count(text: str) -> int:
-    if not text.strip().isdecimal() or int(text) < 1:
-        raise ValueError("expected a whole number of at least 1")
+    if not text.strip().isdecimal() or not 1 <= int(text) <= 10**9:
+        raise ValueError("expected a whole number of at least 1, and at most 1000000000")
     return int(text)
+
+
+def depth(text: str) -> int:
+    if count(text) > MAX_DEPTH:
+        raise ValueError(f"expected at most {MAX_DEPTH}, beyond which protobuf reads no message")
+    return count(text)
+
+
+def share(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if 0 < float(text) <= 1:
+            return float(text)
+    raise ValueError("expected a fraction above 0 and up to 1")
 
 
 def seconds(text: str) -> float:
@@ -63,6 +79,10 @@ def _about(parse: Callable[[str], Any], metavar: str, help: str, *, repeated: bo
     return {"parse": parse, "metavar": metavar, "help": help, "repeated": repeated}
 
 
+def _one_for_each(memory: int, *, most: int) -> int:
+    return min(most, max(8, host.memory() // memory))
+
+
 @dataclass(frozen=True)
 class Settings:
     bind: tuple[str, ...] = field(
@@ -78,6 +98,10 @@ class Settings:
     preload: tuple[str, ...] = field(
         default=(), metadata=_about(str, "MODULE", "import this module once, ahead of every worker", repeated=True)
     )
+    memory_limit: int = field(
+        default_factory=lambda: host.memory() // 5 * 4,
+        metadata=_about(size, "SIZE", "the memory of a worker and its children (default: 80% of the memory)"),
+    )
     shm_limit: int = field(
         default_factory=lambda: host.memory() // 2,
         metadata=_about(size, "SIZE", "shared memory for all clients together (default: half of the memory)"),
@@ -89,8 +113,40 @@ class Settings:
     output_limit: int = field(
         default=8 << 20, metadata=_about(size, "SIZE", "what a call keeps of stdout, and of stderr (default: 8M)")
     )
+    code_limit: int = field(
+        default=16 << 20, metadata=_about(size, "SIZE", "the source text of one snippet (default: 16M)")
+    )
+    depth_limit: int = field(
+        default=40, metadata=_about(depth, "N", f"how deep containers nest, up to {MAX_DEPTH} (default: 40)")
+    )
+    handle_limit: int = field(
+        default=1_000_000, metadata=_about(count, "N", "objects that one session keeps by handle (default: 1000000)")
+    )
     session_limit: int = field(
-        default=512, metadata=_about(count, "N", "open sessions, with the members of pools (default: 512)")
+        default_factory=lambda: _one_for_each(8 << 20, most=1024),
+        metadata=_about(
+            count, "N", "open sessions, with pool members (default: one for each 8M of memory, up to 1024)"
+        ),
+    )
+    client_limit: int = field(default=1024, metadata=_about(count, "N", "attached clients (default: 1024)"))
+    queue_limit: int = field(
+        default_factory=lambda: _one_for_each(512 << 10, most=20_000),
+        metadata=_about(count, "N", "runs that wait for a worker (default: one for each 512K of memory, up to 20000)"),
+    )
+    call_queue_limit: int = field(
+        default=1_000_000, metadata=_about(count, "N", "calls that wait for one session or pool (default: 1000000)")
+    )
+    queue_timeout: float = field(
+        default=86400.0, metadata=_about(seconds, "SECONDS", "how long a run or a call may wait (default: a day)")
+    )
+    client_share: float = field(
+        default=0.75,
+        metadata=_about(
+            share, "FRACTION", "how much of the shared memory, sessions and queue one client may hold (default: 0.75)"
+        ),
+    )
+    drain: float = field(
+        default=20.0, metadata=_about(seconds, "SECONDS", "how long running calls get after SIGTERM (default: 20)")
     )
     grace: float = field(
         default=5.0,

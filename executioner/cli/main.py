@@ -55,26 +55,38 @@ def _parser() -> _Parser:
     add("-o", dest="outputs", action="append", default=[], metavar="NAME", help="an output; or NAME=FILE (.json, .npy)")
     for name, metavar, purpose in (
         ("timeout", "SECONDS", "kill the script after this long"),
+        ("memory-limit", "SIZE", "kill the script if it and its children need more"),
         ("connect", "TARGET", "use the server at unix:///PATH, and start none"),
     ):
-        variable = f"EXECUTIONER_{name.upper()}"
+        variable = f"EXECUTIONER_{name.upper().replace('-', '_')}"
         add(f"--{name}", metavar=metavar, default=os.environ.get(variable) or None, help=f"{purpose} ({variable})")
     add("--json", action="store_true", help="print one JSON object, and nothing else")
 
     add = command("serve", "serve clients until stopped", _SERVE_EXAMPLE).add_argument
     for each in settings.SETTINGS:
-        add(each.flag, action="append" if each.repeated else "store", metavar=each.metavar, help=each.help)
+        add(
+            each.flag,
+            action="append" if each.repeated else "store",
+            metavar=each.metavar,
+            help=each.help.replace("%", "%%"),
+        )
     add("--embedded", action="store_true", help=argparse.SUPPRESS)  # For clients that start their own server.
     return parser
+
+
+def command() -> NoReturn:
+    """Exits without finalizing, where gRPC's objects can wait for ever for a lock that its daemon threads held."""
+    os._exit(main())
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     _open_missing_streams()
     try:
-        return _dispatch(list(sys.argv[1:] if argv is None else argv))
+        code = _dispatch(list(sys.argv[1:] if argv is None else argv))
+        sys.stdout.flush()
+        sys.stderr.flush()
+        return code
     except OSError as error:
-        # Python would report a stdout that fails once more, while it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         if isinstance(error, BrokenPipeError):  # As with `| head`.
             return 141
         print(f"executioner: {UnavailableError.kind}: {error}", file=sys.stderr)
@@ -112,7 +124,8 @@ def _serve(options: argparse.Namespace) -> int:
 
     level = logging.WARNING if options.embedded else logging.INFO
     logging.basicConfig(level=level, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    serve(settings.resolve(vars(options), os.environ), embedded=options.embedded)
+    alone = {"EXECUTIONER_CLIENT_SHARE": "1"} if options.embedded else {}
+    serve(settings.resolve(vars(options), alone | dict(os.environ)), embedded=options.embedded)
     return 0
 
 

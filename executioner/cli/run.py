@@ -8,24 +8,40 @@ import sys
 import tokenize
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 from executioner import settings, wire
 from executioner.cli import report
 from executioner.client.embedded import embedded_server
 from executioner.errors import ExecutionerError, InvalidRequestError
 
+T = TypeVar("T")
+
 
 def run(options: argparse.Namespace, arguments: list[str]) -> int:
     script = _script(options, arguments)
+    timeout = _parsed("--timeout", options.timeout, settings.seconds)
+    memory_limit = _parsed("--memory-limit", options.memory_limit, settings.size)
+    if options.connect is not None:
+        return _run(options, script, timeout, wire.Open(memory_limit=memory_limit), lambda: options.connect)
+    with embedded_server([f"--memory-limit={memory_limit}"] if memory_limit else []) as target:
+        return _run(options, script, timeout, wire.Open(), target)
+
+
+def _parsed(flag: str, text: str | None, parse: Callable[[str], T]) -> T | None:
     try:
-        timeout = None if options.timeout is None else settings.seconds(options.timeout)
+        return None if text is None else parse(text)
     except ValueError as error:
-        raise InvalidRequestError(f"--timeout is {options.timeout!r}: {error}") from None
-    with embedded_server() if options.connect is None else contextlib.nullcontext(lambda: options.connect) as target:
-        return _run(options, script, timeout, target)
+        raise InvalidRequestError(f"{flag} is {text!r}: {error}") from None
 
 
-def _run(options: argparse.Namespace, script: wire.Script, timeout: float | None, target: Callable[[], str]) -> int:
+def _run(
+    options: argparse.Namespace,
+    script: wire.Script,
+    timeout: float | None,
+    opening: wire.Open,
+    target: Callable[[], str],
+) -> int:
     from executioner.cli import inputs, outputs  # numpy and gRPC load while the server starts.
     from executioner.client.connection import Connection
 
@@ -35,7 +51,7 @@ def _run(options: argparse.Namespace, script: wire.Script, timeout: float | None
     script.outputs.extend(wire.Output(name=name) for name in dict.fromkeys(name for name, _ in destinations))
     with contextlib.closing(Connection(target())) as connection:
         printer = report.Report(as_json=options.json, output_limit=connection.welcome.output_limit)
-        result = connection.run(script, values, timeout, printer.printed)
+        result = connection.run(opening, script, values, timeout, printer.printed)
     if result.failure:
         return printer.finish({}, report.describe(result.failure))
     try:

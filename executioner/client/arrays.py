@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from executioner import wire
 from executioner.data import handles, transfers
 from executioner.errors import InvalidRequestError
+from executioner.settings import MAX_DEPTH
 
 
 class Uploads:
@@ -33,6 +34,8 @@ class Uploads:
 
 
 class Downloads:
+    depth_limit = MAX_DEPTH
+
     def __init__(self, claimed: dict[int, transfers.Transfer]) -> None:
         self._claimed = claimed
 

@@ -50,6 +50,7 @@ class Connection:
 
     def run(
         self,
+        opening: wire.Open,
         script: wire.Script,
         inputs: Mapping[str, Any],
         timeout: float | None,
@@ -57,7 +58,7 @@ class Connection:
     ) -> Result:
         """Run a script in a fresh interpreter. Ctrl-C cancels it."""
         uploads, limit = Uploads(), self.welcome.message_limit
-        encoder = Encoder(uploads, limit)
+        encoder = Encoder(uploads, limit, self.welcome.depth_limit)
         call = wire.Call(id=_CALL, script=script)
         for name, value in inputs.items():
             encoder.encode(value, call.script.inputs.add(name=name).value, name)
@@ -67,7 +68,8 @@ class Connection:
             f"/{wire.SERVICE}/Interpret", wire.Request.SerializeToString, wire.Response.FromString
         )
         with contextlib.closing(_Stream(method, self._target)) as stream:
-            stream.send([wire.Request(open=wire.Open(client=self.welcome.client))])
+            opening.client = self.welcome.client
+            stream.send([wire.Request(open=opening)])
             return _Run(stream, uploads.frames(call), on_printed).result(timeout)
 
     def _attach(self) -> wire.AttachResponse:

@@ -10,9 +10,9 @@ from executioner.errors import InvalidRequestError, UnavailableError
 
 
 @contextlib.contextmanager
-def embedded_server() -> Iterator[Callable[[], str]]:
+def embedded_server(flags: list[str]) -> Iterator[Callable[[], str]]:
     """Start a server. The function given waits until it is ready and returns its target."""
-    command = [sys.executable, "-P", "-m", "executioner", "serve", "--embedded"]
+    command = [sys.executable, "-P", "-m", "executioner", "serve", "--embedded", *flags]
     # Leaving the block closes its stdin, which is what ends it. Ctrl-C is for us alone, also while it starts.
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True) as server:
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from executioner import wire
 from executioner.data import dtypes, handles, places, times
-from executioner.errors import ConversionError, ExecutionerError, InvalidRequestError
+from executioner.errors import ConversionError, ExecutionerError, InvalidRequestError, too_deep
 
 _PLAIN = frozenset({"boolean", "integer", "real", "text", "binary"})
 # Looking an enum's value up on its message is slow.
@@ -17,6 +17,8 @@ _FORTRAN, _READ_ONLY, _WRITABLE = wire.Array.ORDER_FORTRAN, wire.Array.ACCESS_RE
 
 class Source(Protocol):
     """What a message refers to but does not contain."""
+
+    depth_limit: int
 
     def elements(self, array: wire.Array) -> NDArray[np.uint8]:
         """All bytes of the segment or the transfer that the array lies in."""
@@ -54,8 +56,8 @@ def _value(value: wire.Value, source: Source, depth: int, hashable: bool) -> Any
             return None
         case "array":
             return _array(value.array, source)
-        case "sequence" | "mapping" if depth >= places.MAX_DEPTH:
-            raise ConversionError(f"the value is nested more than {places.MAX_DEPTH} deep")
+        case "sequence" | "mapping" if depth >= source.depth_limit:
+            raise too_deep(source.depth_limit)
         case "sequence":
             return _sequence(value.sequence, source, depth + 1, hashable)
         case "mapping":

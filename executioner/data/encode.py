@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from executioner import wire
 from executioner.data import dtypes, handles, places, tensors, times
-from executioner.errors import ConversionError, ExecutionerError, message_too_large, out_of_memory
+from executioner.errors import ConversionError, ExecutionerError, message_too_large, out_of_memory, too_deep
 
 _PACK_FROM = 16
 _PACKED = {float: "reals", int: "integers", str: "texts", bool: "booleans"}
@@ -26,7 +26,8 @@ class ArraySink(Protocol):
 class Encoder:
     """Encodes the values of one message."""
 
-    def __init__(self, arrays: ArraySink, limit: int) -> None:
+    def __init__(self, arrays: ArraySink, limit: int, depth_limit: int) -> None:
+        self._depth_limit = depth_limit
         self._arrays = arrays
         self._limit = limit
         self._open: set[int] = set()
@@ -121,8 +122,8 @@ class Encoder:
     def _container(self, value: Any, out: wire.Value) -> None:
         if id(value) in self._open:
             raise ConversionError("the value contains itself")
-        if len(self._open) >= places.MAX_DEPTH:
-            raise ConversionError(f"the value is nested more than {places.MAX_DEPTH} deep")
+        if len(self._open) >= self._depth_limit:
+            raise too_deep(self._depth_limit)
         self._open.add(id(value))
         try:
             if isinstance(value, Mapping) or _is_dataclass(value):

@@ -1,16 +1,23 @@
-"""Messages on the sockets between server, template and workers: a 32-bit length, then the bytes."""
+"""Messages on the sockets between server, template and workers: a 32-bit length, its complement, and the bytes.
+
+Without the complement, a stray write could pass for the start of a frame whose end never comes.
+"""
 
 import struct
 
-HEADER = struct.Struct("<I")
+HEADER = struct.Struct("<Ii")
 
 
 class FramingError(Exception):
     """The stream holds something that is not a frame."""
 
 
+def header(length: int) -> bytes:
+    return HEADER.pack(length, ~length)
+
+
 def frame(body: bytes) -> bytes:
-    return HEADER.pack(len(body)) + body
+    return header(len(body)) + body
 
 
 class Splitter:
@@ -25,7 +32,9 @@ class Splitter:
         buffer += data
         frames = []
         while len(buffer) >= HEADER.size:
-            (length,) = HEADER.unpack_from(buffer)
+            length, complement = HEADER.unpack_from(buffer)
+            if complement != ~length:
+                raise FramingError("a frame has no valid header")
             if length > self._limit:
                 raise FramingError(f"a frame claims {length} bytes")
             end = HEADER.size + length

@@ -8,8 +8,11 @@ from typing import NamedTuple, Self
 @dataclass(frozen=True)
 class Launch:
     directory: str  # The template's holds those of all workers.
-    message_limit: int
     preload: tuple[str, ...]
+    message_limit: int
+    code_limit: int
+    depth_limit: int
+    handle_limit: int
 
     def dumps(self) -> str:
         return json.dumps(asdict(self))
@@ -17,7 +20,7 @@ class Launch:
     @classmethod
     def loads(cls, text: str) -> Self:
         fields = json.loads(text)
-        return cls(fields["directory"], fields["message_limit"], tuple(fields["preload"]))
+        return cls(**fields | {"preload": tuple(fields["preload"])})
 
 
 class Descriptors(NamedTuple):
@@ -28,3 +31,4 @@ class Descriptors(NamedTuple):
     channel: int
     segments: int
     status: int
+    lifeline: int

@@ -6,9 +6,6 @@ from typing import Any
 
 from executioner.errors import ExecutionerError
 
-# Protobuf stops parsing at 100 nested messages, and each level of a value takes two.
-MAX_DEPTH = 40
-
 
 def within(error: ExecutionerError, key: Any) -> None:
     """Note that `error` concerns the item `key` of a container. Called on the way out, innermost first."""

@@ -23,6 +23,10 @@ READ_OUTPUT = 0
 GRANTED, REFUSED = b"\x01", b"\x00"
 
 
+class OutOfStepError(Exception):
+    """The segment socket can no longer be trusted."""
+
+
 def create(size: int) -> int:
     """A descriptor for `size` zeroed bytes.
 
@@ -61,10 +65,12 @@ def discard(descriptor: int) -> None:
 
 
 def fetch(connection: socket.socket, segment: int) -> int | None:
-    """Ask a segment socket for a descriptor. None means that the segment is not the asker's, or is gone."""
-    connection.sendall(SEGMENT_ID.pack(segment))
-    answer, descriptors, _, _ = socket.recv_fds(connection, 1, 1)
-    if answer != GRANTED:
+    """Ask a worker's segment socket for a descriptor. None means that the segment is not its client's, or is gone."""
+    connection.sendall(question := SEGMENT_ID.pack(segment))
+    answer, descriptors, _, _ = socket.recv_fds(connection, 1 + len(question), 1)
+    if answer[1:] != question:  # After a stray write, each answer would be for an earlier question.
+        raise OutOfStepError("something in this process has used the socket on which it gets shared memory")
+    if answer[:1] != GRANTED:
         return None
     if not descriptors:
         raise OSError(errno.EMFILE, os.strerror(errno.EMFILE))

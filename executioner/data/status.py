@@ -15,9 +15,13 @@ from executioner.data import segments
 # Not SIGINT: libraries like to take that one, and a session would then be killed at its first timeout.
 INTERRUPT = getattr(signal, "SIGRTMIN", signal.SIGUSR1 - 7) + 7
 
-# A call is taken up, then started once its inputs have passed their checks, then finished. Nested ones are not
-# noted as finished, and no one reads their row.
-TAKEN_CALL, STARTED_CALL, FINISHED_CALL, STARTED_ROW, NESTED_ROW, HAS_READ_ONLY, CANCELLED_COUNT, _CANCELLED = range(8)
+# A call is taken up, then started once its inputs have passed their checks, then finished. Nested ones are
+# noted as finished with the outer one, and no one reads their row.
+TAKEN_CALL, STARTED_CALL, FINISHED_CALL, STARTED_ROW, NESTED_ROW, HAS_READ_ONLY = range(6)
+# The `procfs.Moment` at which a session's latest call began.
+BEGAN_TICK, BEGAN_PID = 6, 7
+# Written by the server. After DRAINING a worker takes up no further call.
+DRAINING, CANCELLED_COUNT, _CANCELLED = range(8, 11)
 _WORDS = 128
 _STACK_OFFSET = 8 * _WORDS
 _SIZE = 32 << 10
@@ -35,6 +39,9 @@ class ServerView:
     def set_cancelled(self, calls: Collection[int]) -> None:
         listed = sorted(calls)[_CANCELLED - _WORDS :]
         os.pwrite(self.descriptor, struct.pack(f"{1 + len(listed)}Q", len(listed), *listed), 8 * CANCELLED_COUNT)
+
+    def set_draining(self) -> None:
+        os.pwrite(self.descriptor, struct.pack("Q", 1), 8 * DRAINING)
 
     def stack(self) -> str:
         return os.pread(self.descriptor, _SIZE, _STACK_OFFSET).partition(b"\0")[0].decode("utf-8", "replace")

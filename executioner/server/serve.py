@@ -33,7 +33,7 @@ def serve(settings: Settings, *, embedded: bool) -> None:
 
 
 async def _serve(settings: Settings, directory: str, paths: list[str], embedded: bool) -> None:
-    stop = _stop_signal(embedded)
+    stop, stop_now = _stop_signals(embedded)
     supervisor = Supervisor(settings, directory, os.environ)
     async with contextlib.AsyncExitStack() as stack:
         stack.push_async_callback(supervisor.close)
@@ -41,6 +41,7 @@ async def _serve(settings: Settings, directory: str, paths: list[str], embedded:
         os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
         import grpc
 
+        from executioner.server import health
         from executioner.server.service import Service
 
         tickets = Tickets()
@@ -48,11 +49,14 @@ async def _serve(settings: Settings, directory: str, paths: list[str], embedded:
         options = [("grpc.max_receive_message_length", settings.message_limit + wire.MESSAGE_SLACK)]
         # By default gRPC drops calls, at random and without a word, once a thousand wait for the event loop.
         options += [(f"grpc.server.max_pending_requests{limit}", 1 << 30) for limit in ("", "_hard_limit")]
-        server = grpc.aio.server(handlers=[service.handler()], options=options)
+        # The limits' own errors come first. This is for a client that opens streams and says nothing on them.
+        streams = 2 * (settings.queue_limit + settings.session_limit + settings.workers) + 10_000
+        options.append(("grpc.max_concurrent_streams", min(streams, 1 << 30)))
+        server = grpc.aio.server(handlers=[service.handler(), health.handler(supervisor)], options=options)
         for path in paths:
             claim = sockets.claimed(path, lambda path: server.add_insecure_port("unix:" + urllib.parse.quote(path)))
             stack.callback(asyncio.create_task(tickets.accept(stack.enter_context(claim))).cancel)
-        ready = asyncio.ensure_future(supervisor.wait_until_ready())
+        ready = asyncio.ensure_future(supervisor.spares.wait_until_ready())
         await asyncio.wait([ready, stop], return_when=asyncio.FIRST_COMPLETED)
         if not ready.done():
             ready.cancel()
@@ -62,31 +66,36 @@ async def _serve(settings: Settings, directory: str, paths: list[str], embedded:
         announcement = {"ready": True, "targets": [f"unix://{path}" for path in paths], "pid": os.getpid()}
         print(json.dumps(announcement), flush=True)
         await stop
+        draining = asyncio.ensure_future(supervisor.drain())
+        await asyncio.wait([draining, stop_now], timeout=settings.drain, return_when=asyncio.FIRST_COMPLETED)
+        draining.cancel()
         await supervisor.close()  # First, so that calls in flight are told why they end.
         service.stop()
         await server.stop(grace=1)
 
 
-def _stop_signal(embedded: bool) -> asyncio.Future[None]:
+def _stop_signals(embedded: bool) -> tuple[asyncio.Future[None], asyncio.Future[None]]:
+    """When to stop, and when not to wait for running calls any longer. Only a first SIGTERM lets them end."""
     loop = asyncio.get_running_loop()
-    stop: asyncio.Future[None] = loop.create_future()
+    stop, stop_now = loop.create_future(), loop.create_future()
 
-    def request_stop() -> None:
-        if not stop.done():
-            stop.set_result(None)
+    def request_stop(may_drain: bool) -> None:
+        for each in (stop,) if may_drain and not stop.done() else (stop, stop_now):
+            if not each.done():
+                each.set_result(None)
 
     def watch_stdin() -> None:
         if not os.read(0, 4096):
             loop.remove_reader(0)
-            request_stop()
+            request_stop(False)
 
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
     for number in (signal.SIGTERM, signal.SIGINT):
-        loop.add_signal_handler(number, request_stop)
+        loop.add_signal_handler(number, request_stop, number == signal.SIGTERM)
     if embedded:
         # The kernel closes the owner's end however the owner dies. PR_SET_PDEATHSIG would fire with a mere thread.
         loop.add_reader(0, watch_stdin)
-    return stop
+    return stop, stop_now
 
 
 def _raise_descriptor_limit() -> None:

@@ -9,13 +9,16 @@ from google.protobuf.message import DecodeError
 
 import executioner
 from executioner import wire
-from executioner.errors import ExecutionerError, InvalidRequestError
+from executioner.errors import ExecutionerError, InvalidRequestError, OverloadedError
 from executioner.server import unary
 from executioner.server.segment_socket import Tickets
 from executioner.supervisor.interpreter import Interpreter
+from executioner.supervisor.quota import Quota
 from executioner.supervisor.supervisor import Supervisor
 
 Context = grpc.aio.ServicerContext[Any, Any]
+
+_MAX_OPEN_BYTES = 128 << 10  # It stays in memory while its run waits.
 
 
 class Service:
@@ -23,6 +26,9 @@ class Service:
         self._supervisor = supervisor
         self._tickets = tickets
         self._stopping = asyncio.Event()
+        # A unary request, unlike a call on a stream, is in the server's memory while it waits.
+        most = 2 * supervisor.settings.message_limit + wire.MESSAGE_SLACK
+        self._unary_bytes = Quota("waiting requests", most, "--message-limit", 1, OverloadedError)
 
     def handler(self) -> grpc.GenericRpcHandler:
         def serialize(message: Any) -> bytes:
@@ -42,19 +48,22 @@ class Service:
         self._stopping.set()
 
     async def _run(self, request: wire.RunRequest, context: Context) -> wire.RunResponse:
-        return await unary.run(self._supervisor, request)
+        return await unary.run(self._supervisor, self._unary_bytes, request)
 
     async def _attach(self, request: wire.AttachRequest, context: Context) -> None:
         response = wire.AttachResponse(protocol_version=wire.PROTOCOL_VERSION, server_version=executioner.__version__)
         try:
             wire.check_version(request.protocol_version, wire.PROTOCOL_VERSION)
-        except InvalidRequestError as error:
+            client = self._supervisor.attach()
+        except ExecutionerError as error:
             response.failure.CopyFrom(wire.failure_of(error))
             await context.write(response)
             return
-        settings, client = self._supervisor.settings, self._supervisor.attach()
+        settings = self._supervisor.settings
         response.client = client.name
         response.message_limit, response.output_limit = settings.message_limit, settings.output_limit
+        response.depth_limit, response.handle_limit = settings.depth_limit, settings.handle_limit
+        response.call_queue_limit, response.queue_timeout_seconds = settings.call_queue_limit, settings.queue_timeout
         response.grace_seconds = settings.grace
         try:
             with self._tickets.issued_to(client) as response.ticket:
@@ -68,6 +77,7 @@ class Service:
             return
         try:
             request = _parse_open(first)
+            del first
             interpreter = await self._supervisor.open(self._supervisor.client(request.client), request)
         except ExecutionerError as error:
             await context.write(wire.Response(ended=wire.Ended(failure=wire.failure_of(error))).SerializeToString())
@@ -79,7 +89,7 @@ class Service:
         except grpc.aio.BaseError:
             pass  # The client has dropped the stream.
         finally:
-            interpreter.kill()
+            interpreter.drop()
             reading.cancel()
 
     async def _create_segment(self, request: wire.CreateSegmentRequest, context: Context) -> wire.CreateSegmentResponse:
@@ -97,9 +107,9 @@ class Service:
 
 def _parse_open(body: bytes) -> wire.Open:
     with contextlib.suppress(DecodeError):
-        if (frame := wire.Request.FromString(body)).HasField("open"):
+        if len(body) <= _MAX_OPEN_BYTES and (frame := wire.Request.FromString(body)).HasField("open"):
             return frame.open
-    raise InvalidRequestError("the first frame of Interpret must be Open")
+    raise InvalidRequestError("the first frame of Interpret must be Open, and at most 128 KiB")
 
 
 async def _relay_requests(context: Context, interpreter: Interpreter) -> None:

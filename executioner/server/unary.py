@@ -1,28 +1,37 @@
 """`Run`: a whole run in one request and one response, for clients that know nothing else."""
 
 import asyncio
+import contextlib
 import math
 
 from executioner import wire
 from executioner.data.capture import Capture
 from executioner.errors import ExecutionerError, InvalidRequestError
 from executioner.supervisor.interpreter import Interpreter
+from executioner.supervisor.quota import Quota
 from executioner.supervisor.supervisor import Supervisor
 
 _CALL = 1
 
 
-async def run(supervisor: Supervisor, request: wire.RunRequest) -> wire.RunResponse:
-    client = supervisor.attach()
+async def run(supervisor: Supervisor, held_bytes: Quota, request: wire.RunRequest) -> wire.RunResponse:
+    stack = contextlib.ExitStack()
     try:
+        held_bytes.take(None, size := request.ByteSize(), f"this request needs {size} bytes")
+        stack.callback(held_bytes.give_back, None, size)
+        client = supervisor.attach("unary")  # Their senders cannot be told apart, so together they are one client.
+        stack.callback(supervisor.detach, client)
         wire.check_version(request.protocol_version or wire.PROTOCOL_VERSION, wire.PROTOCOL_VERSION)
         if not 0 <= request.timeout_seconds < math.inf:
             raise InvalidRequestError(f"timeout_seconds is {request.timeout_seconds}; use 0 for no limit")
         deadline = asyncio.get_running_loop().time() + request.timeout_seconds if request.timeout_seconds else None
-        opening = wire.Open(results=wire.Open.RESULTS_INLINE, environment=request.script.environment)
+        opening = wire.Open(
+            results=wire.Open.RESULTS_INLINE, environment=request.script.environment, memory_limit=request.memory_limit
+        )
         request.script.ClearField("environment")
         async with asyncio.timeout_at(deadline):
             interpreter = await supervisor.open(client, opening)
+        stack.callback(interpreter.drop)
         return await _follow(interpreter, request.script, deadline, supervisor.settings.output_limit)
     except TimeoutError:
         message = "the run passed its deadline while it waited for a worker"
@@ -30,7 +39,7 @@ async def run(supervisor: Supervisor, request: wire.RunRequest) -> wire.RunRespo
     except ExecutionerError as error:
         return wire.RunResponse(failure=wire.failure_of(error))
     finally:
-        supervisor.detach(client)
+        stack.close()
 
 
 async def _follow(

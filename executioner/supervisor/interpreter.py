@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from google.protobuf.message import DecodeError
 
-from executioner import wire
+from executioner import procfs, reaper, wire
 from executioner.data import status
 from executioner.data.segments import READ_OUTPUT
 from executioner.errors import InvalidRequestError
@@ -15,6 +15,8 @@ from executioner.supervisor.segments import Segments
 from executioner.supervisor.worker import Worker
 
 _BUFFERED_BYTES = 1 << 20
+# Calls within callbacks, cancels, and script paths: what a client can make the server remember for one interpreter.
+_MAX_REMEMBERED = 10_000
 _FROM_WORKER = frozenset({"outcome", "printed", "progress", "chunk", "callback", "need_segment", None})
 
 
@@ -38,7 +40,13 @@ class Interpreter:
         self._end_expected = False
         self._killed_for: wire.Failure | None = None
         self._segment_service = self._loop.create_task(segments.serve(worker.segment_socket, self._on_asked))
+        self._questions = 0  # Callbacks and requests for segments that the client has yet to answer.
+        self._client_acted_at = self._loop.time()
+        self._is_dropped = False
+        self._drained_for: wire.Failure | None = None
         self.ended: asyncio.Future[None] = self._loop.create_future()
+        # It has ended, and the server no longer holds much of what it sent.
+        self.released: asyncio.Future[None] = self._loop.create_future()
         worker.on_frame = self._from_worker
         worker.process.exit_code.add_done_callback(self._on_exit)
         opened = wire.Opened(pid=worker.process.pid)
@@ -53,6 +61,7 @@ class Interpreter:
 
     async def send(self, body: bytes) -> None:
         """Pass on a frame of the client's. One task at a time may call this."""
+        self._client_acted_at = self._loop.time()
         try:
             self._inspect(wire.Request.FromString(body))
         except (DecodeError, InvalidRequestError) as error:
@@ -74,7 +83,29 @@ class Interpreter:
         self._buffered -= len(body)
         if self._buffered < _BUFFERED_BYTES // 2:
             self._worker.resume()
+        self._client_acted_at = self._loop.time()
+        self._release_if_due()
         return body
+
+    def stalled_for(self) -> float:
+        """For how long a run has been waiting for its client."""
+        waits = not self._outer_call or self._questions > 0 or self._buffered >= _BUFFERED_BYTES // 2
+        return self._loop.time() - self._client_acted_at if waits else 0
+
+    def drop(self) -> None:
+        """No one reads its frames any more."""
+        self._is_dropped = True
+        self.kill()
+        self._release_if_due()
+
+    def drain(self, reason: wire.Failure) -> None:
+        """Let a session's call in flight be its last. Call this again until it has ended."""
+        if self._is_session and not self.ended.done():
+            page = self._worker.status
+            page.set_draining()
+            self._drained_for = reason
+            if not (self._running or self._end_expected) and page.word(status.TAKEN_CALL) <= self._last_finished():
+                self.finish()
 
     def finish(self) -> None:
         """The client has no more to say. Calls in flight go on; then the worker has the grace period to end."""
@@ -97,6 +128,8 @@ class Interpreter:
             self._kill_timers[call] = self._loop.call_later(self._grace, self._end_grace, call, on_lane, reason)
             self._worker.status.set_cancelled(self._kill_timers.keys() - {0})
             self._worker.process.signal(status.INTERRUPT)
+            if on_lane or call == self._outer_call:
+                self._loop.call_later(self._grace / 2, self._kill_children, call, on_lane)
         elif call == self._outer_call:
             self.kill(wire.stopped(deadline=deadline, message=f"the run {cause}, so it was killed"))
         if self._worker.status.word(status.STARTED_CALL) >= call:
@@ -113,8 +146,22 @@ class Interpreter:
 
     def _is_running(self, call: int, on_lane: bool) -> bool:
         if on_lane:
-            return self._has_lane and call > self._worker.status.word(status.FINISHED_CALL)
+            return self._has_lane and call > self._last_finished()
         return call in self._running
+
+    def _last_finished(self) -> int:
+        return self._worker.status.word(status.FINISHED_CALL)
+
+    def _kill_children(self, call: int, on_lane: bool) -> None:
+        """A call that waits for one of them in native code, as `os.system` does, can then end and keep its session."""
+        page = self._worker.status
+        if not self.ended.done() and self._is_running(call, on_lane) and page.word(status.STARTED_CALL) >= call:
+            moment = procfs.Moment(page.word(status.BEGAN_TICK), page.word(status.BEGAN_PID))
+            reaper.kill_started_since(self._worker.process.pid, moment)
+
+    def _release_if_due(self) -> None:
+        if self.ended.done() and not self.released.done() and (self._is_dropped or self._buffered < _BUFFERED_BYTES):
+            self.released.set_result(None)
 
     def _end_grace(self, call: int, on_lane: bool, reason: wire.Failure) -> None:
         if self._is_running(call, on_lane):
@@ -135,7 +182,11 @@ class Interpreter:
 
     def _inspect(self, frame: wire.Request) -> None:
         kind = frame.WhichOneof("frame")
-        if kind == "call":
+        if len(self._running) + len(self._kill_timers) > _MAX_REMEMBERED:
+            raise InvalidRequestError(f"more than {_MAX_REMEMBERED} calls are running or being cancelled")
+        if kind == "reply":
+            self._questions -= 1
+        elif kind == "call":
             call = frame.call
             if call.id <= self._last_call:
                 raise InvalidRequestError(f"call id {call.id} is not above {self._last_call}")
@@ -145,7 +196,7 @@ class Interpreter:
                 self._outer_call = call.id
             self._last_call = call.id
             self._running.add(call.id)
-            if call.script.path:
+            if 0 < len(call.script.path) < 4096 and len(self._users_files) < _MAX_REMEMBERED:
                 self._users_files.add(call.script.path)
         elif kind == "cancel":
             self.cancel(frame.cancel.call_id, deadline=frame.cancel.deadline, on_lane=frame.cancel.lane)
@@ -160,7 +211,10 @@ class Interpreter:
             return
         if kind in ("outcome", "progress", "callback"):
             self._worker.drain_output()
-        if kind == "outcome":
+        if kind in ("callback", "need_segment"):
+            self._questions += 1
+            self._client_acted_at = self._loop.time()
+        elif kind == "outcome":
             self._on_outcome(frame.outcome.call_id)
         self._emit(body)
 
@@ -187,12 +241,14 @@ class Interpreter:
         worker.drain()
         last_started = worker.status.word(status.STARTED_CALL)
         ended = wire.Ended(last_started_call=last_started, last_started_row=self._started_row())
-        if self._killed_for or self._running or not self._end_expected:
-            ended.failure.CopyFrom(self._killed_for or deaths.describe(worker, self._users_files))
+        reason = self._killed_for or (self._drained_for if worker.process.exit_code.result() == 0 else None)
+        if reason or self._running or not self._end_expected:
+            ended.failure.CopyFrom(reason or deaths.describe(worker, self._users_files))
             ended.failure.execution = wire.execution(any(call <= last_started for call in self._running))
         for timer in self._kill_timers.values():
             timer.cancel()
         self._segment_service.cancel()
         self._emit(wire.Response(ended=ended).SerializeToString())
         self.ended.set_result(None)
+        self._release_if_due()
         worker.close()

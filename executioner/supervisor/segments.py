@@ -9,7 +9,9 @@ import socket
 from collections.abc import Callable, Iterable
 
 from executioner.data import segments
-from executioner.errors import InvalidRequestError, LimitExceededError, UnavailableError, over_limit
+from executioner.errors import InvalidRequestError, LimitExceededError, UnavailableError
+from executioner.settings import Settings
+from executioner.supervisor.quota import Quota
 
 # From this size on, reserving or freeing the pages takes long enough to hold up other clients.
 _SLOW_BYTES = 1 << 20
@@ -18,26 +20,24 @@ _MAX_SEGMENTS = 16384
 
 
 class Budget:
-    def __init__(self, limit: int) -> None:
-        self._limit = limit
-        self._max_count = min(_MAX_SEGMENTS, resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 2)
-        self._used = 0
-        self._count = 0
+    def __init__(self, settings: Settings, check_room: Callable[[int], None]) -> None:
+        most = min(_MAX_SEGMENTS, resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 2)
+        self._bytes = Quota("shared memory", settings.shm_limit, "--shm-limit", settings.client_share)
+        self._segments = Quota("segment", most, "ulimit -n, up to 16384 segments", settings.client_share)
+        self._check_room = check_room
         self.numbers = itertools.count(1)
 
-    def reserve(self, size: int) -> None:
-        if self._used + size > self._limit:
-            what = f"an array needs {size} bytes of shared memory while {self._limit - self._used} are free"
-            raise over_limit(what, "shared memory", self._limit, "--shm-limit")
-        if self._count >= self._max_count:
-            message = f"{self._count} segments of shared memory are in use, which is the limit; close arrays sooner"
-            raise LimitExceededError(message, "segments", self._max_count, "")
-        self._used += size
-        self._count += 1
+    def reserve(self, owner: "Segments", size: int) -> None:
+        with contextlib.ExitStack() as undo:
+            self._bytes.take(owner, size, f"an array needs {size} bytes of shared memory")
+            undo.callback(self._bytes.give_back, owner, size)
+            self._check_room(size)
+            self._segments.take(owner, 1, "an array needs a segment of shared memory")
+            undo.pop_all()
 
-    def release(self, size: int) -> None:
-        self._used -= size
-        self._count -= 1
+    def release(self, owner: "Segments", size: int) -> None:
+        self._bytes.give_back(owner, size)
+        self._segments.give_back(owner, 1)
 
 
 class Segments:
@@ -64,7 +64,7 @@ class Segments:
             raise UnavailableError("this platform has no sealed shared memory")
         if size <= 0:
             raise InvalidRequestError(f"a segment cannot have {size} bytes")
-        self._budget.reserve(size)
+        self._budget.reserve(self, size)
         # Shielded: the thread cannot be stopped, so its segment must be on the books whatever becomes of the caller.
         return await asyncio.shield(self._create(size))
 
@@ -72,7 +72,7 @@ class Segments:
         try:
             descriptor = segments.create(size) if size < _SLOW_BYTES else await asyncio.to_thread(segments.create, size)
         except OSError as error:
-            self._budget.release(size)
+            self._budget.release(self, size)
             raise LimitExceededError(
                 f"the system gave no {size} bytes of shared memory: {error}", "memory", 0, ""
             ) from None
@@ -85,7 +85,7 @@ class Segments:
     async def free(self, numbers: Iterable[int]) -> None:
         freed = [self._owned.pop(number) for number in numbers if number in self._owned]
         for _, size in freed:
-            self._budget.release(size)
+            self._budget.release(self, size)
         await asyncio.shield(asyncio.gather(*(asyncio.to_thread(segments.discard, each) for each, _ in freed)))
 
     def close(self) -> None:
@@ -94,21 +94,26 @@ class Segments:
         while self._owned:
             descriptor, size = self._owned.popitem()[1]
             os.close(descriptor)
-            self._budget.release(size)
+            self._budget.release(self, size)
 
-    async def serve(self, connection: socket.socket, on_asked: Callable[[int], None] = lambda number: None) -> None:
-        """Hand out descriptors on a segment socket, until the other side closes it or stops reading."""
+    async def serve(self, connection: socket.socket, on_asked: Callable[[int], None] | None = None) -> None:
+        """Hand out descriptors on a segment socket, until the other side closes it or stops reading.
+
+        A worker, for which there is `on_asked`, gets its question back with each answer.
+        """
         with contextlib.suppress(OSError):
             while request := await receive_exactly(connection, segments.SEGMENT_ID.size):
                 (number,) = segments.SEGMENT_ID.unpack(request)
-                on_asked(number)
+                echo = request if on_asked else b""
+                if on_asked and (number in self._owned or number == segments.READ_OUTPUT):
+                    on_asked(number)
                 if number in self._owned:
-                    socket.send_fds(connection, [segments.GRANTED], [self._owned[number][0]])
+                    socket.send_fds(connection, [segments.GRANTED + echo], [self._owned[number][0]])
                 elif number in self._offered:
-                    socket.send_fds(connection, [segments.GRANTED], [self._offered[number]])
+                    socket.send_fds(connection, [segments.GRANTED + echo], [self._offered[number]])
                     self.withdraw(number)
                 else:
-                    connection.send(segments.REFUSED)
+                    connection.send(segments.REFUSED + echo)
 
 
 async def receive_exactly(connection: socket.socket, size: int) -> bytes:

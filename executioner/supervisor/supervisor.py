@@ -1,30 +1,30 @@
-"""Admits runs and sessions, keeps a spare worker ready, and knows each client's belongings."""
+"""Admits clients, runs and sessions, and knows each client's belongings."""
 
 import asyncio
-import contextlib
-import itertools
-import os
 import secrets
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 
-from executioner import reaper, wire
+from executioner import wire
 from executioner.data import environment
 from executioner.data.launch import Launch
-from executioner.errors import UnavailableError, over_limit
+from executioner.errors import InvalidRequestError, OverloadedError, UnavailableError, over_limit
 from executioner.settings import Settings
 from executioner.supervisor.environment import Environments
 from executioner.supervisor.interpreter import Interpreter
+from executioner.supervisor.quota import Quota
 from executioner.supervisor.segments import Budget, Segments
-from executioner.supervisor.template import Children, Template
-from executioner.supervisor.worker import Worker
+from executioner.supervisor.slots import Slots
+from executioner.supervisor.spares import Spares
+from executioner.supervisor.watchdog import Watchdog
 
-_SPARE_DELAY_SECONDS = 0.004
+_SHUTTING_DOWN = "the server is shutting down"
 
 
 @dataclass(eq=False)
 class Client:
     segments: Segments
+    account: Hashable  # Whose share of the limits it uses.
     name: str = field(default_factory=lambda: secrets.token_hex(16))
     interpreters: set[Interpreter] = field(default_factory=set)
     is_gone: bool = False
@@ -39,24 +39,25 @@ class Supervisor:
     def __init__(self, settings: Settings, directory: str, inherited: Mapping[str, str]) -> None:
         """Starts the template at once. `directory` is removed when the server ends, however it ends."""
         self.settings = settings
-        self._launch = Launch(directory, settings.message_limit, settings.preload)
         self._environments = Environments(settings, inherited)
-        self._children = Children()
-        self._template = Template(self._launch, self._environments.template, self._children)
-        self._budget = Budget(settings.shm_limit)
-        self._slots = asyncio.Semaphore(settings.workers)
-        self._sessions = 0
+        limits = settings.message_limit, settings.code_limit, settings.depth_limit, settings.handle_limit
+        self.spares = Spares(Launch(directory, settings.preload, *limits), self._environments.template)
+        self._watchdog = Watchdog(settings.grace)
+        self._budget = Budget(settings, self._watchdog.check_room)
+        self._slots = Slots(settings)
+        self._sessions = Quota("session", settings.session_limit, "--session-limit", settings.client_share)
+        self._attachments = Quota("client", settings.client_limit, "--client-limit", 1, OverloadedError)
         self._clients: dict[str, Client] = {}
-        self._numbers = itertools.count(1)
-        self._is_closing = False
-        self._spare_wanted = asyncio.Event()
-        self._spare = self._start_worker(None)
+        self.is_draining = False
+        self._is_closed = False
 
-    async def wait_until_ready(self) -> None:
-        await asyncio.shield(self._spare)
-
-    def attach(self) -> Client:
-        client = Client(Segments(self._budget))
+    def attach(self, account: Hashable = None) -> Client:
+        """Clients with one account share its limits, and do not count as attached. The default is one of its own."""
+        self._check_open()
+        if account is None:
+            self._attachments.take(None, 1, "another client needs a place")
+        segments = Segments(self._budget)
+        client = Client(segments, account or segments)
         self._clients[client.name] = client
         return client
 
@@ -66,7 +67,8 @@ class Supervisor:
         return self._clients[name]
 
     def detach(self, client: Client, why: str = "the client has gone") -> None:
-        self._clients.pop(client.name, None)
+        if self._clients.pop(client.name, None) and client.account is client.segments:
+            self._attachments.give_back(None, 1)
         client.is_gone = True
         for interpreter in client.interpreters:
             interpreter.kill(wire.failure_of(UnavailableError(why)))
@@ -74,98 +76,75 @@ class Supervisor:
 
     async def open(self, client: Client, request: wire.Open) -> Interpreter:
         """Waits for a slot, if this is a run."""
+        self._check_open()
         environment.check(request.environment)
+        memory_limit = self._memory_limit(request.memory_limit)
         whole_environment = self._environments.settle(request)
-        await self._admit(request.session)
+        slot = None if request.session else await self._slots.acquire(client.account)
+        dismiss = self._admit_session(client) if slot is None else lambda: self._slots.release(slot)
         try:
-            worker = await self._take_worker(whole_environment)
+            worker = await self.spares.take(whole_environment)
         except BaseException:
-            self._dismiss(request.session)
+            dismiss()
             raise
         interpreter = Interpreter(worker, request, client.segments, self.settings.grace)
+        self._watchdog.watch(worker, *memory_limit, interpreter.kill)
         client.interpreters.add(interpreter)
         interpreter.ended.add_done_callback(lambda _: client.interpreters.discard(interpreter))
-        interpreter.ended.add_done_callback(lambda _: self._dismiss(request.session))
+        interpreter.released.add_done_callback(lambda _: dismiss())
+        if slot:
+            slot.stalled_for = interpreter.stalled_for
         request.client = ""
         try:
             await worker.send(wire.Request(open=request).SerializeToString())
         except BaseException:
-            interpreter.kill()
+            interpreter.drop()
             raise
-        if client.is_gone:
-            interpreter.kill(wire.failure_of(UnavailableError("the client has gone")))
+        if client.is_gone or self.is_draining:
+            interpreter.kill(
+                wire.failure_of(UnavailableError(_SHUTTING_DOWN if self.is_draining else "the client has gone"))
+            )
         return interpreter
 
+    async def drain(self) -> None:
+        """Start nothing more, and wait until what runs has ended."""
+        self._refuse_more()
+        while running := self._interpreters():
+            for interpreter in running:
+                interpreter.drain(wire.failure_of(UnavailableError(_SHUTTING_DOWN)))
+            await asyncio.wait([each.ended for each in running], timeout=0.05)
+
     async def close(self) -> None:
-        if self._is_closing:
+        if self._is_closed:
             return
-        self._is_closing = True
-        endings = [each.ended for client in self._clients.values() for each in client.interpreters]
+        self._is_closed = True
+        self._refuse_more()
+        endings = [each.ended for each in self._interpreters()]
         for client in list(self._clients.values()):
-            self.detach(client, "the server is shutting down")
+            self.detach(client, _SHUTTING_DOWN)
         if endings:
             await asyncio.wait(endings, timeout=2)
-        self._spare.add_done_callback(_discard)
-        await self._template.stop()
-        reaper.sweep()
+        await self.spares.close()
 
-    async def _admit(self, is_session: bool) -> None:
-        if not is_session:
-            await self._slots.acquire()
-        elif self._sessions >= self.settings.session_limit:
-            raise over_limit("another session is wanted", "session", self.settings.session_limit, "--session-limit")
-        else:
-            self._sessions += 1
+    def _interpreters(self) -> list[Interpreter]:
+        return [each for client in self._clients.values() for each in client.interpreters]
 
-    def _dismiss(self, is_session: bool) -> None:
-        if is_session:
-            self._sessions -= 1
-        else:
-            self._slots.release()
+    def _refuse_more(self) -> None:
+        self.is_draining = True
+        self._slots.refuse_waiting(UnavailableError(_SHUTTING_DOWN))
 
-    async def _take_worker(self, whole_environment: Mapping[str, str] | None) -> Worker:
-        if self._is_closing:
-            raise UnavailableError("the server is shutting down")
-        if whole_environment is not None:
-            return await _claim(self._start_worker(whole_environment))
-        self._spare_wanted.set()
-        self._spare_wanted = asyncio.Event()
-        spare, self._spare = self._spare, asyncio.create_task(self._next_spare(self._spare_wanted, self._spare.done()))
-        with contextlib.suppress(UnavailableError):  # The cause may have passed since; if not, it comes again below.
-            worker = await _claim(spare)
-            if not worker.process.exit_code.done():
-                return worker
-            worker.close()
-        return await _claim(self._start_worker(None))
+    def _check_open(self) -> None:
+        if self.is_draining:
+            raise UnavailableError(_SHUTTING_DOWN)
 
-    async def _next_spare(self, wanted: asyncio.Event, may_wait: bool) -> Worker:
-        """A fork would slow down the run that has just begun, and most runs are over after a short wait."""
-        if may_wait:
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(wanted.wait(), _SPARE_DELAY_SECONDS)
-        if self._is_closing:
-            raise UnavailableError("the server is shutting down")
-        return await self._start_worker(None)
+    def _admit_session(self, client: Client) -> Callable[[], None]:
+        self._sessions.take(client.account, 1, "another session needs a place")
+        return lambda: self._sessions.give_back(client.account, 1)
 
-    def _start_worker(self, whole_environment: Mapping[str, str] | None) -> asyncio.Task[Worker]:
-        if not self._template.is_alive:
-            self._template = Template(self._launch, self._environments.template, self._children)
-        directory = os.path.join(self._launch.directory, f"worker-{next(self._numbers)}")
-        return asyncio.create_task(
-            Worker.start(self._template, directory, self.settings.message_limit, whole_environment)
-        )
-
-
-async def _claim(starting: asyncio.Task[Worker]) -> Worker:
-    try:
-        return await asyncio.shield(starting)
-    except asyncio.CancelledError:
-        starting.add_done_callback(_discard)
-        raise
-
-
-def _discard(starting: asyncio.Task[Worker]) -> None:
-    if not starting.cancelled() and starting.exception() is None:
-        worker = starting.result()
-        worker.process.kill()
-        worker.process.exit_code.add_done_callback(lambda _: worker.close())
+    def _memory_limit(self, asked: int) -> tuple[int, str]:
+        """With what raises it."""
+        if asked < 0:
+            raise InvalidRequestError(f"the memory limit is {asked}")
+        if asked > (most := self.settings.memory_limit):
+            raise over_limit(f"{asked} bytes of memory are asked for", "memory", most, "--memory-limit")
+        return asked or most, "memoryLimit() or --memory-limit" if asked else "--memory-limit"

@@ -42,7 +42,6 @@ class Children:
     def __init__(self) -> None:
         self._processes: dict[int, Process] = {}
         reaper.adopt_orphans()
-        asyncio.get_running_loop().add_signal_handler(signal.SIGCHLD, self.reap)
 
     def add(self, pid: int) -> Process:
         self._processes[pid] = Process(pid, asyncio.get_running_loop().create_future())
@@ -75,9 +74,14 @@ class Template:
         self._sending = asyncio.Lock()
         self._output = Capture(8 << 10)
         self._settled = asyncio.Event()
-        self._control, theirs = socket.socketpair()
-        self._printed, printing = os.pipe()
-        with theirs:
+        self.was_ready = False
+        with contextlib.ExitStack() as ours, contextlib.ExitStack() as others:
+            self._control, theirs = socket.socketpair()
+            ours.enter_context(self._control)
+            others.enter_context(theirs)
+            self._printed, printing = os.pipe()
+            ours.callback(os.close, self._printed)
+            others.callback(os.close, printing)
             theirs.set_inheritable(True)
             command = [sys.executable, "-P", "-m", "executioner.worker.template", str(theirs.fileno()), launch.dumps()]
             streams = [
@@ -87,7 +91,7 @@ class Template:
             ]
             # Never a fork: gRPC's threads do not survive one. In a group of its own, where Ctrl-C does not reach it.
             pid = os.posix_spawn(sys.executable, command, environment, file_actions=streams, setpgroup=0)
-        os.close(printing)
+            ours.pop_all()
         self.process = children.add(pid)
         self.process.exit_code.add_done_callback(self._on_exit)
         self._control.setblocking(False)
@@ -112,7 +116,7 @@ class Template:
             await self.wait_until_ready()
             self._requests.append(answer)
             try:
-                socket.send_fds(self._control, [framing.HEADER.pack(len(body))], ends)
+                socket.send_fds(self._control, [framing.header(len(body))], ends)
                 await self._loop.sock_sendall(self._control, body)
             except OSError:
                 self.process.kill()
@@ -148,6 +152,7 @@ class Template:
             case {"why_spawn": str(reason)}:
                 if reason:
                     log.warning("workers are spawned, which is slower than forking them: %s", reason)
+                self.was_ready = True
                 self._settled.set()
 
     def _read_output(self) -> None:

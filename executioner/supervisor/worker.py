@@ -14,7 +14,7 @@ from typing import Self
 
 from google.protobuf.message import DecodeError
 
-from executioner import wire
+from executioner import procfs, wire
 from executioner.data import framing, status
 from executioner.data.capture import Capture
 from executioner.data.launch import Descriptors
@@ -47,7 +47,8 @@ class Worker:
             self.segment_socket, segments = _socket_pair(ours, theirs)
             self._stdout, stdout = _pipe(ours, theirs)
             self._stderr, stderr = _pipe(ours, theirs)
-            self._ends = Descriptors(stdout, stderr, channel, segments, self.status.descriptor)
+            lifeline = _pipe(theirs, ours)[0]
+            self._ends = Descriptors(stdout, stderr, channel, segments, self.status.descriptor, lifeline)
             self._resources = ours.pop_all()
 
     @classmethod
@@ -56,23 +57,29 @@ class Worker:
     ) -> Self:
         """A worker that is ready for its Open. Must not be cancelled."""
         with contextlib.ExitStack() as theirs:
-            try:
-                worker = cls(directory, message_limit, theirs)
-            except OSError as error:
-                raise UnavailableError(f"no worker could be started: {error}") from None
+            worker = cls(directory, message_limit, theirs)
             try:
                 worker.process = await template.start_worker(worker._ends, directory, environment)
             except UnavailableError:
                 worker.close()
                 raise
         worker._listen()
-        await asyncio.wait([worker._opened, worker.process.exit_code], return_when=asyncio.FIRST_COMPLETED)
+        news: list[asyncio.Future[int]] = [worker._opened, worker.process.exit_code]
+        while not (await asyncio.wait(news, timeout=1, return_when=asyncio.FIRST_COMPLETED))[0]:
+            if procfs.status(worker.process.pid).is_stopped:
+                worker.process.kill()
         if not worker._opened.done():
             worker.drain()
             worker.close()
             code, printed = worker.process.exit_code.result(), worker._early_output.text().strip()
             raise UnavailableError(f"a worker ended with status {code} while it was starting:\n{printed}")
         return worker
+
+    def is_alive(self) -> bool:
+        """Its exit may not have been reported yet, but a dead worker's channel is closed."""
+        poller = select.poll()
+        poller.register(self._channel, select.POLLHUP)
+        return not (self.process.exit_code.done() or poller.poll(0))
 
     async def send(self, body: bytes) -> None:
         """If the worker is gone this does nothing, since its exit is what reports that."""
@@ -197,10 +204,10 @@ def _socket_pair(ours: contextlib.ExitStack, theirs: contextlib.ExitStack) -> tu
     return near, theirs.enter_context(far).fileno()
 
 
-def _pipe(ours: contextlib.ExitStack, theirs: contextlib.ExitStack) -> tuple[int, int]:
+def _pipe(reader: contextlib.ExitStack, writer: contextlib.ExitStack) -> tuple[int, int]:
     reading, writing = os.pipe()
-    ours.callback(os.close, reading)
-    theirs.callback(os.close, writing)
+    reader.callback(os.close, reading)
+    writer.callback(os.close, writing)
     os.set_blocking(reading, False)
     return reading, writing
 

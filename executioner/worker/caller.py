@@ -13,6 +13,7 @@ from numpy.typing import DTypeLike, NDArray
 from executioner import CallbackError, wire
 from executioner.data import handles
 from executioner.data.decode import decode
+from executioner.data.launch import Launch
 from executioner.errors import ConversionError, InvalidRequestError, LimitExceededError
 from executioner.worker.inbox import Inbox
 from executioner.worker.interrupts import Interrupts
@@ -53,14 +54,14 @@ class Caller:
         memory: Memory,
         objects: Objects,
         interrupts: Interrupts,
-        message_limit: int,
+        launch: Launch,
         execute: Callable[[Incoming], object],
     ) -> None:
         self._link = link
         self._memory = memory
         self._objects = objects
         self._interrupts = interrupts
-        self._message_limit = message_limit
+        self._launch = launch
         self._execute = execute
         self._results = wire.Open.RESULTS_UNSPECIFIED
         self._nested = threading.local()
@@ -72,10 +73,10 @@ class Caller:
         self.pool_index, self.pool_size = request.pool_index, request.pool_size or 1
 
     def inbox(self, incoming: Incoming) -> Inbox:
-        return Inbox(incoming, self._memory, self._objects, lambda loan: Callback(self, loan))
+        return Inbox(incoming, self._memory, self._objects, lambda loan: Callback(self, loan), self._launch.depth_limit)
 
     def outbox(self) -> Outbox:
-        return Outbox(self._link, self._results, self._message_limit, self._borrow)
+        return Outbox(self._link, self._results, self._launch, self._borrow)
 
     def empty(self, shape: int | Sequence[int], dtype: DTypeLike) -> NDArray[Any]:
         dimensions = [operator.index(each) for each in (shape if np.iterable(shape) else [shape])]

@@ -13,6 +13,7 @@ from executioner import wire
 from executioner.data import environment, plain, status
 from executioner.data.decode import decode
 from executioner.data.launch import Launch
+from executioner.data.segments import OutOfStepError
 from executioner.errors import (
     CancelledError,
     ConversionError,
@@ -26,7 +27,8 @@ from executioner.worker.caller import Caller, origin_of
 from executioner.worker.inbox import Inbox
 from executioner.worker.interrupts import Interrupts
 from executioner.worker.lane import Lane
-from executioner.worker.link import Incoming, Link
+from executioner.worker.leftovers import Leftovers
+from executioner.worker.link import Incoming, Link, LinkClosedError
 from executioner.worker.memory import Memory
 from executioner.worker.namespace import Namespace, identifier
 from executioner.worker.objects import Objects
@@ -44,10 +46,11 @@ class Calls:
         self.memory = memory
         self._objects = objects
         self.interrupts = Interrupts(page)
-        self._sources = Sources(launch.directory)
+        self._sources = Sources(launch.directory, launch.code_limit)
+        self.leftovers = Leftovers(page, self._sources.is_snippet)
         self.namespace = Namespace()
         self.callees = Callees(self.namespace, objects)
-        self.caller = Caller(link, memory, objects, self.interrupts, launch.message_limit, self.execute)
+        self.caller = Caller(link, memory, objects, self.interrupts, launch, self.execute)
         self._open = wire.Open()
         executioner._runtime = self.caller
 
@@ -64,13 +67,17 @@ class Calls:
 
     def execute(self, incoming: Incoming) -> bool:
         """Says whether the Outcome took the lane."""
-        self.page.words[status.TAKEN_CALL] = incoming.frame.call.id
+        call = incoming.frame.call
+        if self._open.session and not call.within:
+            self._take_up()
+        self.page.words[status.TAKEN_CALL] = call.id
         self._objects.drop_released()
         return self._complete(incoming, self._work)
 
     def execute_plain(self, call: plain.Call, lane: Lane | None) -> bool:
         """`execute` for scalars in and a number out, without the inbox and outbox, which cost the most."""
         call_id, callee, arguments = call
+        self._take_up()
         words = self.page.words
         words[status.TAKEN_CALL] = self.caller.outer_call = call_id
         try:
@@ -88,14 +95,20 @@ class Calls:
 
     def return_plain(self, call_id: int, held: list[Any], lane: Lane | None) -> bool:
         """The result comes in a list, so that the caller's frame does not keep it from staying in place."""
-        if self._link.in_child or (body := plain.outcome(call_id, held[0])) is None:
+        is_ordinary = not (self._link.in_child or self.page.words[status.CANCELLED_COUNT])
+        if not is_ordinary or (body := plain.outcome(call_id, held[0])) is None:
             return self._complete(_bare(call_id, lane), functools.partial(self._return_held, held))
-        self.page.words[status.FINISHED_CALL] = call_id
+        self.page.words[status.FINISHED_CALL] = self.page.words[status.TAKEN_CALL]
         self.caller.outer_call = 0
         self.memory.drop_spares()
         if lane is None:
             ending.flush_output()
         return self._link.send_by(lane, call_id, body)
+
+    def _take_up(self) -> None:
+        if self.page.words[status.DRAINING]:
+            raise LinkClosedError("the server is shutting down")
+        self.leftovers.begin_call()
 
     def _complete(self, incoming: Incoming, work: Callable[[wire.Call, Inbox, Outbox, bool], None]) -> bool:
         call = incoming.frame.call
@@ -114,11 +127,15 @@ class Calls:
             outbox.check_size()
         except BaseException as error:
             self._leave_if_child(error)
+            if isinstance(error, OutOfStepError):
+                raise
             self._record(error, call, outbox)
         has_failed = outcome.HasField("failure")
         if is_last and has_failed:
             ending.end_script()
             ending.clear(self.namespace)
+        if self._open.session and not call.within and self.page.is_cancelled(call.id):
+            self.leftovers.stop()
         for number, elements in inbox.to_write_back.items():
             outbox.write_back(number, elements)
         ending.flush_output()
@@ -126,7 +143,7 @@ class Calls:
         if not call.within:
             self.caller.outer_call, self.caller.reports_progress = 0, False
             self.memory.drop_spares()
-            self.page.words[status.FINISHED_CALL] = call.id
+            self.page.words[status.FINISHED_CALL] = self.page.words[status.TAKEN_CALL]  # With its nested calls.
             if self._open.report_memory:
                 outcome.memory_bytes = _private_memory()
         # A failure comes with what was printed, and that is on its way through the server.

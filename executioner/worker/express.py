@@ -6,6 +6,7 @@ Such a call takes about as long as twenty calls of a Python function. So this wr
 
 import itertools
 import sys
+from time import monotonic
 
 from executioner.data import plain
 from executioner.data.mailbox import (
@@ -18,9 +19,10 @@ from executioner.data.mailbox import (
     REQUEST_LENGTH,
     SPIN_WANTED,
 )
-from executioner.data.status import CANCELLED_COUNT, FINISHED_CALL, STARTED_CALL, TAKEN_CALL
+from executioner.data.status import CANCELLED_COUNT, DRAINING, FINISHED_CALL, STARTED_CALL, TAKEN_CALL
 from executioner.worker.calls import Calls
 from executioner.worker.lane import Lane
+from executioner.worker.leftovers import QUICK_SECONDS
 from executioner.worker.link import Link
 from executioner.worker.printing import Printing
 
@@ -32,7 +34,7 @@ def serve(calls: Calls, link: Link, lane: Lane, printing: Printing) -> bool:
     memory, words, layouts, fence = lane.memory, lane.words, lane.reader.layouts, lane.fence
     page, caller, interrupts, find = calls.page.words, calls.caller, calls.interrupts, calls.callees.find
     variables, outcomes, returned, poll = calls.namespace.globals, plain.OUTCOMES, link.loans.gone, printing.poll
-    stdout, stderr, last = sys.stdout, sys.stderr, lane.last_call
+    stdout, stderr, last, began = sys.stdout, sys.stderr, lane.last_call, 0.0
     while True:
         if (call_id := words[REQUEST_CALL]) <= last:
             for _ in itertools.repeat(None, 200):
@@ -46,8 +48,11 @@ def serve(calls: Calls, link: Link, lane: Lane, printing: Printing) -> bool:
                 break
         else:
             return False
-        if fields[1] != call_id:
+        if fields[1] != call_id or page[DRAINING]:
             return False
+        if (now := monotonic()) - began > QUICK_SECONDS:
+            calls.leftovers.begin_call()
+        began = now
         page[TAKEN_CALL] = caller.outer_call = lane.last_call = last = call_id
         try:
             try:
@@ -66,12 +71,13 @@ def serve(calls: Calls, link: Link, lane: Lane, printing: Printing) -> bool:
         kind = type(result)
         is_number = kind in outcomes and (kind is not int or _LEAST <= result <= _MOST)
         is_awaited = words[CLIENT_SPINS] == call_id and words[SPIN_WANTED]
-        if not (is_number and is_awaited) or returned or link.in_child or calls.memory.spares:
+        if not (is_number and is_awaited) or returned or link.in_child or calls.memory.spares or page[CANCELLED_COUNT]:
             held, result = [result], None
             return calls.return_plain(call_id, held, lane)
         pack, words[REPLY_LENGTH], before, between, after = outcomes[kind]
         pack(memory, REPLY_FRAME, before, call_id, between, True if result is None else result, after)
-        words[REPLY_CALL] = page[FINISHED_CALL] = call_id
+        words[REPLY_CALL] = call_id
+        page[FINISHED_CALL] = page[TAKEN_CALL]
         caller.outer_call = 0
         with fence:
             if words[CLIENT_SPINS] < call_id:

@@ -18,7 +18,10 @@ _READ_ONLY = wire.Array.ACCESS_READ_ONLY
 
 
 class Inbox:
-    def __init__(self, incoming: Incoming, memory: Memory, objects: Objects, callback: Callable[[Loan], Any]) -> None:
+    def __init__(
+        self, incoming: Incoming, memory: Memory, objects: Objects, callback: Callable[[Loan], Any], depth_limit: int
+    ) -> None:
+        self.depth_limit = depth_limit
         self._incoming = incoming
         self._memory = memory
         self._objects = objects

@@ -22,7 +22,7 @@ class Interpreter:
         self._link = Link(channel)
         self._link.on_frame = self._note
         self._memory = Memory(segment_socket, page)
-        self._objects = Objects()
+        self._objects = Objects(launch.handle_limit)
         self._calls = Calls(self._link, self._memory, self._objects, page, launch)
 
     def serve(self) -> None:

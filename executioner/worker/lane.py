@@ -21,6 +21,7 @@ from executioner.data.mailbox import (
     SPIN_WANTED,
     WORKER_SPINS,
 )
+from executioner.worker.descriptors import moved_up
 
 # Python has no memory barriers. On x86-64 stores are seen in the order made, and taking a lock is a full fence.
 _HAS_ORDERED_MEMORY = platform.machine() == "x86_64"
@@ -30,7 +31,7 @@ _DOORBELL = framing.frame(b"")
 
 class Lane:
     def __init__(self, socket: int, mailbox: int) -> None:
-        self.socket = socket
+        self.socket = moved_up(socket)
         self.memory = mmap.mmap(mailbox, 0)
         os.close(mailbox)
         self.words = memoryview(self.memory).cast("Q")

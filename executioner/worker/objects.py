@@ -6,17 +6,20 @@ from collections import deque
 from typing import Any
 
 from executioner import wire
-from executioner.errors import InvalidRequestError
+from executioner.errors import InvalidRequestError, over_limit
 
 
 class Objects:
-    def __init__(self) -> None:
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
         self._objects: dict[int, Any] = {}
         # From a random start, so that another session's handle is unknown here rather than some other object.
         self._numbers = itertools.count(1 + int.from_bytes(os.urandom(7)))
         self.released: deque[int] = deque()
 
     def keep(self, value: Any, out: wire.Value) -> None:
+        if len(self._objects) >= self._limit:
+            raise over_limit("another object is to be kept by handle", "handle", self._limit, "--handle-limit")
         number = next(self._numbers)
         self._objects[number] = value
         out.object_handle.id = number

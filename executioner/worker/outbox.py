@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from executioner import wire
 from executioner.data import handles, transfers
 from executioner.data.encode import Encoder
+from executioner.data.launch import Launch
 from executioner.errors import message_too_large
 from executioner.worker.lane import Lane
 from executioner.worker.link import Link
@@ -24,14 +25,16 @@ _INLINE, _SHARED = wire.Open.RESULTS_INLINE, wire.Open.RESULTS_SHARED
 
 
 class Outbox:
-    def __init__(self, link: Link, results: wire.Open.Results, limit: int, borrow: Callable[[int], Segment]) -> None:
+    def __init__(
+        self, link: Link, results: wire.Open.Results, launch: Launch, borrow: Callable[[int], Segment]
+    ) -> None:
         self.frame = wire.Response()
         self.array_bytes = 0
         self._link = link
         self._results = results
-        self._limit = limit
+        self._limit = launch.message_limit
         self._borrow = borrow
-        self._encoder: Encoder | None = Encoder(self, limit)
+        self._encoder: Encoder | None = Encoder(self, launch.message_limit, launch.depth_limit)
         self._inline_bytes = 0
         self._loans: list[Loan] = []
         self._slab: Segment | None = None

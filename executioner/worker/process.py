@@ -1,7 +1,7 @@
 """A worker as a process: how it comes to be, and what it looks like before any user code runs."""
 
+import contextlib
 import faulthandler
-import fcntl
 import importlib
 import io
 import os
@@ -15,12 +15,10 @@ from executioner import reaper
 from executioner.data import status
 from executioner.data.launch import Descriptors, Launch
 from executioner.worker import ending, files, threads
+from executioner.worker.descriptors import moved_up
 from executioner.worker.interpreter import Interpreter
 
 INTERNAL_ERROR = 70
-
-# Scripts take low descriptor numbers for theirs to use, as in `os.dup2(log, 3)`.
-_HIGH_DESCRIPTOR = 200
 
 
 def prepare(launch: Launch) -> None:
@@ -55,11 +53,11 @@ def live(descriptors: Descriptors, launch: Launch) -> NoReturn:
         reaper.adopt_orphans()
         os.dup2(descriptors.stdout, 1)
         os.dup2(descriptors.stderr, 2)
-        channel, segments, page = (
-            fcntl.fcntl(each, fcntl.F_DUPFD_CLOEXEC, _HIGH_DESCRIPTOR) for each in descriptors[2:]
-        )
-        for descriptor in descriptors:
-            os.close(descriptor)
+        os.close(descriptors.stdout)
+        os.close(descriptors.stderr)
+        channel, segments, page, lifeline = map(moved_up, descriptors[2:])
+        reaper.die_with(lifeline)  # The template sees to that too, but it may have died before the server.
+        _volunteer_for_the_oom_killer()
         view = status.WorkerView(page)
         faulthandler.enable(view.stack_descriptor, all_threads=True)
         _reseed()
@@ -69,6 +67,12 @@ def live(descriptors: Descriptors, launch: Launch) -> NoReturn:
         traceback.print_exc()
     finally:
         os._exit(INTERNAL_ERROR)
+
+
+def _volunteer_for_the_oom_killer() -> None:
+    """Where the kernel must choose, a worker is a smaller loss than the JVM or the server."""
+    with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "wb", buffering=0) as score:
+        score.write(b"1000")
 
 
 def _reseed() -> None:

@@ -13,7 +13,7 @@ from types import CodeType
 
 from executioner import wire
 from executioner.data import scratch
-from executioner.errors import InvalidRequestError
+from executioner.errors import InvalidRequestError, over_limit
 
 _CACHED = 128
 
@@ -27,7 +27,8 @@ class Compiled:
 
 
 class Sources:
-    def __init__(self, directory: str) -> None:
+    def __init__(self, directory: str, code_limit: int) -> None:
+        self._code_limit = code_limit
         self.directory = directory
         self._count = 0
         self._users_files: set[str] = set()
@@ -48,6 +49,8 @@ class Sources:
         return compiled
 
     def _compile(self, script: wire.Script) -> Compiled:
+        if (size := len(script.code.encode())) > self._code_limit:
+            raise over_limit(f"the snippet has {size} bytes", "code size", self._code_limit, "--code-limit")
         source = _dedent(script.code.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
         if is_users_file := _holds(script.path, source):
             path = script.path

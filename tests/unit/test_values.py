@@ -14,15 +14,15 @@ from executioner import wire
 from executioner.client.arrays import Downloads, Uploads
 from executioner.data.decode import decode
 from executioner.data.encode import Encoder
-from executioner.data.places import MAX_DEPTH
 from executioner.data.transfers import Assembler
 from executioner.errors import ConversionError, ExecutionerError, LimitExceededError
+from executioner.settings import MAX_DEPTH
 from tests.support.values import arrays, fingerprint, values
 
 
 def round_trip(value):
     uploads, call, assembler = Uploads(), wire.Call(), Assembler()
-    Encoder(uploads, 1 << 20).encode(value, call.script.inputs.add().value, "x")
+    Encoder(uploads, 1 << 20, MAX_DEPTH).encode(value, call.script.inputs.add().value, "x")
     *chunks, last = (wire.Request.FromString(frame.SerializeToString()) for frame in uploads.frames(call))
     for frame in chunks:
         assembler.add(frame.chunk)
@@ -65,16 +65,20 @@ def test_a_value_at_an_edge_comes_back(value):
 @pytest.mark.parametrize(
     ("value", "message"),
     [
-        (nested(MAX_DEPTH + 1), "nested more than 40 deep"),
         (["a"] * 20 + ["b\ud800"], "x[20]: the text has a lone surrogate (U+D800) at index 1"),
         ({"a": (0, np.ma.masked)}, 'x["a"][1]: a masked array'),
         ({7: iter([])}, "x[7]: a value of type list_iterator"),
     ],
-    ids=["depth", "surrogate", "mask", "iterator"],
+    ids=["surrogate", "mask", "iterator"],
 )
 def test_what_cannot_cross_is_named_by_its_place(value, message):
     with pytest.raises(ConversionError, match=re.escape(message)):
         round_trip(value)
+
+
+def test_nesting_meets_its_limit():
+    with pytest.raises(LimitExceededError, match=r"nested more than 44 deep.*--depth-limit"):
+        round_trip(nested(MAX_DEPTH + 1))
 
 
 def test_shared_parts_that_unfold_without_end_meet_the_limit():
@@ -84,7 +88,7 @@ def test_shared_parts_that_unfold_without_end_meet_the_limit():
 
 def test_a_view_that_no_memory_could_hold_is_a_limit():
     with pytest.raises(LimitExceededError, match=f"x: no memory for an array of {1 << 60} bytes"):
-        Encoder(Uploads(), 1 << 20).encode(np.broadcast_to(np.zeros(1, ">f8"), 1 << 57), wire.Value(), "x")
+        Encoder(Uploads(), 1 << 20, MAX_DEPTH).encode(np.broadcast_to(np.zeros(1, ">f8"), 1 << 57), wire.Value(), "x")
 
 
 @pytest.mark.parametrize(

@@ -61,6 +61,12 @@ public interface Executioner extends AutoCloseable {
   Session openSession();
 
   /**
+   * A session that has run {@code setup}, and has its environment and its memory limit for life.
+   * Throws what the setup threw.
+   */
+  Session openSession(Snippet setup);
+
+  /**
    * {@code size} sessions, each prepared by {@code setup}; see {@link #openPool(Snippet,
    * PoolSpec)}.
    */
@@ -82,15 +88,16 @@ public interface Executioner extends AutoCloseable {
   void close();
 
   /**
-   * Settings. All but {@link #sharedMemory}, {@link #lane} and {@link #startTimeout} are for a
-   * server that {@link #start} starts; one that is {@linkplain #connect connected to} keeps its
-   * own.
+   * Settings. All but {@link #sharedMemory}, {@link #lane}, {@link #startTimeout} and {@link
+   * #reconnectTimeout} are for a server that {@link #start} starts; one that is {@linkplain
+   * #connect connected to} keeps its own.
    */
   final class Builder {
     private final ServerOptions server = new ServerOptions();
     private boolean sharedMemory = true;
     private boolean lane = true;
     private Duration startTimeout = Duration.ofMinutes(2);
+    private Duration reconnectTimeout = Duration.ofSeconds(10);
 
     private Builder() {}
 
@@ -118,6 +125,11 @@ public interface Executioner extends AutoCloseable {
       return this;
     }
 
+    /** The memory of each worker with its children. The default is 80% of the memory. */
+    public Builder memoryLimit(long bytes) {
+      return set("memory-limit", bytes);
+    }
+
     /** The shared memory of all arrays together. The default is half of the memory. */
     public Builder shmLimit(long bytes) {
       return set("shm-limit", bytes);
@@ -133,14 +145,49 @@ public interface Executioner extends AutoCloseable {
       return set("output-limit", bytes);
     }
 
-    /** Open sessions, with the members of pools. The default is 512. */
+    /** Open sessions, with the members of pools. The default follows the memory, up to 1,024. */
     public Builder sessionLimit(int count) {
       return set("session-limit", count);
     }
 
+    /** The source text of one snippet. The default is 16 MiB. */
+    public Builder codeLimit(long bytes) {
+      return set("code-limit", bytes);
+    }
+
+    /** How deep containers nest, up to 44. The default is 40. */
+    public Builder depthLimit(int depth) {
+      return set("depth-limit", depth);
+    }
+
+    /** The objects that one session keeps by handle. The default is a million. */
+    public Builder handleLimit(int count) {
+      return set("handle-limit", count);
+    }
+
+    /** The runs that wait for a worker. The default follows the memory, up to 20,000. */
+    public Builder queueLimit(int count) {
+      return set("queue-limit", count);
+    }
+
+    /** The calls that wait for one session or pool. The default is a million. */
+    public Builder callQueueLimit(int count) {
+      return set("call-queue-limit", count);
+    }
+
+    /** How long a run or a call may wait for its turn. The default is a day. */
+    public Builder queueTimeout(Duration timeout) {
+      return set("queue-timeout", timeout);
+    }
+
+    /** How long running calls get if the server is sent SIGTERM. The default is 20 s. */
+    public Builder drain(Duration time) {
+      return set("drain", time);
+    }
+
     /** How long a session's code has to stop, once interrupted, before it is killed: 5 s. */
     public Builder grace(Duration grace) {
-      return set("grace", grace.getSeconds() + grace.getNano() / 1e9);
+      return set("grace", grace);
     }
 
     /** Sets an environment variable for the server and all its workers. */
@@ -169,18 +216,34 @@ public interface Executioner extends AutoCloseable {
       return this;
     }
 
+    /**
+     * For how long after losing its server the client lets calls wait for it to be back. From then
+     * on each call makes one attempt, and fails with it. The default is 10 s.
+     */
+    public Builder reconnectTimeout(Duration timeout) {
+      reconnectTimeout = Objects.requireNonNull(timeout, "timeout");
+      return this;
+    }
+
     /** See {@link Executioner#start}. */
     public Executioner start() {
-      return Client.start(server, new Connection.Options(sharedMemory, lane, startTimeout));
+      return Client.start(
+          server, new Connection.Options(sharedMemory, lane, startTimeout, reconnectTimeout));
     }
 
     /** See {@link Executioner#connect}. */
     public Executioner connect(String target) {
-      return Client.connect(target, new Connection.Options(sharedMemory, lane, startTimeout));
+      return Client.connect(
+          target, new Connection.Options(sharedMemory, lane, startTimeout, reconnectTimeout));
     }
 
     private Builder set(String setting, Object value) {
-      server.flag(setting, value.toString());
+      server.flag(
+          setting,
+          String.valueOf(
+              value instanceof Duration time
+                  ? time.getSeconds() + time.getNano() / 1e9
+                  : Objects.requireNonNull(value, setting)));
       return this;
     }
   }

@@ -12,6 +12,7 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.function.Consumer;
 
 /** Python code with its inputs and outputs. It is immutable: each method returns a new snippet. */
@@ -29,6 +30,7 @@ public final class Snippet {
     Map<String, String> environment = Map.of();
     Optional<Duration> timeout = Optional.empty();
     Optional<Listener> listener = Optional.empty();
+    OptionalLong memoryLimit = OptionalLong.empty();
   }
 
   private final Parts parts;
@@ -116,6 +118,22 @@ public final class Snippet {
     return parts.timeout;
   }
 
+  /**
+   * Kills the interpreter if it and its children need more than this, which must not be above the
+   * server's own limit. It is for a run, and for the setup of a session or a pool.
+   */
+  public Snippet memoryLimit(long bytes) {
+    if (bytes < 1) {
+      throw new IllegalArgumentException("a memory limit must be at least 1 byte, not " + bytes);
+    }
+    return with(next -> next.memoryLimit = OptionalLong.of(bytes));
+  }
+
+  /** The memory limit, if one was set. */
+  public OptionalLong memoryLimit() {
+    return parts.memoryLimit;
+  }
+
   /** The file name that tracebacks show, such as {@code score.py}. */
   public Snippet named(String name) {
     return with(next -> next.name = Objects.requireNonNull(name, "name"));
@@ -184,6 +202,7 @@ public final class Snippet {
     next.environment = parts.environment;
     next.timeout = parts.timeout;
     next.listener = parts.listener;
+    next.memoryLimit = parts.memoryLimit;
     change.accept(next);
     return new Snippet(next);
   }

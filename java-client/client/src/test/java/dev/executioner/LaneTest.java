@@ -40,7 +40,7 @@ def post(call, length, content):
     lane.memory[32784 : 32784 + len(content)] = content
     lane.words[4097] = length
     lane.words[4096] = call
-    os.write(lane.socket, bytes(4))
+    os.write(lane.socket, bytes(4) + b"\\xff" * 4)
     return True
 """);
 

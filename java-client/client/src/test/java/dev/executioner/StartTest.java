@@ -1,6 +1,7 @@
 package dev.executioner;
 
 import static org.assertj.core.api.Assertions.*;
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import dev.executioner.array.DType;
@@ -15,6 +16,7 @@ import dev.executioner.support.Server;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -88,7 +90,8 @@ class StartTest {
         assertThat(server.segments()).hasSize(1);
       }
       Await.until("the first client's segment is gone", () -> server.segments().isEmpty());
-      try (Executioner second = Executioner.connect(server.target())) {
+      try (Executioner second =
+          Executioner.builder().reconnectTimeout(Duration.ofMillis(200)).connect(server.target())) {
         Lines lines = new Lines();
         var running =
             second.runAsync(

@@ -1,6 +1,7 @@
 package dev.executioner;
 
 import static org.assertj.core.api.Assertions.*;
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import dev.executioner.array.NdArray;
@@ -148,9 +149,12 @@ class ValuesTest {
     try (Value returned = back(nested)) {
       assertThat(returned.toString())
           .isEqualTo("{k=".repeat(40) + "int32 of shape [100000]" + "}".repeat(40));
-      assertThat(refusal(List.of(returned))).contains("40 deep");
+      assertThat(assertThrows(LimitExceededException.class, () -> back(List.of(returned))))
+          .hasMessageContaining("40 deep");
     }
-    assertThat(refusal(List.of(nested))).contains("40 deep");
+    Object deeper = List.of(nested);
+    assertThat(assertThrows(LimitExceededException.class, () -> back(deeper)))
+        .hasMessageContaining("40 deep");
   }
 
   @Test

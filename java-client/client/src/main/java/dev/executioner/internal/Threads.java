@@ -1,5 +1,6 @@
 package dev.executioner.internal;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.lang.System.Logger;
 import java.lang.ref.Cleaner;
 import java.time.Duration;
@@ -46,8 +47,9 @@ public final class Threads {
   }
 
   /** Runs a task that does not block. */
-  public static void later(Duration delay, Runnable task) {
-    var unused = TIMER.schedule(task, nanos(delay), TimeUnit.NANOSECONDS);
+  @CanIgnoreReturnValue
+  public static Future<?> later(Duration delay, Runnable task) {
+    return TIMER.schedule(task, nanos(delay), TimeUnit.NANOSECONDS);
   }
 
   /** Runs a task that does not block, unless {@code done} completes first. */

@@ -3,6 +3,7 @@ package dev.executioner.support;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.concurrent.Callable;
@@ -33,6 +34,19 @@ public final class Await {
 
   public static void gone(long pid) {
     until("process " + pid + " is gone", () -> !Files.exists(Path.of("/proc/" + pid)));
+  }
+
+  /** Gone, or dead and waiting to be reaped. */
+  public static void dead(long pid) {
+    until("process " + pid + " is dead", () -> !isRunning(pid));
+  }
+
+  public static boolean isRunning(long pid) {
+    try {
+      return !Files.readString(Path.of("/proc/" + pid + "/stat")).contains(") Z ");
+    } catch (IOException gone) {
+      return false;
+    }
   }
 
   public static <T> T result(Future<T> future) {

@@ -20,20 +20,33 @@ public final class Server implements AutoCloseable {
 
   public final Path folder;
   public final Path socket;
-  public final Process process;
+  public Process process;
+  private final List<String> command;
 
   public Server(String... flags) throws IOException {
     folder = Files.createTempDirectory(Path.of("/tmp"), "ex-");
     socket = folder.resolve("a server.sock");
-    List<String> command =
-        new ArrayList<>(List.of(PYTHON, "-m", "executioner", "serve", "--bind", target()));
+    command = new ArrayList<>(List.of(PYTHON, "-m", "executioner", "serve", "--bind", target()));
     command.addAll(List.of(flags));
-    process = new ProcessBuilder(command).redirectError(folder.resolve("log").toFile()).start();
+    start();
+  }
+
+  /** Also after the last process has ended, as a sidecar is restarted. */
+  public void start() throws IOException {
+    ProcessBuilder builder =
+        new ProcessBuilder(command)
+            .redirectError(ProcessBuilder.Redirect.appendTo(folder.resolve("log").toFile()));
+    builder.environment().put("TMPDIR", Files.createDirectories(folder.resolve("tmp")).toString());
+    process = builder.start();
     assertThat(process.inputReader(UTF_8).readLine()).startsWith("{\"ready\": true");
   }
 
   public String target() {
     return "unix://" + socket;
+  }
+
+  public void kill() {
+    Await.result(process.destroyForcibly().onExit());
   }
 
   /** The inodes of the segments that it holds. A worker's status page is told by its size. */

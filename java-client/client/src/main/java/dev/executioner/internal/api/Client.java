@@ -9,11 +9,13 @@ import dev.executioner.Snippet;
 import dev.executioner.Value;
 import dev.executioner.array.DType;
 import dev.executioner.array.SharedArray;
-import dev.executioner.internal.launch.EmbeddedServer;
+import dev.executioner.internal.launch.OwnServer;
 import dev.executioner.internal.launch.ServerOptions;
 import dev.executioner.internal.memory.Shared;
 import dev.executioner.internal.rpc.Connection;
+import dev.executioner.internal.rpc.Connections;
 import dev.executioner.internal.rpc.Pending;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -21,29 +23,20 @@ import java.util.concurrent.atomic.AtomicBoolean;
 
 /** The one implementation of {@link Executioner}, for an embedded server and for any other. */
 public final class Client implements Executioner {
-  final Connection connection;
+  final Connections connections;
   final Set<Host> hosts = ConcurrentHashMap.newKeySet();
-  private final Runnable stopServer;
   private final AtomicBoolean isClosed = new AtomicBoolean();
 
-  private Client(Connection connection, Runnable stopServer) {
-    this.connection = connection;
-    this.stopServer = stopServer;
+  private Client(Connections.Server server, Connection.Options options) {
+    connections = new Connections(server, options);
   }
 
   public static Executioner start(ServerOptions serverOptions, Connection.Options options) {
-    EmbeddedServer server = new EmbeddedServer(serverOptions);
-    try {
-      Connection.warmUp(options);
-      return new Client(new Connection(server.target(options.timeout()), options), server::close);
-    } catch (RuntimeException | Error e) {
-      server.close();
-      throw e;
-    }
+    return new Client(new OwnServer(serverOptions, options), options);
   }
 
   public static Executioner connect(String target, Connection.Options options) {
-    return new Client(new Connection(target, options), () -> {});
+    return new Client(() -> target, options);
   }
 
   @Override
@@ -69,13 +62,19 @@ public final class Client implements Executioner {
   @Override
   public SharedArray allocate(DType dtype, long... shape) {
     checkOpen();
-    return Shared.allocate(connection.pool(), dtype, shape);
+    return Shared.allocate(connections.await().pool(), dtype, shape);
   }
 
   @Override
   public Session openSession() {
     checkOpen();
-    return RemoteSession.open(this);
+    return RemoteSession.open(this, null);
+  }
+
+  @Override
+  public Session openSession(Snippet setup) {
+    checkOpen();
+    return RemoteSession.open(this, Objects.requireNonNull(setup, "setup"));
   }
 
   @Override
@@ -86,16 +85,15 @@ public final class Client implements Executioner {
 
   @Override
   public boolean sharesMemory() {
-    return connection.pool() != null;
+    return connections.latest().pool() != null;
   }
 
   @Override
   public void close() {
     if (isClosed.compareAndSet(false, true)) {
       var ended = hosts.stream().map(Host::beginClosing).toArray(CompletableFuture<?>[]::new);
-      connection.awaitEnd(CompletableFuture.allOf(ended));
-      connection.close();
-      stopServer.run();
+      connections.latest().awaitEnd(CompletableFuture.allOf(ended));
+      connections.close();
     }
   }
 

@@ -9,6 +9,7 @@ import dev.executioner.internal.proto.Calls.Operation;
 import dev.executioner.internal.rpc.Call;
 import dev.executioner.internal.rpc.CallQueue;
 import dev.executioner.internal.rpc.Connection;
+import dev.executioner.internal.rpc.Connections;
 import dev.executioner.internal.rpc.Handle;
 import dev.executioner.internal.rpc.Interpreter;
 import dev.executioner.internal.rpc.Pending;
@@ -23,7 +24,7 @@ import java.util.concurrent.ConcurrentHashMap;
  * What sessions and pools have in common: a queue of calls, and functions and objects that use it.
  */
 abstract class Host implements Interpreter.Owner {
-  final Connection connection;
+  final Connections connections;
   private final Client client;
   private final CallQueue queue = new CallQueue();
   private final String what;
@@ -32,7 +33,7 @@ abstract class Host implements Interpreter.Owner {
 
   Host(Client client, String what) {
     this.client = client;
-    this.connection = client.connection;
+    this.connections = client.connections;
     this.what = what;
   }
 
@@ -69,11 +70,16 @@ abstract class Host implements Interpreter.Owner {
   }
 
   public final void close() {
-    connection.awaitEnd(beginClosing());
+    connection().awaitEnd(beginClosing());
   }
 
   final RemoteFunction operation(Operation operation) {
     return new RemoteFunction(this, Callee.newBuilder().setOperation(operation).build(), null);
+  }
+
+  /** The one to make calls for. They wait in the queue, should it have been lost. */
+  final Connection connection() {
+    return connections.latest();
   }
 
   final boolean isClosed() {

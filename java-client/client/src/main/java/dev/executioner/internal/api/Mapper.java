@@ -154,7 +154,7 @@ final class Mapper<T> extends Lookahead {
     batch.call =
         function.host.submit(
             new Call(
-                function.host.connection, request, batch.outgoing.retain(), function.options, 0));
+                function.host.connection(), request, batch.outgoing.retain(), function.options, 0));
   }
 
   private void collect(Batch batch) {
@@ -199,7 +199,7 @@ final class Mapper<T> extends Lookahead {
     if (!prepared.isEmpty() || failure != null || isExhausted) {
       return;
     }
-    Batch batch = new Batch(itemsRead, new Outgoing(function.host.connection, false));
+    Batch batch = new Batch(itemsRead, new Outgoing(function.host.connection(), false));
     List<List<Values.Value>> columns = new ArrayList<>();
     try {
       batch.message =

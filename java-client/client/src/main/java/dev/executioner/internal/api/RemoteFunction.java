@@ -226,7 +226,7 @@ final class RemoteFunction implements PyFunction {
     List<Object> arguments = arguments(args);
     return host.submit(
         Call.build(
-            host.connection,
+            host.connection(),
             want == Want.VALUE ? options : options(options.timeout(), options.listener(), null),
             isWaitedFor,
             (request, outgoing) -> {

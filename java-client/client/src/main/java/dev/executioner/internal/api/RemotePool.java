@@ -9,6 +9,7 @@ import dev.executioner.internal.Threads;
 import dev.executioner.internal.proto.Failures.Failure;
 import dev.executioner.internal.proto.Service.Open;
 import dev.executioner.internal.rpc.Call;
+import dev.executioner.internal.rpc.Connection;
 import dev.executioner.internal.rpc.Interpreter;
 import dev.executioner.internal.rpc.Pending;
 import dev.executioner.internal.rpc.Reply;
@@ -17,7 +18,6 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
@@ -52,7 +52,7 @@ final class RemotePool extends Host implements Pool {
 
   private final Snippet setup;
   private final PoolSpec spec;
-  private final List<Map<String, String>> environments = new ArrayList<>();
+  private final List<Open> requests = new ArrayList<>();
   private final Map<Interpreter, Member> members = new HashMap<>();
   private final Opening opening = new Opening(this);
 
@@ -61,9 +61,13 @@ final class RemotePool extends Host implements Pool {
     this.setup = setup;
     this.spec = spec;
     for (int index = 0; index < spec.size(); index++) {
-      Map<String, String> environment = new LinkedHashMap<>(setup.environment());
-      environment.putAll(spec.environmentOf(index));
-      environments.add(Scripts.environment(environment));
+      requests.add(
+          Scripts.opening(setup, spec.environmentOf(index))
+              .setSession(true)
+              .setPoolSize(spec.size())
+              .setPoolIndex(index)
+              .setReportMemory(spec.maxMemory() != Long.MAX_VALUE)
+              .build());
     }
   }
 
@@ -98,20 +102,25 @@ final class RemotePool extends Host implements Pool {
     return member.state == State.READY || member.state == State.DUE;
   }
 
-  private synchronized void startMember(int index, int failuresBefore) {
-    if (isClosed()) {
-      return;
+  private void startMember(int index, int failuresBefore) {
+    Member member = new Member(index, failuresBefore);
+    if (!isClosed()) {
+      connections.whenConnected(
+          connection -> openOn(connection, member),
+          failure -> {
+            onSetupFailed(member, failure);
+            replace(member, false);
+          });
     }
-    Open.Builder request =
-        Open.newBuilder()
-            .setSession(true)
-            .setPoolSize(spec.size())
-            .setPoolIndex(index)
-            .setReportMemory(spec.maxMemory() != Long.MAX_VALUE)
-            .putAllEnvironment(environments.get(index));
-    Interpreter interpreter = new Interpreter(connection, request, this);
-    members.put(interpreter, new Member(index, failuresBefore));
-    interpreter.open();
+  }
+
+  private synchronized void openOn(Connection connection, Member member) {
+    if (!isClosed()) {
+      Interpreter interpreter =
+          new Interpreter(connection, requests.get(member.index).toBuilder(), this);
+      members.put(interpreter, member);
+      interpreter.open();
+    }
   }
 
   @Override
@@ -130,14 +139,16 @@ final class RemotePool extends Host implements Pool {
   private void setUp(Interpreter interpreter, Member member) {
     Reply reply;
     try {
-      Call call = Scripts.call(connection, setup, Scripts.Mode.RUN, true, true);
+      Call call = Scripts.call(interpreter.connection, setup, Scripts.Mode.RUN, true, true);
       reply = interpreter.run(call).await();
     } catch (RuntimeException e) {
       reply = Reply.failed(Errors.failure(e, Execution.NOT_STARTED), null);
     }
     reply.discard();
     if (reply.failure() != null) {
-      onSetupFailed(member, reply);
+      if (!isCutOff(interpreter)) {
+        onSetupFailed(member, reply);
+      }
       interpreter.close("its setup failed");
       return;
     }
@@ -240,9 +251,18 @@ final class RemotePool extends Host implements Pool {
           member.calls > 0 || hasLived || (isServing(member) && interpreter.wasBusyAtItsEnd());
       member.state = State.LEAVING;
     }
-    if (!member.hasSetupCall) {
+    if (!member.hasSetupCall && !isCutOff(interpreter)) {
       onSetupFailed(member, cause != null ? cause.notStarted() : interpreter.loss());
     }
+    replace(member, hadWorked);
+  }
+
+  /** A rebuild that lost its server has not failed, and waits for the next one. */
+  private boolean isCutOff(Interpreter interpreter) {
+    return interpreter.connection.isLost() && opening.reply().isDone();
+  }
+
+  private void replace(Member member, boolean hadWorked) {
     int failures = hadWorked ? 0 : member.failuresBefore + 1;
     Duration pause =
         failures == 0 ? Duration.ZERO : FIRST_PAUSE.multipliedBy(1L << Math.min(failures - 1, 16));

@@ -17,20 +17,34 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 
 /** The one implementation of {@link Session}. */
-final class RemoteSession extends Host implements Session {
-  private final Interpreter interpreter;
+final class RemoteSession extends Solitary implements Session {
   private final Opening opening = new Opening(this);
 
-  private RemoteSession(Client client) {
-    super(client, "session");
-    interpreter = new Interpreter(connection, Open.newBuilder().setSession(true), this);
+  private RemoteSession(Client client, Snippet setup) {
+    super(
+        client,
+        "session",
+        (setup == null ? Open.newBuilder() : Scripts.opening(setup, Map.of())).setSession(true));
   }
 
-  static Session open(Client client) {
-    RemoteSession session = new RemoteSession(client);
-    session.interpreter.open();
+  /** {@code setup} may be null. */
+  static Session open(Client client, Snippet setup) {
+    RemoteSession session = new RemoteSession(client, setup);
     client.adopt(session);
+    session.open();
     session.opening.awaitOrClose();
+    try {
+      if (setup != null) {
+        session
+            .submit(Scripts.call(session.connection(), setup, Scripts.Mode.RUN, true, true))
+            .await()
+            .orThrow()
+            .discard();
+      }
+    } catch (RuntimeException e) {
+      session.close();
+      throw e;
+    }
     return session;
   }
 
@@ -81,22 +95,17 @@ final class RemoteSession extends Host implements Session {
   }
 
   private Call start(Snippet snippet, Scripts.Mode mode, boolean isWaitedFor) {
-    return submit(Scripts.call(connection, snippet, mode, false, isWaitedFor));
+    return submit(Scripts.call(connection(), snippet, mode, false, isWaitedFor));
   }
 
   @Override
-  int size() {
-    return 1;
+  synchronized List<Interpreter> stopAndList() {
+    opening.stop(Pending.Stop.cancel("the session was closed"));
+    return super.stopAndList();
   }
 
   @Override
-  List<Interpreter> stopAndList() {
-    return List.of(interpreter);
-  }
-
-  @Override
-  public void onOpened(Interpreter opened) {
-    queue().offer(opened);
+  void onReady() {
     opening.succeed();
   }
 
@@ -106,9 +115,8 @@ final class RemoteSession extends Host implements Session {
   }
 
   @Override
-  public void onEnded(Interpreter ended, Reply cause) {
-    queue().refuse(ended.loss(), true);
-    opening.fail(cause != null ? cause.notStarted() : ended.loss());
-    forget();
+  void onGone(Reply cause, Reply loss) {
+    queue().refuse(loss, true);
+    opening.fail(cause);
   }
 }

@@ -3,8 +3,11 @@ package dev.executioner.internal.api;
 import dev.executioner.Result;
 import dev.executioner.Snippet;
 import dev.executioner.array.ArraySpec;
+import dev.executioner.error.InvalidRequestException;
+import dev.executioner.internal.Errors;
 import dev.executioner.internal.proto.Calls.Script;
 import dev.executioner.internal.proto.Calls.Variable;
+import dev.executioner.internal.proto.Service.Open;
 import dev.executioner.internal.rpc.Call;
 import dev.executioner.internal.rpc.Connection;
 import dev.executioner.internal.rpc.Outgoing;
@@ -29,6 +32,12 @@ final class Scripts {
   /** With {@code isFirst}, the snippet's environment is its interpreter's, and is left out. */
   static Call call(
       Connection connection, Snippet snippet, Mode mode, boolean isFirst, boolean isWaitedFor) {
+    if (!isFirst && snippet.memoryLimit().isPresent()) {
+      throw new InvalidRequestException(
+          "a session's memory limit is set when it opens; put memoryLimit on the snippet for"
+              + " openSession",
+          Errors.NOT_STARTED);
+    }
     var outputs = mode == Mode.RUN ? snippet.outputSpecs() : null;
     var options =
         new Call.Options(
@@ -76,7 +85,15 @@ final class Scripts {
         .build();
   }
 
-  static Map<String, String> environment(Map<String, String> variables) {
+  /** Asks for an interpreter whose first call is this snippet. */
+  static Open.Builder opening(Snippet first, Map<String, String> moreVariables) {
+    return Open.newBuilder()
+        .putAllEnvironment(environment(first.environment()))
+        .putAllEnvironment(environment(moreVariables))
+        .setMemoryLimit(first.memoryLimit().orElse(0));
+  }
+
+  private static Map<String, String> environment(Map<String, String> variables) {
     Map<String, String> checked = new LinkedHashMap<>();
     variables.forEach(
         (name, value) ->

@@ -17,7 +17,7 @@ import java.util.concurrent.CompletableFuture;
  * A server process of this JVM's own. It ends when its standard input does, and the kernel closes
  * that however the JVM ends.
  */
-public final class EmbeddedServer {
+final class EmbeddedServer {
   private static final Duration STOP = Duration.ofSeconds(10);
   private static final int KEPT_OUTPUT = 8000;
   private static final String REMEDY =
@@ -31,7 +31,7 @@ public final class EmbeddedServer {
   /** Null if the server ended without one. */
   private final CompletableFuture<String> readyLine = new CompletableFuture<>();
 
-  public EmbeddedServer(ServerOptions options) {
+  EmbeddedServer(ServerOptions options) {
     python = options.python();
     try {
       process = options.process().redirectErrorStream(true).start();
@@ -42,7 +42,7 @@ public final class EmbeddedServer {
   }
 
   /** Waits until the server is ready, and returns its target. */
-  public String target(Duration timeout) {
+  String target(Duration timeout) {
     if (!Threads.await(readyLine, timeout)) {
       String why =
           Thread.currentThread().isInterrupted()
@@ -66,7 +66,7 @@ public final class EmbeddedServer {
         : Errors.unavailable(message, null);
   }
 
-  public void close() {
+  void close() {
     try {
       process.getOutputStream().close();
     } catch (IOException e) {

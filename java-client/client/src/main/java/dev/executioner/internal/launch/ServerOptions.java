@@ -29,6 +29,14 @@ public final class ServerOptions {
     environment.put(Objects.requireNonNull(name, "name"), Objects.requireNonNull(value, "value"));
   }
 
+  ServerOptions copy() {
+    ServerOptions copy = new ServerOptions();
+    copy.flags.addAll(flags);
+    copy.environment.putAll(environment);
+    copy.python = python;
+    return copy;
+  }
+
   ProcessBuilder process() {
     // With -P, a folder named "executioner" in the working directory is not taken for the package.
     List<String> command =

@@ -111,7 +111,8 @@ public final class SegmentPool {
       try {
         return map(attempt == 0 ? rounded(size) : roundUp(size, PAGE));
       } catch (LimitExceededException spent) {
-        boolean isHopeless = spent.setting().equals("--shm-limit") && size > spent.value();
+        boolean isHopeless =
+            spent.limit().endsWith("memory") && spent.value() > 0 && size > spent.value();
         if (attempt > (isHopeless ? 0 : COLLECTIONS)) {
           throw spent;
         }

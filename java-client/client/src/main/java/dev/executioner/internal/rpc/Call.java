@@ -1,27 +1,20 @@
 package dev.executioner.internal.rpc;
 
 import dev.executioner.Listener;
-import dev.executioner.Value;
 import dev.executioner.array.ArraySpec;
 import dev.executioner.error.Execution;
-import dev.executioner.error.ExecutionerException;
 import dev.executioner.internal.Errors;
 import dev.executioner.internal.Threads;
 import dev.executioner.internal.proto.Calls;
 import dev.executioner.internal.proto.Failures.Failure;
 import dev.executioner.internal.proto.Service.InterpretRequest;
 import dev.executioner.internal.proto.Service.Printed;
-import dev.executioner.internal.proto.Values;
-import dev.executioner.internal.proto.Values.Value.KindCase;
 import dev.executioner.internal.values.Declared;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.EnumSet;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiConsumer;
@@ -35,9 +28,6 @@ import java.util.function.BiConsumer;
 public final class Call implements Pending {
   /** How long a stopped call waits for the server's word on whether it had started. */
   private static final Duration WORD = Duration.ofMillis(250);
-
-  private static final Set<KindCase> PLAIN =
-      EnumSet.of(KindCase.BOOLEAN, KindCase.INTEGER, KindCase.REAL, KindCase.TEXT, KindCase.BINARY);
 
   /**
    * What surrounds a call's work. All but the code may be null.
@@ -65,6 +55,8 @@ public final class Call implements Pending {
   volatile Lane lane; // The one that it is on now, or null.
   final List<Long> sparesLent = new ArrayList<>();
   final List<Long> sparesAsked = new ArrayList<>();
+
+  long queuedAt; // Guarded by its queue.
 
   private final CompletableFuture<Reply> reply = new CompletableFuture<>();
   private final AtomicBoolean isSettled = new AtomicBoolean();
@@ -199,26 +191,6 @@ public final class Call implements Pending {
     return !showsOutput && outgoing.uploads.isEmpty() && size <= Lane.MAX_FRAME_BYTES;
   }
 
-  /** What {@code InterpretRequest.plain} promises of the call. */
-  boolean isPlain() {
-    if (!request.hasInvoke()
-        || request.getWithin() != 0
-        || request.getKeepResult()
-        || request.hasResultSpec()
-        || events != null) {
-      return false;
-    }
-    Calls.Invoke invoke = request.getInvoke();
-    for (int index = 0; index < invoke.getArgumentsCount(); index++) {
-      if (!PLAIN.contains(invoke.getArguments(index).getKindCase())) {
-        return false;
-      }
-    }
-    return invoke.getKeywordsCount() == 0
-        && invoke.getArgumentSpecsCount() == 0
-        && invoke.getCallee().getOperation() == Calls.Operation.OPERATION_UNSPECIFIED;
-  }
-
   void sendOn(Lane chosen, InterpretRequest frame) {
     lane = chosen;
     if (chosen.send(
@@ -280,34 +252,6 @@ public final class Call implements Pending {
       stderr = new Capture(outputLimit);
     }
     (printed.getStderr() ? stderr : stdout).add(printed.getData());
-  }
-
-  /** Reads an Outcome. What fails a check becomes the call's failure. */
-  Reply read(Calls.Outcome outcome, Incoming incoming, Throwable cause) {
-    try {
-      outgoing.toWriteBack.forEach(
-          (transfer, array) -> {
-            if (outcome.containsWritten(transfer)
-                || !(outcome.hasFailure() || request.hasBatch())) {
-              incoming.writeBack(
-                  array, outcome.getWrittenOrDefault(transfer, Values.Array.getDefaultInstance()));
-            }
-          });
-      Value value = outcome.hasValue() ? incoming.decode(outcome.getValue(), "result", null) : null;
-      Map<String, Value> outputs = new LinkedHashMap<>();
-      outcome
-          .getOutputsList()
-          .forEach(
-              each ->
-                  outputs.put(
-                      each.getName(), incoming.decode(each.getValue(), each.getName(), null)));
-      Expected.check(request, options, outcome.hasFailure(), value, outputs);
-      return new Reply(
-          value, outputs, outcome.hasFailure() ? outcome.getFailure() : null, cause, -1, "", "");
-    } catch (ExecutionerException e) {
-      incoming.discard();
-      return Reply.failed(Errors.failure(e, Execution.STARTED), null);
-    }
   }
 
   /**

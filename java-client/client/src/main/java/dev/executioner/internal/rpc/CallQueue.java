@@ -2,10 +2,14 @@ package dev.executioner.internal.rpc;
 
 import dev.executioner.error.Execution;
 import dev.executioner.internal.Errors;
+import dev.executioner.internal.Threads;
 import dev.executioner.internal.proto.Failures.Failure;
+import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
+import java.util.concurrent.Future;
 import java.util.function.Predicate;
 
 /**
@@ -18,6 +22,7 @@ public final class CallQueue {
   private final ArrayDeque<Call> waiting = new ArrayDeque<>();
   private final ArrayDeque<Interpreter> idle = new ArrayDeque<>();
   private Reply refusal;
+  private Future<?> expiry;
 
   public Call submit(Call call) {
     call.enter(this);
@@ -68,6 +73,9 @@ public final class CallQueue {
     List<Call> refused;
     synchronized (this) {
       refusal = forGood && refusal == null ? failure : refusal;
+      if (forGood && expiry != null) {
+        expiry.cancel(false);
+      }
       refused = List.copyOf(waiting);
       waiting.clear();
     }
@@ -104,9 +112,10 @@ public final class CallQueue {
       if (failure == null && call.stopReason() == null) {
         free = take(idle, each -> home == null || each == home);
         if (free == null && again) {
+          call.queuedAt = System.nanoTime();
           waiting.addFirst(call);
         } else if (free == null) {
-          waiting.addLast(call);
+          failure = enqueue(call);
         }
       }
     }
@@ -115,6 +124,55 @@ public final class CallQueue {
     } else if (free != null && !dispatch(call, free)) {
       offer(free);
     }
+  }
+
+  /** Null, or why the call cannot wait. */
+  private Reply enqueue(Call call) {
+    int limit = call.outgoing.connection.welcome.getCallQueueLimit();
+    if (waiting.size() >= limit) {
+      return overloaded(
+          limit + " calls are waiting, which is the limit; raise it with --call-queue-limit");
+    }
+    call.queuedAt = System.nanoTime();
+    waiting.addLast(call);
+    if (expiry == null) {
+      expiry = Threads.later(timeout(call), this::expire);
+    }
+    return null;
+  }
+
+  /** One timer serves all calls, since they wait in order. */
+  private void expire() {
+    List<Call> late = new ArrayList<>();
+    synchronized (this) {
+      expiry = null;
+      while (expiry == null && !waiting.isEmpty()) {
+        Call first = waiting.getFirst();
+        Duration left = timeout(first).minusNanos(System.nanoTime() - first.queuedAt);
+        if (left.isNegative()) {
+          late.add(waiting.removeFirst());
+        } else {
+          expiry = Threads.later(left, this::expire);
+        }
+      }
+    }
+    for (Call call : late) {
+      call.settle(
+          overloaded(
+              "the call waited "
+                  + timeout(call).toMillis() / 1000.0
+                  + " s for its turn, which is the limit; raise it with --queue-timeout"));
+    }
+  }
+
+  private static Duration timeout(Call call) {
+    return Duration.ofMillis(
+        (long) (call.outgoing.connection.welcome.getQueueTimeoutSeconds() * 1000));
+  }
+
+  private static Reply overloaded(String message) {
+    return Reply.failed(
+        Errors.failure(Failure.Kind.KIND_OVERLOADED, message, Execution.NOT_STARTED), null);
   }
 
   /** False if the call had been stopped, or the interpreter has ended. */

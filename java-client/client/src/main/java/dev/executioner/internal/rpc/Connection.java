@@ -36,10 +36,11 @@ public final class Connection implements SegmentSource {
   private final SegmentPool pool;
 
   /** For transfers, and for loans that are not segments, whose ids stay below these. */
-  private final AtomicLong numbers = new AtomicLong(1L << 62);
+  private static final AtomicLong NUMBERS = new AtomicLong(1L << 62);
 
   /** What the user wants of a connection, whichever server it is to. */
-  public record Options(boolean sharedMemory, boolean lane, Duration timeout) {
+  public record Options(
+      boolean sharedMemory, boolean lane, Duration timeout, Duration reconnectTimeout) {
     boolean usesEpoll() {
       return sharedMemory && SegmentSocket.isSupported();
     }
@@ -55,6 +56,7 @@ public final class Connection implements SegmentSource {
     }
     pool = options.sharedMemory() ? openPool() : null;
     hasLanes = pool != null && options.lane();
+    Threads.then(transport.detached, this::close);
   }
 
   /** Loads gRPC, Netty and the messages, so that a starting server is not waited for twice. */
@@ -65,6 +67,11 @@ public final class Connection implements SegmentSource {
   /** Null where memory is not shared. */
   public SegmentPool pool() {
     return pool;
+  }
+
+  /** Whether the server has gone, or has forgotten this client. */
+  public boolean isLost() {
+    return transport.lostAt() != null;
   }
 
   public void close() {
@@ -89,7 +96,7 @@ public final class Connection implements SegmentSource {
   }
 
   long nextNumber() {
-    return numbers.incrementAndGet();
+    return NUMBERS.incrementAndGet();
   }
 
   @Override

@@ -65,6 +65,7 @@ final class FrameReader extends ClientCall.Listener<InterpretResponse> implement
 
   @Override
   public void onClose(Status status, Metadata trailers) {
+    interpreter.connection.transport.onClosed(status);
     inTurn(
         () -> {
           downloads.values().forEach(Download::abandon);
@@ -172,7 +173,7 @@ final class FrameReader extends ClientCall.Listener<InterpretResponse> implement
     long exception = outcome.getFailure().getPython().getClientException();
     CallbackScope.Thrown thrown =
         exception == 0 ? null : interpreter.loans.find(exception, CallbackScope.Thrown.class);
-    Reply reply = call.read(outcome, incoming, thrown == null ? null : thrown.exception());
+    Reply reply = incoming.read(call, outcome, thrown == null ? null : thrown.exception());
     return () ->
         interpreter.onOutcome(call, reply, incoming.segmentSizes(), outcome.getMemoryBytes());
   }

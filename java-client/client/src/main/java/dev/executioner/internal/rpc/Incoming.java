@@ -12,14 +12,18 @@ import dev.executioner.array.internal.Handles;
 import dev.executioner.array.internal.Region;
 import dev.executioner.array.internal.Storage;
 import dev.executioner.error.ConversionException;
+import dev.executioner.error.Execution;
+import dev.executioner.error.ExecutionerException;
 import dev.executioner.internal.Errors;
 import dev.executioner.internal.memory.Segment;
 import dev.executioner.internal.memory.SegmentStorage;
 import dev.executioner.internal.memory.Shared;
+import dev.executioner.internal.proto.Calls;
 import dev.executioner.internal.proto.Values;
 import dev.executioner.internal.values.Decoder;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -42,6 +46,32 @@ final class Incoming implements Decoder.Source {
 
   Value decode(Values.Value value, String name, ArraySpec spec) {
     return new Decoder(this).decode(value, name, spec);
+  }
+
+  /** Reads an Outcome. What fails a check becomes the call's failure. */
+  Reply read(Call call, Calls.Outcome outcome, Throwable cause) {
+    try {
+      call.outgoing.toWriteBack.forEach(
+          (transfer, array) -> {
+            if (outcome.containsWritten(transfer)
+                || !(outcome.hasFailure() || call.request.hasBatch())) {
+              writeBack(
+                  array, outcome.getWrittenOrDefault(transfer, Values.Array.getDefaultInstance()));
+            }
+          });
+      Value value = outcome.hasValue() ? decode(outcome.getValue(), "result", null) : null;
+      Map<String, Value> outputs = new LinkedHashMap<>();
+      outcome
+          .getOutputsList()
+          .forEach(
+              each -> outputs.put(each.getName(), decode(each.getValue(), each.getName(), null)));
+      Expected.check(call.request, call.options, outcome.hasFailure(), value, outputs);
+      return new Reply(
+          value, outputs, outcome.hasFailure() ? outcome.getFailure() : null, cause, -1, "", "");
+    } catch (ExecutionerException e) {
+      discard();
+      return Reply.failed(Errors.failure(e, Execution.STARTED), null);
+    }
   }
 
   /** The sizes of the segments that the values lie in. */

@@ -45,7 +45,7 @@ public final class Interpreter {
     PyObject wrap(Handle handle, String typeName);
   }
 
-  final Connection connection;
+  public final Connection connection;
   final CallQueue queue;
   final Loans loans = new Loans();
   private final Owner owner;
@@ -55,7 +55,7 @@ public final class Interpreter {
   private final CompletableFuture<Void> ended = new CompletableFuture<>();
   private final Map<Long, Call> running = new LinkedHashMap<>();
   private final Map<Long, CallbackScope> callbacks = new HashMap<>();
-  private final List<Long> releasedObjects = new ArrayList<>();
+  private final KeptObjects objects;
   private Lane lane;
 
   /** Whether the next call must take the stream, to stay behind a frame that has. */
@@ -63,7 +63,7 @@ public final class Interpreter {
 
   private Call outer;
   private long lastCallId;
-  private int objects;
+
   private boolean isOpened;
   private boolean isEnded;
   private volatile Reply loss;
@@ -72,6 +72,7 @@ public final class Interpreter {
     this.connection = connection;
     this.owner = owner;
     queue = owner.queue();
+    objects = new KeptObjects(connection.welcome.getHandleLimit());
     Open.Results results =
         connection.pool() != null ? Open.Results.RESULTS_SHARED : Open.Results.RESULTS_UNSPECIFIED;
     if (request.getSession() && connection.hasLanes) {
@@ -101,7 +102,7 @@ public final class Interpreter {
   }
 
   public synchronized boolean hasObjects() {
-    return objects > 0;
+    return !objects.isEmpty();
   }
 
   /** Cancels what runs, and lets the interpreter end as a script ends. */
@@ -160,6 +161,11 @@ public final class Interpreter {
     if (outerStop != null) {
       call.stop(outerStop);
       return true;
+    } else if (call.outgoing.isForeignTo(connection)) {
+      call.stop(
+          new Pending.Stop(
+              Failure.Kind.KIND_UNAVAILABLE, "the server that had this call's arrays has gone"));
+      return false;
     }
     synchronized (this) {
       if (loss != null
@@ -178,7 +184,7 @@ public final class Interpreter {
 
   private void send(Call call) {
     Supplier<InterpretRequest.Builder> frame = () -> callFrame(call);
-    if (lane != null && !mustFollow && call == outer && call.fitsLane()) {
+    if (lane != null && lane.isOpen() && !mustFollow && call == outer && call.fitsLane()) {
       InterpretRequest request = frame.get().build();
       if (request.getSerializedSize() <= Lane.MAX_FRAME_BYTES) {
         call.sendOn(lane, request);
@@ -205,7 +211,7 @@ public final class Interpreter {
         frame.getLoansCount() == 0
             && frame.getReleasedObjectsCount() == 0
             && !open.getReportMemory();
-    return frame.setCall(call.request).setPlain(isBare && call.isPlain());
+    return frame.setCall(call.request).setPlain(isBare && Plain.holdsFor(call.request));
   }
 
   void cancel(Call call, Pending.Stop why) {
@@ -274,7 +280,7 @@ public final class Interpreter {
         downloads,
         object -> {
           synchronized (this) {
-            objects++;
+            objects.add();
           }
           return owner.wrap(new Handle(this, object.getId()), object.getTypeName());
         });
@@ -282,9 +288,9 @@ public final class Interpreter {
 
   void releaseObject(long id) {
     synchronized (this) {
-      releasedObjects.add(id);
+      objects.release(id);
       tidyIfIdle(false);
-      if (--objects > 0) {
+      if (!objects.isEmpty()) {
         return;
       }
     }
@@ -399,50 +405,16 @@ public final class Interpreter {
       callbacks.values().forEach(CallbackScope::abandon);
       writer.close();
       cause = failure == null ? null : Reply.failed(failure, null);
-      loss = loss != null ? loss : lost(failure);
+      loss = loss != null ? loss : Endings.lost(failure);
     }
     loans.takeAllBack(report != null);
     connection.interpreters.remove(this);
     owner.onEnded(this, cause);
     queue.onLost(this);
     for (Call call : calls) {
-      onCutOff(call, failure != null ? failure : loss.failure(), report);
+      Endings.cutOff(call, failure != null ? failure : loss.failure(), report, open, queue);
     }
     ended.complete(null);
-  }
-
-  private void onCutOff(Call call, Failure failure, Service.Ended report) {
-    if (call.events != null) {
-      call.events.finish();
-    }
-    long id = call.request.getId();
-    boolean isKnownUnstarted = report != null && id > report.getLastStartedCall();
-    // A call that met an interpreter already dead has not failed, and can have another. All of a
-    // pool may be dead, but no more: a call that kills workers before it starts must not go round
-    // for ever.
-    if (isKnownUnstarted
-        && open.getSession()
-        && call.request.getWithin() == 0
-        && call.unassign(Math.max(1, open.getPoolSize()))) {
-      queue.place(call, true);
-      return;
-    }
-    Execution execution =
-        isKnownUnstarted
-            ? Execution.NOT_STARTED
-            : report != null ? Execution.STARTED : Execution.UNKNOWN;
-    int row =
-        report != null && !isKnownUnstarted && call.request.getWithin() == 0
-            ? report.getLastStartedRow()
-            : -1;
-    call.settle(new Reply(null, Map.of(), Errors.with(failure, execution), null, row, "", ""));
-  }
-
-  private static Reply lost(Failure cause) {
-    String message = "the session is gone" + (cause == null ? "" : ": " + cause.getMessage());
-    Failure failure =
-        Errors.failure(Failure.Kind.KIND_SESSION_LOST, message, Execution.NOT_STARTED);
-    return Reply.failed(failure, cause == null ? null : Errors.exception(cause));
   }
 
   private void onWithdrawn(Call call, Failure failure) {
@@ -468,22 +440,15 @@ public final class Interpreter {
    * one.
    */
   private void tidyIfIdle(boolean collect) {
-    if (running.isEmpty()
-        && isOpened
-        && open.getSession()
-        && (collect || !releasedObjects.isEmpty())) {
-      writer.sendNow(
-          InterpretRequest.newBuilder().addAllReleasedObjects(releasedObjects).setCollect(collect));
+    if (running.isEmpty() && isOpened && open.getSession() && (collect || objects.hasReleased())) {
+      writer.sendNow(objects.newFrame().setCollect(collect));
       mustFollow = true;
-      releasedObjects.clear();
     }
   }
 
   private InterpretRequest.Builder frame(
       Outgoing outgoing, List<Long> spareSizes, List<Long> lentSizes) {
-    InterpretRequest.Builder frame =
-        InterpretRequest.newBuilder().addAllReleasedObjects(releasedObjects);
-    releasedObjects.clear();
+    InterpretRequest.Builder frame = objects.newFrame();
     outgoing.loans.values().forEach(loan -> loans.lend(loan, frame));
     for (long size : spareSizes) {
       Segment spare = connection.pool().poll(size);

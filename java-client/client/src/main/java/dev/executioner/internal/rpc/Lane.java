@@ -1,5 +1,6 @@
 package dev.executioner.internal.rpc;
 
+import dev.executioner.internal.Threads;
 import dev.executioner.internal.memory.SegmentSocket;
 import dev.executioner.internal.proto.Service;
 import dev.executioner.internal.proto.Service.InterpretRequest;
@@ -9,6 +10,7 @@ import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.time.Duration;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicLong;
 
@@ -35,6 +37,7 @@ final class Lane {
   private static final VarHandle WORD =
       MethodHandles.byteBufferViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
   private static final byte[] DOORBELL = {};
+  private static final Duration DEATH_REPORT = Duration.ofSeconds(2);
 
   /** Is told what comes, on the transport thread or on that of a spinning caller. */
   interface Receiver {
@@ -51,13 +54,19 @@ final class Lane {
   /** The call whose reply the mailbox may have, until one thread has taken it; else 0. */
   private final AtomicLong awaited = new AtomicLong();
 
+  private volatile boolean isOpen = true;
+
   Lane(SegmentSocket descriptors, Service.Lane ends, IoEventLoop loop, Receiver receiver)
       throws IOException {
     this.receiver = receiver;
     mailbox = descriptors.map(ends.getMailbox(), SIZE).view(0, SIZE);
     socket =
         new LaneSocket(
-            descriptors.fetch(ends.getSocket()), loop, this::onSocketFrame, receiver::onGarbage);
+            descriptors.fetch(ends.getSocket()),
+            loop,
+            this::onSocketFrame,
+            receiver::onGarbage,
+            this::onSocketEnd);
   }
 
   /**
@@ -72,11 +81,11 @@ final class Lane {
       WORD.set(mailbox, SPIN_WANTED, spinning.areCallsBackToBack() ? 1L : 0L);
       WORD.setRelease(mailbox, CLIENT_SPINS, callId);
     }
-    post(callId, frame.toByteArray());
+    post(callId, frame.toByteArray(), spins);
     return spins;
   }
 
-  private void post(long callId, byte[] bytes) {
+  private void post(long callId, byte[] bytes, boolean spins) {
     if (!Spinning.IS_POSSIBLE || read(WORKER_SPINS) != 1) {
       socket.send(bytes);
       return;
@@ -84,7 +93,7 @@ final class Lane {
     mailbox.put(REQUEST + HEADER_BYTES, bytes);
     WORD.set(mailbox, REQUEST + LENGTH, (long) bytes.length);
     WORD.setVolatile(mailbox, REQUEST, callId);
-    if (read(WORKER_SPINS) != 1) {
+    if (!spins || read(WORKER_SPINS) != 1) {
       socket.send(DOORBELL);
     }
   }
@@ -99,6 +108,9 @@ final class Lane {
     }
     if (!hasCome) {
       WORD.compareAndSet(mailbox, CLIENT_SPINS, callId, 0L); // Unless the next call has begun.
+      if (read(REQUEST) == callId && !reply.isDone()) {
+        socket.send(DOORBELL); // The word that said that the worker spins is not trusted either.
+      }
     }
     spinning.onSpun(hasCome || reply.isDone());
     takeReply();
@@ -112,6 +124,22 @@ final class Lane {
 
   void close() {
     socket.close();
+  }
+
+  boolean isOpen() {
+    return isOpen;
+  }
+
+  /** Usually the worker has died, and the server is about to say how. */
+  private void onSocketEnd() {
+    isOpen = false;
+    Threads.later(
+        DEATH_REPORT,
+        () -> {
+          if (awaited.get() != 0) {
+            receiver.onGarbage("its socket was closed");
+          }
+        });
   }
 
   private void onSocketFrame(byte[] frame) {

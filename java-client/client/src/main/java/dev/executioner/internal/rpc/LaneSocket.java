@@ -20,12 +20,13 @@ import java.util.function.Consumer;
  * has gone, the server reports that.
  */
 final class LaneSocket implements EpollIoHandle {
-  private static final int HEADER_BYTES = 4;
+  private static final int HEADER_BYTES = 8;
 
   private final FileDescriptor descriptor;
   private final IoEventLoop loop;
   private final Consumer<byte[]> onFrame;
   private final Consumer<String> onGarbage;
+  private final Runnable onEnd;
   private final ByteBuffer in = buffer();
   private final ByteBuffer out = buffer();
   private final IoRegistration registration;
@@ -37,7 +38,9 @@ final class LaneSocket implements EpollIoHandle {
       FileDescriptor descriptor,
       IoEventLoop loop,
       Consumer<byte[]> onFrame,
-      Consumer<String> onGarbage) {
+      Consumer<String> onGarbage,
+      Runnable onEnd) {
+    this.onEnd = onEnd;
     this.descriptor = descriptor;
     this.loop = loop;
     this.onFrame = onFrame;
@@ -52,7 +55,7 @@ final class LaneSocket implements EpollIoHandle {
   }
 
   synchronized void send(byte[] frame) {
-    int length = out.clear().putInt(frame.length).put(frame).position();
+    int length = out.clear().putInt(frame.length).putInt(~frame.length).put(frame).position();
     try {
       if (descriptor.isOpen() && descriptor.write(out, 0, length) != length) {
         loop.execute(() -> onGarbage.accept("it does not read its calls"));
@@ -77,14 +80,15 @@ final class LaneSocket implements EpollIoHandle {
     }
     if (count < 0) {
       registration.cancel();
+      onEnd.run();
       return;
     }
     in.limit(in.position() + count).position(0);
     while (in.remaining() >= HEADER_BYTES) {
       int length = in.getInt(in.position());
-      if (length < 0 || length > Lane.MAX_FRAME_BYTES) {
+      if (length < 0 || length > Lane.MAX_FRAME_BYTES || in.getInt(in.position() + 4) != ~length) {
         registration.cancel();
-        onGarbage.accept("a frame claims " + Integer.toUnsignedString(length) + " bytes");
+        onGarbage.accept("a frame has no valid header");
         return;
       } else if (in.remaining() < HEADER_BYTES + length) {
         break;

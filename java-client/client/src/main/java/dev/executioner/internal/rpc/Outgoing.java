@@ -12,6 +12,7 @@ import dev.executioner.error.InvalidRequestException;
 import dev.executioner.internal.Errors;
 import dev.executioner.internal.memory.Loan;
 import dev.executioner.internal.memory.Segment;
+import dev.executioner.internal.memory.SegmentPool;
 import dev.executioner.internal.memory.Shared;
 import dev.executioner.internal.proto.Values;
 import dev.executioner.internal.values.Encoder;
@@ -47,11 +48,15 @@ public final class Outgoing implements Encoder.Sink {
   /** The shared arrays that Python gets a copy of and may write to, by transfer. */
   final Map<Long, Shared> toWriteBack = new HashMap<>();
 
-  private final Connection connection;
+  final Connection connection;
+
+  /** Null while the server is away, too: what is streamed can go to the next one. */
+  private final SegmentPool pool;
+
   final boolean isWaitedFor;
   private final Encoder encoder;
   private final List<Runnable> holds = new ArrayList<>();
-  private final Map<Object, Long> numbers = new IdentityHashMap<>(2);
+  private final IdentityHashMap<Object, Long> numbers = new IdentityHashMap<>(2);
   private final AtomicInteger holders = new AtomicInteger(1);
   private Interpreter home;
   private Segment slab;
@@ -66,7 +71,9 @@ public final class Outgoing implements Encoder.Sink {
   public Outgoing(Connection connection, boolean isWaitedFor) {
     this.connection = connection;
     this.isWaitedFor = isWaitedFor;
-    this.encoder = new Encoder(this, connection.welcome.getMessageLimit());
+    this.encoder =
+        new Encoder(this, connection.welcome.getMessageLimit(), connection.welcome.getDepthLimit());
+    this.pool = connection.isLost() ? null : connection.pool();
   }
 
   public Values.Value encode(Object value, String name, ArraySpec spec) {
@@ -87,6 +94,11 @@ public final class Outgoing implements Encoder.Sink {
     if (holders.decrementAndGet() == 0) {
       holds.forEach(Runnable::run);
     }
+  }
+
+  /** Whether some values lie in segments that this connection's server does not know. */
+  boolean isForeignTo(Connection other) {
+    return other != connection && loans.values().stream().anyMatch(Segment.class::isInstance);
   }
 
   /** The interpreter that the objects among the values live in, or null. */
@@ -142,7 +154,7 @@ public final class Outgoing implements Encoder.Sink {
       byte[] data = new byte[(int) size];
       array.copyTo(0, ByteBuffer.wrap(data));
       out.setData(UnsafeByteOperations.unsafeWrap(data));
-    } else if (connection.pool() != null) {
+    } else if (pool != null) {
       copy(array, out);
     } else {
       out.setTransfer(upload(array, !isWaitedFor));
@@ -155,7 +167,7 @@ public final class Outgoing implements Encoder.Sink {
         array.isWritable()
             ? Values.Array.Access.ACCESS_WRITABLE
             : Values.Array.Access.ACCESS_READ_ONLY);
-    Segment segment = array.share(connection.pool());
+    Segment segment = array.share(pool);
     array.calls().begin();
     holds.add(array.calls()::end);
     if (segment != null) {
@@ -183,11 +195,11 @@ public final class Outgoing implements Encoder.Sink {
     Segment segment;
     long offset = 0;
     if (size >= SMALL_BYTES) {
-      segment = lend(connection.pool().acquire(size));
+      segment = lend(pool.acquire(size));
     } else {
       if (slab == null || slabUsed + size > slab.size()) {
         long doubled = slab == null ? 0 : Math.min(2 * slab.size(), MAX_SLAB_BYTES);
-        slab = lend(connection.pool().acquire(Math.max(size, doubled)));
+        slab = lend(pool.acquire(Math.max(size, doubled)));
         slabUsed = 0;
       }
       segment = slab;

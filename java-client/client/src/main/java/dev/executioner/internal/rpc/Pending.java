@@ -13,18 +13,22 @@ import java.util.function.Supplier;
 /** Something that a caller waits for, and can stop. */
 public interface Pending {
   /** Why a call is stopped. */
-  record Stop(boolean isDeadline, String message) {
+  record Stop(Failure.Kind kind, String message) {
     public static Stop cancel(String message) {
-      return new Stop(false, message);
+      return new Stop(Failure.Kind.KIND_CANCELLED, message);
     }
 
     public static Stop deadline(Duration timeout) {
-      return new Stop(true, "the call did not end within " + timeout.toMillis() / 1000.0 + " s");
+      return new Stop(
+          Failure.Kind.KIND_DEADLINE_EXCEEDED,
+          "the call did not end within " + timeout.toMillis() / 1000.0 + " s");
+    }
+
+    boolean isDeadline() {
+      return kind == Failure.Kind.KIND_DEADLINE_EXCEEDED;
     }
 
     public Failure failure(Execution execution) {
-      Failure.Kind kind =
-          isDeadline ? Failure.Kind.KIND_DEADLINE_EXCEEDED : Failure.Kind.KIND_CANCELLED;
       return Errors.failure(kind, message, execution);
     }
   }

@@ -36,6 +36,8 @@ import java.net.UnixDomainSocketAddress;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
 
 /**
  * The gRPC channel. Listeners run on its one thread, so they neither block nor run a user's code.
@@ -68,6 +70,12 @@ final class Transport {
 
   final String target;
   final String socketPath;
+
+  /** Completes when the Attach stream ends, and with it all that the server kept for us. */
+  final CompletableFuture<Void> detached = new CompletableFuture<>();
+
+  private final AtomicReference<Long> lostAt = new AtomicReference<>();
+  private final AtomicBoolean isClosed = new AtomicBoolean();
   private final MultiThreadIoEventLoopGroup loop;
   private final ManagedChannel channel;
 
@@ -131,7 +139,11 @@ final class Transport {
 
           @Override
           public void onClose(Status status, Metadata trailers) {
+            onClosed(status);
             answer.completeExceptionally(Errors.unavailable(explain(status), status.getCause()));
+            if (method == ATTACH) {
+              detached.complete(null);
+            }
           }
         },
         new Metadata());
@@ -140,6 +152,18 @@ final class Transport {
     call.halfClose();
     Threads.unless(answer, timeout, () -> call.cancel("no answer within " + timeout, null));
     return answer;
+  }
+
+  /** The {@code nanoTime} at which the connection was lost, or null. */
+  Long lostAt() {
+    return lostAt.get();
+  }
+
+  /** Streams hear of a lost connection in no fixed order, so whichever is first tells. */
+  void onClosed(Status status) {
+    if (status.getCode() == Status.Code.UNAVAILABLE) {
+      lostAt.compareAndSet(null, System.nanoTime());
+    }
   }
 
   String explain(Status status) {
@@ -156,6 +180,10 @@ final class Transport {
   }
 
   void close() {
+    onClosed(Status.UNAVAILABLE);
+    if (isClosed.getAndSet(true)) {
+      return;
+    }
     channel.shutdownNow();
     Threads.BLOCKING.execute(
         () -> {

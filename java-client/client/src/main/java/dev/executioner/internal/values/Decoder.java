@@ -121,7 +121,7 @@ public final class Decoder {
   private List<Node> values(List<Values.Value> messages, List<Node> keys, int depth) {
     // One more than a value may have, for the list of a batch's results.
     if (depth > Refusal.MAX_DEPTH) {
-      throw Refusal.tooDeep();
+      throw Refusal.tooDeep(Refusal.MAX_DEPTH);
     }
     List<Node> nodes = new ArrayList<>(messages.size());
     for (Values.Value message : messages) {

@@ -28,9 +28,11 @@ public final class Encoder {
 
   private final Sink sink;
   private final long limit;
+  private final int depthLimit;
   private long weight;
 
-  public Encoder(Sink sink, long limit) {
+  public Encoder(Sink sink, long limit, int depthLimit) {
+    this.depthLimit = Math.min(depthLimit, Refusal.MAX_DEPTH);
     this.sink = sink;
     this.limit = limit;
   }
@@ -52,7 +54,7 @@ public final class Encoder {
           .build();
     }
     try {
-      Node node = FromJava.node(value);
+      Node node = FromJava.node(value, depthLimit);
       Declared.check(spec, node, name, Errors.NOT_STARTED);
       if (node.weight > limit - weight) {
         throw Errors.messageTooLarge(name + ": this value", limit);
@@ -142,9 +144,9 @@ public final class Encoder {
   }
 
   /** Again here, because values that were each shallow enough can be put inside one another. */
-  private static void checkDepth(int depth) {
-    if (depth >= Refusal.MAX_DEPTH) {
-      throw Refusal.tooDeep();
+  private void checkDepth(int depth) {
+    if (depth >= depthLimit) {
+      throw Refusal.tooDeep(depthLimit);
     }
   }
 }

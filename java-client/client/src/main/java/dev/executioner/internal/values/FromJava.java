@@ -24,9 +24,12 @@ public final class FromJava {
   /** Each container once, so that shared parts stay shared; null while it is being converted. */
   private IdentityHashMap<Object, Node> containers;
 
+  private final int depthLimit;
   private int depth;
 
-  private FromJava() {}
+  private FromJava(int depthLimit) {
+    this.depthLimit = depthLimit;
+  }
 
   public static Value convert(Object value, String name) {
     try {
@@ -49,7 +52,11 @@ public final class FromJava {
   }
 
   static Node node(Object value) {
-    return new FromJava().any(value);
+    return node(value, Refusal.MAX_DEPTH);
+  }
+
+  static Node node(Object value, int depthLimit) {
+    return new FromJava(depthLimit).any(value);
   }
 
   /** The index of the first one, or -1. */
@@ -166,8 +173,8 @@ public final class FromJava {
       return node;
     } else if (containers.containsKey(value)) {
       throw new Refusal("the value contains itself");
-    } else if (++depth > Refusal.MAX_DEPTH) {
-      throw Refusal.tooDeep();
+    } else if (++depth > depthLimit) {
+      throw Refusal.tooDeep(depthLimit);
     }
     containers.put(value, null);
     if (value instanceof Map<?, ?> map) {

@@ -1,7 +1,9 @@
 package dev.executioner.internal.values;
 
 import dev.executioner.error.ConversionException;
+import dev.executioner.error.ExecutionerException;
 import dev.executioner.error.ExecutionerException.Context;
+import dev.executioner.error.LimitExceededException;
 
 /**
  * A value that cannot be converted. It gathers its place, such as {@code ["ok"][1]}, on the way
@@ -11,9 +13,10 @@ final class Refusal extends RuntimeException {
   private static final long serialVersionUID = 1;
 
   /** Protobuf stops parsing at 100 nested messages, and each level of a value takes two. */
-  static final int MAX_DEPTH = 40;
+  static final int MAX_DEPTH = 44;
 
   private final StringBuilder place = new StringBuilder();
+  private int depthLimit;
 
   Refusal(String reason) {
     this(reason, null);
@@ -23,8 +26,15 @@ final class Refusal extends RuntimeException {
     super(reason, cause, false, false);
   }
 
-  static Refusal tooDeep() {
-    return new Refusal("the value is nested more than " + MAX_DEPTH + " deep");
+  static Refusal tooDeep(int limit) {
+    Refusal refusal =
+        new Refusal(
+            "the value is nested more than "
+                + limit
+                + " deep, which is the nesting limit; raise it with --depth-limit, up to "
+                + MAX_DEPTH);
+    refusal.depthLimit = limit;
+    return refusal;
   }
 
   Refusal within(Object key) {
@@ -33,9 +43,12 @@ final class Refusal extends RuntimeException {
     return this;
   }
 
-  ConversionException named(String name, Context context) {
-    ConversionException error =
-        new ConversionException(name + place + ": " + getMessage(), context);
+  ExecutionerException named(String name, Context context) {
+    String message = name + place + ": " + getMessage();
+    ExecutionerException error =
+        depthLimit == 0
+            ? new ConversionException(message, context)
+            : new LimitExceededException(message, "nesting", depthLimit, "--depth-limit", context);
     error.initCause(getCause());
     return error;
   }

@@ -1,0 +1,117 @@
+"""Kills a worker that needs too much memory, or that stays stopped.
+
+It polls, since a process without privileges gets no cgroup, and a limit on address space breaks numpy and torch. The
+less room there is left, the more often it looks.
+"""
+
+import asyncio
+import math
+from collections.abc import Callable
+
+from executioner import host, procfs, wire
+from executioner.data import status
+from executioner.errors import LimitExceededError, over_limit
+from executioner.supervisor.worker import Worker
+
+_BYTES_PER_CORE_SECOND = 2 << 30
+_LONGEST_PAUSE, _IDLE_PAUSE, _BUSY_PAUSE, _GUARD_PAUSE = 1.0, 0.05, 0.01, 0.003
+_MEASURE_SECONDS = 2.0
+
+
+class Watchdog:
+    def __init__(self, grace: float) -> None:
+        self._grace = grace
+        self._loop = asyncio.get_running_loop()
+        self._rate = _BYTES_PER_CORE_SECOND * min(host.cores(), 16)
+        self._watches: set[_Watch] = set()
+        self._group = host.memory_group()
+        self._reserve = min(max(64 << 20, self._group.limit // 20), self._group.limit // 4) if self._group else 0
+        self._guarding: asyncio.TimerHandle | None = None
+
+    def watch(self, worker: Worker, limit: int, setting: str, kill: Callable[[wire.Failure], None]) -> None:
+        watch = _Watch(worker, limit, setting, kill, self._rate, self._grace)
+        self._watches.add(watch)
+        worker.process.exit_code.add_done_callback(lambda _: self._watches.remove(watch))
+        if self._group and not self._guarding:
+            self._guard(self._group)
+
+    def check_room(self, size: int) -> None:
+        """For memory that the server itself is about to take."""
+        if self._group and (room := self._room(self._group, size)) < size:
+            message = f"an array needs {size} bytes of shared memory while the container has {max(0, room)} to spare"
+            raise LimitExceededError(message, "container memory", self._group.limit, "")
+
+    def _room(self, group: host.MemoryGroup, enough: int) -> int:
+        return group.available(enough + self._reserve) - self._reserve
+
+    def _guard(self, group: host.MemoryGroup) -> None:
+        """On Kubernetes the kernel's answer to a full container is to kill all of it."""
+        room, pause = self._room(group, self._rate // 4), _GUARD_PAUSE
+        if room < 0 and self._watches and not any(watch.is_killed for watch in self._watches):
+            guilty = max(self._watches, key=_Watch.estimate)
+            if (used := guilty.estimate()) > self._reserve:
+                message = f"the container's {group.limit} bytes of memory ran out, and this worker had the most: {used}"
+                guilty.kill(LimitExceededError(message, "container memory", group.limit, ""))
+            else:
+                pause = _IDLE_PAUSE  # It is not the workers that fill it.
+        pause = min(max(room / self._rate, pause), _LONGEST_PAUSE)
+        self._guarding = self._loop.call_later(pause, self._guard, group) if self._watches else None
+
+
+class _Watch:
+    def __init__(
+        self, worker: Worker, limit: int, setting: str, kill: Callable[[wire.Failure], None], rate: int, grace: float
+    ) -> None:
+        self._worker = worker
+        self._limit = limit
+        self._setting = setting
+        self._kill = kill
+        self._rate = rate
+        self._grace = grace
+        self._loop = asyncio.get_running_loop()
+        self._family: list[int] = []
+        self._family_at = -1
+        self._excess = 0  # By how much the quick count was too high, when last measured.
+        self._measured_at = -math.inf
+        self._stopped_since = math.inf
+        self._last_call = 0
+        self.is_killed = False
+        self._timer = self._loop.call_later(self._pause(limit, is_idle=False), self._look)
+        worker.process.exit_code.add_done_callback(lambda _: self._timer.cancel())
+
+    def estimate(self) -> int:
+        return self._count() - self._excess
+
+    def kill(self, error: LimitExceededError) -> None:
+        self.is_killed = True
+        self._kill(wire.failure_of(error))
+
+    def _count(self) -> int:
+        pid, now = self._worker.process.pid, self._loop.time()
+        if (last_pid := procfs.last_pid()) != self._family_at or not last_pid:
+            self._family, self._family_at = procfs.with_descendants([pid]), last_pid
+        statuses = [procfs.status(each) for each in self._family]
+        self._stopped_since = min(self._stopped_since, now) if statuses[0].is_stopped else math.inf
+        return sum(each.memory for each in statuses)
+
+    def _look(self) -> None:
+        if self._worker.process.exit_code.done():
+            return
+        counted, now = self._count(), self._loop.time()
+        if counted <= self._limit:
+            self._excess = 0
+        elif counted - self._excess > self._limit or now - self._measured_at > _MEASURE_SECONDS:
+            self._excess, self._measured_at = counted - sum(map(procfs.own_memory, self._family)), now
+        if (used := counted - self._excess) > self._limit:
+            what = f"the worker was killed when it and its children had {used} bytes"
+            self.kill(over_limit(what, "memory", self._limit, self._setting))
+        elif now - self._stopped_since > self._grace:
+            self._worker.reject(f"it was stopped by a signal, and not continued within {self._grace:g} s")
+        else:
+            is_idle = (taken := self._worker.status.word(status.TAKEN_CALL)) == self._last_call
+            is_idle &= taken <= self._worker.status.word(status.FINISHED_CALL)
+            self._last_call = taken
+            self._timer = self._loop.call_later(self._pause(self._limit - used, is_idle=is_idle), self._look)
+
+    def _pause(self, room: int, *, is_idle: bool) -> float:
+        return min(max(room / self._rate, _IDLE_PAUSE if is_idle else _BUSY_PAUSE), _LONGEST_PAUSE)

@@ -1,0 +1,49 @@
+"""Stops what a session's call has started, once that call has been cancelled. What earlier calls started goes on."""
+
+import contextlib
+import ctypes
+import os
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable
+
+import executioner
+from executioner import procfs, reaper
+from executioner.data import status
+
+# A call that is shorter than this has started neither a process nor a thread.
+QUICK_SECONDS = 30e-6
+_OUR_FILES = os.path.dirname(executioner.__file__) + os.sep
+
+
+class Leftovers:
+    def __init__(self, page: status.WorkerView, is_snippet: Callable[[str], bool]) -> None:
+        self._words = page.words
+        self._is_snippet = is_snippet
+        self._began = 0.0
+
+    def begin_call(self) -> None:
+        """The moment is in the status page, since the server does the killing if the call does not end."""
+        if time.monotonic() - self._began > QUICK_SECONDS:
+            self._words[status.BEGAN_TICK], self._words[status.BEGAN_PID] = procfs.now()
+        self._began = time.monotonic()
+
+    def stop(self) -> None:
+        moment = procfs.Moment(self._words[status.BEGAN_TICK], self._words[status.BEGAN_PID])
+        self._end_threads(moment)
+        waited_for = procfs.children(os.getpid())  # By a Popen or the like, which must find their status.
+        for pid in reaper.kill_started_since(os.getpid(), moment).difference(waited_for):
+            with contextlib.suppress(ChildProcessError):
+                os.waitpid(pid, os.WNOHANG)
+
+    def _end_threads(self, moment: procfs.Moment) -> None:
+        """Only those in a snippet's code. An idle one may be a library's pool, and one in ours gets a CallbackError."""
+        for thread in threading.enumerate():
+            if thread is threading.current_thread() or not (thread.ident and moment.precedes(thread.native_id or 0)):
+                continue
+            top = sys._current_frames().get(thread.ident)
+            paths = [frame.f_code.co_filename for frame, _ in traceback.walk_stack(top)] if top else []
+            if any(map(self._is_snippet, paths)) and not any(path.startswith(_OUR_FILES) for path in paths):
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident), ctypes.py_object(SystemExit))

@@ -1,0 +1,75 @@
+package dev.executioner.internal.api;
+
+import dev.executioner.internal.proto.Service.Open;
+import dev.executioner.internal.rpc.Connection;
+import dev.executioner.internal.rpc.Interpreter;
+import dev.executioner.internal.rpc.Reply;
+import java.util.List;
+
+/** A host with one interpreter, which is never replaced once it has opened. */
+abstract class Solitary extends Host {
+  private final Open.Builder request;
+  private Interpreter interpreter;
+  private boolean mayOpenAgain = true;
+
+  Solitary(Client client, String what, Open.Builder request) {
+    super(client, what);
+    this.request = request;
+  }
+
+  /** It is ready, and has been offered to the queue. */
+  void onReady() {}
+
+  /** It has ended or never opened, for this reason. */
+  abstract void onGone(Reply cause, Reply loss);
+
+  final void open() {
+    connections.whenConnected(this::openOn, failure -> end(failure, failure));
+  }
+
+  private synchronized void openOn(Connection connection) {
+    if (!isClosed()) {
+      interpreter = new Interpreter(connection, request, this);
+      interpreter.open();
+    }
+  }
+
+  @Override
+  final int size() {
+    return 1;
+  }
+
+  @Override
+  synchronized List<Interpreter> stopAndList() {
+    return interpreter == null ? List.of() : List.of(interpreter);
+  }
+
+  @Override
+  public final void onOpened(Interpreter opened) {
+    synchronized (this) {
+      mayOpenAgain = false;
+    }
+    queue().offer(opened);
+    onReady();
+  }
+
+  @Override
+  public final void onEnded(Interpreter ended, Reply cause) {
+    boolean opensAgain;
+    synchronized (this) {
+      // It was opened on a server that had gone unnoticed, so none of its code has run.
+      opensAgain = mayOpenAgain && ended.connection.isLost() && !isClosed();
+      mayOpenAgain = false;
+    }
+    if (opensAgain) {
+      open();
+    } else {
+      end(cause != null ? cause.notStarted() : ended.loss(), ended.loss());
+    }
+  }
+
+  private void end(Reply cause, Reply loss) {
+    onGone(cause, loss);
+    forget();
+  }
+}

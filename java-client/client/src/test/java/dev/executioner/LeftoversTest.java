@@ -1,0 +1,90 @@
+package dev.executioner;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+
+import dev.executioner.error.WorkerDiedException;
+import dev.executioner.support.Await;
+import dev.executioner.support.Carrier;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** A stopped call takes along what it started, and nothing else. */
+@ParameterizedClass
+@EnumSource(names = {"SHARED", "STREAMED"})
+class LeftoversTest {
+  private static final Snippet SETUP =
+      Snippet.of(
+          """
+          import concurrent.futures, os, subprocess, threading, time
+          pids, threads, executor = [], [], concurrent.futures.ThreadPoolExecutor(1)
+          def spin():
+              while True: time.sleep(0.001)
+          def start(ready):
+              orphan = subprocess.run("sleep 600 >/dev/null & echo $!", shell=True, stdout=-1, start_new_session=True)
+              pids.extend([int(orphan.stdout), subprocess.Popen(["sleep", "600"], start_new_session=True).pid])
+              threads.append(threading.Thread(target=spin, daemon=True))
+              threads[-1].start()
+              if ready:
+                  executor.submit(abs, 1).result()
+                  os.mkdir(ready)
+                  time.sleep(600)
+          """);
+
+  private final Carrier carrier;
+
+  LeftoversTest(Carrier carrier) {
+    this.carrier = carrier;
+  }
+
+  @Test
+  void aCancelledCallsProcessesAndThreadsGoAndThoseOfTheCallBeforeStay(@TempDir Path folder) {
+    try (Session session = carrier.client().openSession(SETUP)) {
+      session.function("start").call("");
+      var call = session.function("start").callAsync(folder + "/ready");
+      Await.until("it has started them", () -> Files.exists(folder.resolve("ready")));
+      call.cancel(true);
+
+      assertThat(LongStream.of(session.get("pids").as(long[].class)).mapToObj(Await::isRunning))
+          .containsExactly(true, true, false, false);
+      assertThat(
+              session
+                  .eval("threads[1].join(60)\n[each.is_alive() for each in threads]")
+                  .as(boolean[].class))
+          .containsExactly(true, false);
+      assertThat(session.eval("executor.submit(abs, -5).result(60)").asLong()).isEqualTo(5);
+    }
+  }
+
+  @Test
+  void aCallThatWaitsForAChildInNativeCodeKeepsItsSession(@TempDir Path folder) {
+    try (Executioner py = carrier.builder().grace(Duration.ofSeconds(3)).start();
+        Session session = py.openSession(SETUP)) {
+      session.function("os.chdir").call(folder.toString());
+      var call = session.function("os.system").callAsync("mkdir ready; sleep 600");
+      Await.until("the child runs", () -> Files.exists(folder.resolve("ready")));
+      call.cancel(true);
+      assertThat(session.eval("1").asLong()).isEqualTo(1);
+    }
+  }
+
+  @Test
+  void aCrashIsReportedWhileAForkedChildStillHoldsEveryDescriptor() {
+    try (Session session = carrier.client().openSession(SETUP);
+        Session bystander = carrier.client().openSession()) {
+      long child = session.eval("os.fork() or (os.setsid(), time.sleep(600))").asLong();
+      assertThat(
+              assertThrows(WorkerDiedException.class, () -> session.function("os.abort").call())
+                  .signal())
+          .hasValue("SIGABRT");
+      assertThat(Await.isRunning(child)).isFalse();
+      assertThat(bystander.eval("1").asLong()).isEqualTo(1);
+    }
+  }
+}

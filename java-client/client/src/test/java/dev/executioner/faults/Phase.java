@@ -1,0 +1,78 @@
+package dev.executioner.faults;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.executioner.Callback;
+import dev.executioner.Executioner;
+import dev.executioner.Session;
+import dev.executioner.Snippet;
+import dev.executioner.Value;
+import dev.executioner.support.Await;
+import dev.executioner.support.Carrier;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.stream.IntStream;
+
+/** Where in its life a session is when the fault comes. */
+enum Phase {
+  STARTING,
+  IDLE,
+  RECEIVING,
+  RUNNING,
+  IN_CALLBACK,
+  STREAMING,
+  SENDING,
+  CLOSING;
+
+  private static final int SIZE = 1 << 20;
+
+  /**
+   * The whole life of the session in victim.py, held in this phase until the folder has "go".
+   * Throws what it met.
+   */
+  void live(Executioner py, Fault fault, Path folder) {
+    Snippet setup =
+        Snippet.fromResource(Phase.class, "victim.py")
+            .memoryLimit(256 << 20)
+            .environment("FOLDER", folder.toString())
+            .environment("PHASE", name())
+            .environment("FAULT", fault.name());
+    Callback callback =
+        args -> {
+          hold(IN_CALLBACK, folder);
+          return 5;
+        };
+    int[] x = IntStream.range(0, SIZE).toArray();
+    try (Session session = py.openSession(setup)) {
+      hold(IDLE, folder);
+      try (Value result =
+          this == STREAMING
+              ? session.function("stream").iterate(x, callback).stream().toList().get(1)
+              : session.function("work").call(x, callback)) {
+        assertThat(
+                Arrays.mismatch(
+                    result.asList().get(0).asArray().toIntArray(),
+                    IntStream.range(5, SIZE + 5).toArray()))
+            .isEqualTo(-1);
+      }
+    }
+  }
+
+  private void hold(Phase here, Path folder) {
+    if (this == here) {
+      folder.resolve("held").toFile().mkdir();
+      Await.until("the test says go", () -> Files.exists(folder.resolve("go")));
+    }
+  }
+
+  /**
+   * In a JVM of its own, which is there to be killed. Takes the phase, the carrier, the target and
+   * the folder.
+   */
+  public static void main(String[] args) {
+    valueOf(args[0])
+        .live(
+            Carrier.valueOf(args[1]).builder().connect(args[2]), Fault.DEAD_JVM, Path.of(args[3]));
+  }
+}
