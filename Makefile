@@ -11,7 +11,7 @@ JAR_SOURCES := $(shell find proto java-client -type f \( -name '*.proto' -o -nam
 
 export EXECUTIONER_PYTHON := $(CURDIR)/$(BIN)/python
 
-.PHONY: build demo test test-java test-python test-examples bench lint format protos clean prerequisites
+.PHONY: build demo test test-java test-python test-faults soak fuzz test-examples bench lint format protos clean prerequisites
 
 build: $(VENV)/installed $(JAR)
 
@@ -24,7 +24,25 @@ test-java: $(VENV)/installed-test
 	$(MVN) test
 
 test-python: build $(VENV)/installed-test
-	$(BIN)/pytest
+	$(BIN)/pytest --ignore tests/faults
+
+# Also needs a C compiler.
+test-faults: build $(VENV)/installed-test
+	@command -v cc >/dev/null || { echo "make test-faults needs a C compiler: install gcc" >&2; exit 1; }
+	$(MVN) test -Dgroups=faults -DexcludedGroups=
+	$(BIN)/pytest tests/faults
+
+# The least numbers of calls, kills and seconds.
+SOAK ?= 1000000 1000 0
+soak: build
+	$(JAVA) -cp $(JAR) tests/faults/Soak.java $(SOAK)
+
+fuzz: export FUZZ_ROUNDS ?= 2000000
+fuzz: export FUZZ_SEED ?= $(shell date +%j)
+fuzz: $(VENV)/installed-test
+	@echo "FUZZ_SEED=$$FUZZ_SEED"
+	$(MVN) test -Dtest=FuzzTest -Dsurefire.failIfNoSpecifiedTests=false
+	$(BIN)/pytest --timeout 3600 tests/unit/test_fuzz.py
 
 # These download a model and PyTorch.
 test-examples: build $(VENV)/installed-test $(VENV)/installed-examples

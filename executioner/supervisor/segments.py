@@ -104,16 +104,15 @@ class Segments:
         with contextlib.suppress(OSError):
             while request := await receive_exactly(connection, segments.SEGMENT_ID.size):
                 (number,) = segments.SEGMENT_ID.unpack(request)
-                echo = request if on_asked else b""
                 if on_asked and (number in self._owned or number == segments.READ_OUTPUT):
                     on_asked(number)
-                if number in self._owned:
-                    socket.send_fds(connection, [segments.GRANTED + echo], [self._owned[number][0]])
-                elif number in self._offered:
-                    socket.send_fds(connection, [segments.GRANTED + echo], [self._offered[number]])
+                descriptor = self._owned[number][0] if number in self._owned else self._offered.get(number)
+                answer = (segments.REFUSED if descriptor is None else segments.GRANTED) + (request if on_asked else b"")
+                if descriptor is None or not on_asked:  # Java must know beforehand whether a descriptor comes.
+                    connection.send(answer)
+                if descriptor is not None:
+                    socket.send_fds(connection, [answer], [descriptor])
                     self.withdraw(number)
-                else:
-                    connection.send(segments.REFUSED + echo)
 
 
 async def receive_exactly(connection: socket.socket, size: int) -> bytes:

@@ -83,7 +83,7 @@ def test_a_segment_cannot_change_its_size(client):
 
 
 def test_the_budget_refuses_with_both_sizes_and_comes_back():
-    with serve("--shm-limit", "1M") as server, Client(server) as client:
+    with serve("--client-share", "1", "--shm-limit", "1M") as server, Client(server) as client:
         first = client.create(MIB - 10).segment
         failure = client.create(11).failure
         assert (failure.limit.value, failure.limit.setting) == (MIB, "--shm-limit")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import jpype
+import pytest
 
 from tests.support.server import environment
 
@@ -18,6 +19,14 @@ QUICK = "-XX:TieredStopAtLevel=1"
 
 def home() -> Path:
     return Path(os.environ.get("JAVA_HOME") or Path(shutil.which("java")).resolve().parents[1])
+
+
+def find(version: int) -> Path:
+    """A JDK of this version. CI installs those that the machine lacks, so only elsewhere is the test skipped."""
+    for each in (home(), *Path("/usr/lib/jvm").glob("*"), *ROOT.glob("build/tools/jdk-*/lib/jvm")):
+        if (each / "bin/javac").exists() and f'JAVA_VERSION="{version}' in (each / "release").read_text():
+            return each
+    return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"there is no JDK {version}")
 
 
 def command(program: Path, *options: str) -> list[str]:

@@ -126,7 +126,8 @@ class Client(contextlib.ExitStack):
             self._segment_socket, accepted = self.present(self.welcome.ticket)
             assert accepted
         self._segment_socket.sendall(struct.pack("<Q", segment))
-        answer, descriptors, _, _ = socket.recv_fds(self._segment_socket, 1, 1)
+        answer = self._segment_socket.recv(1)
+        descriptors = socket.recv_fds(self._segment_socket, 1, 1)[1] if answer == b"\x01" else []
         assert answer == bytes([len(descriptors)])
         for each in descriptors:
             self.callback(os.close, each)

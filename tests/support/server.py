@@ -3,10 +3,11 @@
 import contextlib
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -49,13 +50,13 @@ def environment(changes: Mapping[str, str] | None = None) -> dict[str, str]:
 
 
 @contextlib.contextmanager
-def serve(*flags: str, env: Mapping[str, str] | None = None) -> Iterator[Server]:
+def serve(*flags: str, env: Mapping[str, str] | None = None, launcher: Sequence[str] = ()) -> Iterator[Server]:
     """Start a server with these flags and wait until it is ready. Fails at the end if it logged a traceback."""
     # Not under pytest's own folder, whose path can be too long for a socket.
     with tempfile.TemporaryDirectory(prefix="ex-", dir="/tmp") as name:
         folder = Path(name)
         (folder / "tmp").mkdir()
-        command = [EXECUTIONER, "serve", "--bind", f"unix://{folder}/run/server.sock", *flags]
+        command = [*launcher, EXECUTIONER, "serve", "--bind", f"unix://{folder}/run/server.sock", *flags]
         variables = environment({"TMPDIR": f"{folder}/tmp", **(env or {})})
         with (folder / "log").open("wb") as log:
             process = subprocess.Popen(
@@ -74,7 +75,7 @@ def serve(*flags: str, env: Mapping[str, str] | None = None) -> Iterator[Server]
                 )
                 yield server
             finally:
-                process.terminate()
+                process.send_signal(signal.SIGINT)  # SIGTERM would wait for what a test left running.
                 try:
                     process.wait(PATIENCE)
                 finally:

@@ -111,8 +111,10 @@ class ArraysTest {
         DType dtype = DType.of(name);
         session.run(
             Snippet.of(
-                    "import ml_dtypes, numpy as np\n"
-                        + "expected = (np.arange(20_000) % 100).astype(name)")
+                    """
+                    import ml_dtypes, numpy as np
+                    expected = (np.arange(20_000) % 100).astype(name)\
+                    """)
                 .input("name", name));
         ByteBuffer bytes = ByteBuffer.wrap(session.eval("expected.tobytes()").asBytes());
         Value view;
@@ -121,8 +123,10 @@ class ArraysTest {
           view =
               session.eval(
                   Snippet.of(
-                          "assert x.dtype == expected.dtype and (x == expected).all()\n"
-                              + "globals().pop('x')[1:]")
+                          """
+                          assert x.dtype == expected.dtype and (x == expected).all()
+                          globals().pop('x')[1:]\
+                          """)
                       .input("x", input));
         }
         try (view;

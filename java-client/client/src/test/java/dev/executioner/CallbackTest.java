@@ -44,8 +44,10 @@ class CallbackTest {
     session = py.openSession();
     session.run(
         Snippet.of(
-            "import executioner, numpy as np, os, threading, time\n"
-                + "def apply(f, *args): return f(*args)"));
+            """
+            import executioner, numpy as np, os, threading, time
+            def apply(f, *args): return f(*args)\
+            """));
   }
 
   @AfterEach
@@ -99,10 +101,12 @@ class CallbackTest {
     Callback report = args -> heard.complete(session.eval("6 * 7").asLong());
     Path gate = folder.resolve("gate");
     String code =
-        "def later():\n"
-            + "    while not os.path.exists(gate): time.sleep(0.005)\n"
-            + "    report()\n"
-            + "threading.Thread(target=later).start()";
+        """
+        def later():
+            while not os.path.exists(gate): time.sleep(0.005)
+            report()
+        threading.Thread(target=later).start()\
+        """;
     session.run(Snippet.of(code).input("report", report).input("gate", gate.toString()));
     Files.createFile(gate);
     assertThat(Await.result(heard)).isEqualTo(42);
@@ -115,7 +119,7 @@ class CallbackTest {
     Callback[] factorial = new Callback[1];
     factorial[0] =
         args -> {
-          queued.add(Await.result(Await.onNewThread(() -> session.function("abs").callAsync(-1))));
+          Await.result(Await.onNewThread(() -> queued.add(session.function("abs").callAsync(-1))));
           assertThat(queued).noneMatch(CompletableFuture::isDone);
           return session.function("factorial").call(factorial[0], args.get(0));
         };
@@ -331,13 +335,15 @@ class CallbackTest {
     Callback block =
         args -> entered.complete(null) && new CountDownLatch(1).await(600, TimeUnit.SECONDS);
     String code =
-        "def work():\n"
-            + "    global caught\n"
-            + "    try: block()\n"
-            + "    except Exception as e: caught = type(e).__name__\n"
-            + "thread = threading.Thread(target=work)\n"
-            + "thread.start()\n"
-            + "time.sleep(600)";
+        """
+        def work():
+            global caught
+            try: block()
+            except Exception as e: caught = type(e).__name__
+        thread = threading.Thread(target=work)
+        thread.start()
+        time.sleep(600)\
+        """;
     var call = session.runAsync(Snippet.of(code).input("block", block));
     Await.result(entered);
     call.cancel(true);

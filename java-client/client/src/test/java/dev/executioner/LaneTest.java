@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
+import dev.executioner.error.ExecutionerException;
 import dev.executioner.error.SessionLostException;
 import dev.executioner.error.WorkerDiedException;
 import dev.executioner.internal.proto.Service.InterpretResponse;
@@ -76,10 +77,12 @@ def post(call, length, content):
       session.run(SETUP);
       session.run(
           Snippet.of(
-              "def linger(n, seconds):\n"
-                  + "    until = time.perf_counter() + seconds\n"
-                  + "    while time.perf_counter() < until: pass\n"
-                  + "    return add(n, 1)"));
+              """
+              def linger(n, seconds):
+                  until = time.perf_counter() + seconds
+                  while time.perf_counter() < until: pass
+                  return add(n, 1)\
+              """));
       PyFunction linger = session.function("linger");
       Random random = new Random(4);
       for (int call = 0; call < 30_000; call++) {
@@ -138,12 +141,34 @@ def post(call, length, content):
       long pid = session.eval("os.getpid()").asLong();
       session.run(
           Snippet.of(
-              "def scribble():\n"
-                  + "    with open(path, 'a') as log: log.write('x')\n"
-                  + "    lane.words[0] = 2**40"));
-      catchThrowable(() -> session.function("scribble").call()); // Its reply and its death race.
+              """
+              def scribble():
+                  with open(path, 'a') as log: log.write('x')
+                  lane.words[0] = 2**40\
+              """));
+      // Its reply and its death race.
+      var unused = catchThrowable(() -> session.function("scribble").call());
       Await.gone(pid);
       assertThat(folder.resolve("log")).hasContent("x");
+    }
+  }
+
+  @Test
+  void aWorkerThatDiesBeforeItsLaneIsFetchedCostsTheClientNothing() throws IOException {
+    try (Server server = new Server();
+        Proxy proxy = new Proxy(server);
+        Executioner py = Executioner.connect(proxy.target())) {
+      proxy.answers =
+          message -> {
+            if (message instanceof InterpretResponse frame && frame.getOpened().hasLane()) {
+              ProcessHandle.of(frame.getOpened().getPid()).orElseThrow().destroyForcibly();
+              Await.until("its mailbox is withdrawn", () -> server.segments().isEmpty());
+            }
+            return message;
+          };
+      assertThrows(ExecutionerException.class, () -> py.openSession().eval("1"));
+      assertThat(py.eval(Snippet.of("len(x)").input("x", new int[100_000])).asLong())
+          .isEqualTo(100_000);
     }
   }
 }

@@ -30,9 +30,11 @@ import org.junit.jupiter.params.provider.EnumSource;
 class LimitsTest {
   private static final long MIB = 1 << 20;
   private static final String HOG =
-      "held = []\n"
-          + "while len(held) < 200: held.append(b'x' * (8 << 20))\n"
-          + "import time; time.sleep(60)";
+      """
+      held = []
+      while len(held) < 200: held.append(b'x' * (8 << 20))
+      import time; time.sleep(60)\
+      """;
 
   private final Carrier carrier;
 
@@ -58,10 +60,12 @@ class LimitsTest {
               HOG,
               "import os\nif os.fork(): os.wait()\nos.setsid()\n" + HOG,
               "import subprocess, sys\nsubprocess.run([sys.executable, '-c', hog])",
-              "import mmap, time\n"
-                  + "m = mmap.mmap(-1, 1 << 30)\n"
-                  + "for _ in range(128): m.write(bytes(8 << 20))\n"
-                  + "time.sleep(60)");
+              """
+              import mmap, time
+              m = mmap.mmap(-1, 1 << 30)
+              for _ in range(128): m.write(bytes(8 << 20))
+              time.sleep(60)\
+              """);
       for (String hog : hogs) {
         var error = exceeds("memory", 200 * MIB, () -> py.run(Snippet.of(hog).input("hog", HOG)));
         assertThat(error.execution()).isEqualTo(Execution.STARTED);

@@ -124,9 +124,11 @@ class MapTest {
   void largeResultsComeInSeveralPartsAndEachItemRunsOnce() {
     session.run(
         Snippet.of(
-            "def sometimes_big(n):\n"
-                + "    seen.append(n)\n"
-                + "    return big(n) if 500 <= n < 520 else n"));
+            """
+            def sometimes_big(n):
+                seen.append(n)
+                return big(n) if 500 <= n < 520 else n\
+            """));
     int expected = 0;
     for (PyIterator results = session.function("sometimes_big").map(upTo(1000));
         results.hasNext();
@@ -220,9 +222,11 @@ class MapTest {
   void aLateItemIsNamedEvenIfItCatchesItsInterruptOrIsSlowToStop() {
     session.run(
         Snippet.of(
-                "def stubborn(n):\n"
-                    + "    try: return touchy(n)\n"
-                    + "    except BaseException: return time.sleep(linger)")
+                """
+                def stubborn(n):
+                    try: return touchy(n)
+                    except BaseException: return time.sleep(linger)\
+                """)
             .input("linger", 0));
     PyFunction stubborn = session.function("stubborn").withTimeout(Duration.ofMillis(500));
     failureAt700(stubborn, -5, DeadlineExceededException.class);
@@ -238,10 +242,12 @@ class MapTest {
   void writableItemsAreWrittenOnceEvenWhenABatchEndsEarly() {
     session.run(
         Snippet.of(
-            "def mark(x):\n"
-                + "    x += 1\n"
-                + "    seen.append(0)\n"
-                + "    time.sleep(0.05 * (len(seen) % 20 == 0))"));
+            """
+            def mark(x):
+                x += 1
+                seen.append(0)
+                time.sleep(0.05 * (len(seen) % 20 == 0))\
+            """));
     List<SharedArray> arrays =
         Stream.generate(() -> py.allocate(DType.INT32, 1).writable()).limit(100).toList();
     assertThat(session.function("mark").withTimeout(Duration.ofSeconds(60)).map(arrays).stream())

@@ -12,6 +12,7 @@ import dev.executioner.support.Await;
 import dev.executioner.support.Carrier;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.HashSet;
 import java.util.Iterator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -175,7 +176,8 @@ class ObjectsTest {
       assertThat(counter.meanPoint(List.of(new Point(1, 0), new Point(2, 0))))
           .isEqualTo(new Point(1.5, 0));
       assertThat(counter.upTo(3)).containsExactly(0, 1, 2);
-      assertThat(counter).isEqualTo(counter).hasToString("Counter in Python");
+      assertThat(new HashSet<>(List.of(counter, counter))).hasSize(1);
+      assertThat(counter).hasToString("Counter in Python");
     }
     assertThat(session.eval("log, len(alive)")).hasToString("[[closed], 0]");
 
@@ -227,11 +229,13 @@ class ObjectsTest {
   void closingOnAnInterruptedThreadStillRunsTheWholeFinally() {
     session.run(
         Snippet.of(
-            "def careful():\n"
-                + "    try: yield 1\n"
-                + "    finally:\n"
-                + "        time.sleep(0.1)\n"
-                + "        log.append('end')"));
+            """
+            def careful():
+                try: yield 1
+                finally:
+                    time.sleep(0.1)
+                    log.append('end')\
+            """));
     try (PyIterator items = session.function("careful").iterate()) {
       items.next();
       Thread.currentThread().interrupt();

@@ -1,6 +1,7 @@
 package dev.executioner;
 
 import static org.assertj.core.api.Assertions.*;
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import dev.executioner.error.ConversionException;
@@ -93,7 +94,7 @@ class PoolTest {
           assertThat(Await.failure(calls.get(n), WorkerDiedException.class).signal())
               .hasValue("SIGABRT");
         } else {
-          assertThat(Await.result(calls.get(n)).asLong()).isEqualTo(n * n);
+          assertThat(Await.result(calls.get(n)).asLong()).isEqualTo((long) n * n);
         }
       }
       List<Who> before = everyone(pool);

@@ -145,12 +145,14 @@ class SessionTest {
             .get(index)
             .run(
                 Snippet.of(
-                        "calls = 0\n"
-                            + "def tag(x):\n"
-                            + "    global calls\n"
-                            + "    calls += 1\n"
-                            + "    print(me, x[0])\n"
-                            + "    return x + me")
+                        """
+                        calls = 0
+                        def tag(x):
+                            global calls
+                            calls += 1
+                            print(me, x[0])
+                            return x + me\
+                        """)
                     .input("me", index));
       }
       IntFunction<Callable<Void>> caller =
@@ -230,9 +232,11 @@ class SessionTest {
     Path file = folder.resolve("log");
     session.run(
         Snippet.of(
-                "import atexit, os, time\n"
-                    + "log = open(path, 'w')\n"
-                    + "atexit.register(log.write, 'exit')")
+                """
+                import atexit, os, time
+                log = open(path, 'w')
+                atexit.register(log.write, 'exit')\
+                """)
             .input("path", file.toString()));
     long pid = session.eval("os.getpid()").asLong();
     Lines lines = new Lines();
@@ -314,12 +318,14 @@ class SessionTest {
   void aFailureHasItsOwnOutputAndNoEarlierCalls() {
     session.run(
         Snippet.of(
-            "import ctypes, sys\n"
-                + "puts = ctypes.CDLL(None).puts\n"
-                + "def say(n, fail):\n"
-                + "    puts(b'c %d' % n)\n"
-                + "    print(n, end='', file=sys.stderr)\n"
-                + "    assert not fail"));
+            """
+            import ctypes, sys
+            puts = ctypes.CDLL(None).puts
+            def say(n, fail):
+                puts(b'c %d' % n)
+                print(n, end='', file=sys.stderr)
+                assert not fail\
+            """));
     PyFunction say = session.function("say");
     for (int round = 0; round < 200; round++) {
       say.call(-1, false);

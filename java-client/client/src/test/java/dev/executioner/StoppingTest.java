@@ -172,9 +172,11 @@ class StoppingTest {
       long pid = doomed.eval("import ctypes, os\nos.getpid()").asLong();
       Snippet stubborn =
           Snippet.of(
-              "while True:\n"
-                  + "    try: ctypes.PyDLL(None).sleep(600)\n"
-                  + "    except BaseException: pass");
+              """
+              while True:
+                  try: ctypes.PyDLL(None).sleep(600)
+                  except BaseException: pass\
+              """);
       assertThrows(
           DeadlineExceededException.class,
           () -> doomed.run(stubborn.timeout(Duration.ofMillis(300))));
@@ -232,11 +234,13 @@ class StoppingTest {
     Callback note = args -> "noted";
     Snippet tidy =
         Snippet.of(
-                "log = []\n"
-                    + "try: time.sleep(600)\n"
-                    + "finally:\n"
-                    + "    log.append(note())\n"
-                    + "    log.append(note())")
+                """
+                log = []
+                try: time.sleep(600)
+                finally:
+                    log.append(note())
+                    log.append(note())\
+                """)
             .input("note", note);
     assertThrows(
         DeadlineExceededException.class, () -> session.run(tidy.timeout(Duration.ofMillis(300))));

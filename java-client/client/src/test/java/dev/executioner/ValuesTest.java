@@ -39,8 +39,10 @@ class ValuesTest {
     session = Carrier.SHARED.client().openSession();
     session.run(
         Snippet.of(
-            "import collections, dataclasses, datetime, decimal, numpy as np\n"
-                + "def same(x): return x"));
+            """
+            import collections, dataclasses, datetime, decimal, numpy as np
+            def same(x): return x\
+            """));
   }
 
   @AfterAll

@@ -29,7 +29,8 @@ final class Generator extends Lookahead {
     if (isClosed()) {
       started.stop(CLOSED);
     }
-    Value value = started.await().orThrow().value();
+    // Whatever became of this step, the stream has begun, so it is not safe to begin it again.
+    Value value = started.await().started().orThrow().value();
     step = null;
     isExhausted = value == null;
     return value;

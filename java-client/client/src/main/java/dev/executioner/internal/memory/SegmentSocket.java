@@ -9,6 +9,7 @@ import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.file.NoSuchFileException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 
@@ -54,24 +55,31 @@ public final class SegmentSocket {
     }
     socket.connect(new DomainSocketAddress(path));
     send(buffer.clear().put(ticket).position());
-    if (await(() -> socket.read(buffer, 0, 1)) < 0 || buffer.get(0) != 1) {
+    if (!isGranted()) {
       throw new IOException("the segment socket refused the ticket");
     }
   }
 
-  /** The descriptor that the server has under this id. */
+  /**
+   * The descriptor that the server has under this id. Throws {@link NoSuchFileException} if it has
+   * none.
+   */
   public synchronized FileDescriptor fetch(long id) throws IOException {
     try {
       send(buffer.clear().putLong(id).position());
-      int descriptor = await(socket::recvFd);
-      if (descriptor < 0) {
-        throw new IOException("the server closed the segment socket");
+      if (isGranted()) {
+        return new FileDescriptor(await(socket::recvFd));
       }
-      return new FileDescriptor(descriptor);
     } catch (IOException e) {
       close(); // A late answer would be taken for the next segment's.
       throw e;
     }
+    throw new NoSuchFileException("the server has no descriptor " + id);
+  }
+
+  private boolean isGranted() throws IOException {
+    await(() -> socket.read(buffer, 0, 1));
+    return buffer.get(0) == 1;
   }
 
   /** Maps a segment that the server has just made. */
@@ -125,6 +133,9 @@ public final class SegmentSocket {
         throw new IOException("the segment socket does not answer");
       }
       LockSupport.parkNanos(Math.min(20_000 + waited / 4, 10_000_000));
+    }
+    if (answer < 0) {
+      throw new IOException("the server closed the segment socket");
     }
     return answer;
   }

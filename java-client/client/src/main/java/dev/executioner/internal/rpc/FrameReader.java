@@ -17,6 +17,7 @@ import io.grpc.Metadata;
 import io.grpc.Status;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
+import java.nio.file.NoSuchFileException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
@@ -157,8 +158,11 @@ final class FrameReader extends ClientCall.Listener<InterpretResponse> implement
                     connection.transport.thread(),
                     this);
           } catch (IOException | RuntimeException e) {
+            boolean isGone = e instanceof NoSuchFileException || connection.isLost();
             Threads.LOG.log(
-                Level.WARNING, "a session has no lane, so its calls go through the server", e);
+                isGone ? Level.DEBUG : Level.WARNING,
+                "a session has no lane, so its calls go through the server",
+                e);
           }
           interpreter.onOpened(lane);
         });

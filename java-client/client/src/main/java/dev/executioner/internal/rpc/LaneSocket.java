@@ -83,21 +83,32 @@ final class LaneSocket implements EpollIoHandle {
       onEnd.run();
       return;
     }
-    in.limit(in.position() + count).position(0);
-    while (in.remaining() >= HEADER_BYTES) {
-      int length = in.getInt(in.position());
-      if (length < 0 || length > Lane.MAX_FRAME_BYTES || in.getInt(in.position() + 4) != ~length) {
-        registration.cancel();
-        onGarbage.accept("a frame has no valid header");
-        return;
-      } else if (in.remaining() < HEADER_BYTES + length) {
+    if (!split(in.position(in.position() + count), onFrame)) {
+      registration.cancel();
+      onGarbage.accept("a frame has no valid header");
+    }
+  }
+
+  /**
+   * Takes the whole frames out of a buffer that is being filled. False if it holds anything else.
+   */
+  static boolean split(ByteBuffer bytes, Consumer<byte[]> onFrame) {
+    bytes.flip();
+    while (bytes.remaining() >= HEADER_BYTES) {
+      int length = bytes.getInt(bytes.position());
+      if (length < 0
+          || length > Lane.MAX_FRAME_BYTES
+          || bytes.getInt(bytes.position() + 4) != ~length) {
+        return false;
+      } else if (bytes.remaining() < HEADER_BYTES + length) {
         break;
       }
       byte[] frame = new byte[length];
-      in.position(in.position() + HEADER_BYTES).get(frame);
+      bytes.position(bytes.position() + HEADER_BYTES).get(frame);
       onFrame.accept(frame);
     }
-    in.compact();
+    bytes.compact();
+    return true;
   }
 
   /**

@@ -37,6 +37,14 @@ public record Reply(
     return failed(Errors.with(failure, Execution.NOT_STARTED), cause);
   }
 
+  /** This reply, for one step of something that has started. */
+  public Reply started() {
+    return failure == null
+        ? this
+        : new Reply(
+            value, outputs, Errors.with(failure, Execution.STARTED), cause, row, stdout, stderr);
+  }
+
   /** This reply, unless it is a failure. */
   public Reply orThrow() {
     if (failure != null) {

@@ -17,6 +17,10 @@ import java.time.temporal.Temporal;
 /**
  * Between java.time and Python's dates and times, which have no nanoseconds and four-digit years.
  */
+@SuppressWarnings({
+  "JavaDurationGetSecondsGetNano",
+  "JavaLocalDateTimeGetNano"
+}) // Only the fraction is checked.
 final class Times {
   private static final LocalDateTime EPOCH = LocalDateTime.of(1970, 1, 1, 0, 0);
 

@@ -1,0 +1,253 @@
+package dev.executioner.internal.rpc;
+
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+
+import com.google.protobuf.ByteString;
+import com.google.protobuf.Descriptors.FieldDescriptor;
+import com.google.protobuf.InvalidProtocolBufferException;
+import com.google.protobuf.Message;
+import com.google.protobuf.TextFormat;
+import dev.executioner.PyObject;
+import dev.executioner.Value;
+import dev.executioner.array.DType;
+import dev.executioner.array.internal.Handles;
+import dev.executioner.error.ExecutionerException;
+import dev.executioner.internal.proto.Service;
+import dev.executioner.internal.proto.Values;
+import java.io.IOException;
+import java.lang.management.ManagementFactory;
+import java.math.BigInteger;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.Set;
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+
+/**
+ * Seeded mutations of real frames. Each gets a value or a typed error. {@code make fuzz} raises
+ * FUZZ_ROUNDS.
+ */
+@Timeout(3600)
+class FuzzTest {
+  private static final int ROUNDS =
+      Integer.parseInt(System.getenv().getOrDefault("FUZZ_ROUNDS", "20000"));
+  private static final long[] EDGES = {
+    0,
+    1,
+    -1,
+    2,
+    3,
+    7,
+    8,
+    64,
+    Integer.MAX_VALUE,
+    Integer.MIN_VALUE,
+    1L << 32,
+    1L << 62,
+    Long.MAX_VALUE,
+    Long.MIN_VALUE
+  };
+  private static final List<String> TEXTS =
+      List.of(
+          "",
+          "float32",
+          "U3",
+          "S0",
+          "U99999999",
+          "datetime64[7ns]",
+          "bool",
+          "NaN",
+          "1E+999999999",
+          "1E-999999999",
+          "../x",
+          "UTC");
+  private static final List<String> SEEDS =
+      List.of(
+          "sequence { items { none: true } items { big_integer: 'abcdefghij' } items { decimal:"
+              + " '1.50' } items { text: 'a' } items { complex_number { real: 1 } } }",
+          "mapping { keys { integer: 1 } values { sequence { kind: KIND_SET integers: [1, 2] } }"
+              + " keys { binary: 'k' } values { sequence { kind: KIND_TUPLE reals: 1 field_names:"
+              + " 'x' } } }",
+          "sequence { items { date: 3 } items { timedelta { seconds: 1 } } items { datetime {"
+              + " local_microseconds: 5 offset_seconds: 3600 zone: 'Europe/Paris' } } }",
+          "sequence { items { array { dtype: 'U1' shape: [1, 2] data: 'a\\0\\0\\0b\\0\\0\\0' } }"
+              + " items { array { dtype: 'float32' shape: [0, 2] order: ORDER_FORTRAN } } }",
+          "decimal: '15'");
+
+  private final Random random =
+      new Random(Long.parseLong(System.getenv().getOrDefault("FUZZ_SEED", "0")));
+
+  @Test
+  void aValueIsDecodedAndConvertedOrRefusedInLittleMemory() throws IOException {
+    List<Values.Value> seeds = new ArrayList<>();
+    for (String seed : SEEDS) {
+      seeds.add(TextFormat.parse(seed, Values.Value.class));
+    }
+    var thread = (com.sun.management.ThreadMXBean) ManagementFactory.getThreadMXBean();
+    int decoded = 0;
+    for (int round = 0; round < ROUNDS; round++) {
+      long allocated = thread.getCurrentThreadAllocatedBytes();
+      byte[] bytes = disturbed(pick(seeds)).toByteArray();
+      try {
+        Values.Value message =
+            Values.Value.parseFrom(random.nextInt(3) == 0 ? mutated(bytes) : bytes);
+        Value value =
+            new Incoming(new Loans(), Map.of(), FuzzTest::noObject).decode(message, "x", null);
+        decoded++;
+        assertThat(value.toString()).isNotNull();
+        value.as(
+            pick(
+                List.<Class<?>>of(
+                    Object.class,
+                    Object.class,
+                    long.class,
+                    BigInteger.class,
+                    double[].class,
+                    String[][].class,
+                    Set.class)));
+      } catch (InvalidProtocolBufferException | ExecutionerException refused) {
+        assertThat(refused.getMessage()).isNotEmpty();
+      }
+      assertThat(thread.getCurrentThreadAllocatedBytes() - allocated).isLessThan(32 << 20);
+    }
+    assertThat(decoded).isBetween(ROUNDS / 20, ROUNDS - ROUNDS / 20);
+  }
+
+  @Test
+  void aHandleThatPassesLiesInsideItsMemory() {
+    int passed = 0;
+    for (int round = 0; round < ROUNDS; round++) {
+      DType dtype =
+          pick(List.of(DType.UINT8, DType.FLOAT64, DType.COMPLEX64, DType.unicode(99_999_999)));
+      long[] shape =
+          LongStream.generate(() -> edge(random.nextBoolean() ? 5 : EDGES.length))
+              .limit(random.nextInt(4))
+              .toArray();
+      long offset = edge(random.nextBoolean() ? 7 : EDGES.length);
+      long length = edge(EDGES.length);
+      if (catchThrowableOfType(
+              IllegalArgumentException.class, () -> Handles.check(dtype, shape, offset, length, 64))
+          == null) {
+        passed++;
+        assertThat(
+                LongStream.of(shape)
+                    .mapToObj(BigInteger::valueOf)
+                    .reduce(BigInteger.valueOf(dtype.itemSize()), BigInteger::multiply))
+            .isEqualTo(length);
+        assertThat(length).isBetween(0L, 64L);
+        assertThat(offset).isBetween(0L, 64 - length);
+      }
+    }
+    assertThat(passed).isGreaterThan(ROUNDS / 200);
+  }
+
+  @Test
+  void aDamagedLaneGivesNoMoreThanItHad() {
+    for (int round = 0; round < ROUNDS; round++) {
+      byte[] whole = framed(List.of(bytes(20), bytes(20), bytes(20)));
+      byte[] stream = random.nextBoolean() ? whole : mutated(whole);
+      int cut = random.nextInt(stream.length);
+      List<byte[]> frames = new ArrayList<>();
+      ByteBuffer buffer = ByteBuffer.allocate(256).order(ByteOrder.LITTLE_ENDIAN);
+      boolean isValid =
+          LaneSocket.split(buffer.put(stream, 0, cut), frames::add)
+              && LaneSocket.split(buffer.put(stream, cut, stream.length - cut), frames::add);
+      byte[] taken = framed(frames);
+      assertThat(Arrays.copyOf(stream, taken.length)).isEqualTo(taken);
+      assertThat(stream != whole || (isValid && frames.size() == 3)).isTrue();
+    }
+  }
+
+  @Test
+  void chunksMakeTheirArrayOrAnError() {
+    var thread = (com.sun.management.ThreadMXBean) ManagementFactory.getThreadMXBean();
+    for (int round = 0; round < ROUNDS / 10; round++) {
+      long allocated = thread.getCurrentThreadAllocatedBytes();
+      long length = edge(EDGES.length);
+      byte[] data = bytes(4);
+      Download download = new Download(length);
+      download.add(Service.Chunk.newBuilder().setData(ByteString.copyFrom(data)).build());
+      if (length == data.length) {
+        assertThat(download.region().view(0, data.length)).isEqualTo(ByteBuffer.wrap(data));
+      } else {
+        assertThrows(IllegalArgumentException.class, download::region);
+      }
+      assertThat(thread.getCurrentThreadAllocatedBytes() - allocated).isLessThan(32 << 20);
+    }
+  }
+
+  private static PyObject noObject(Values.Object unused) {
+    throw new IllegalArgumentException("there is no session");
+  }
+
+  /** With one field, somewhere inside, set to a value at an edge. */
+  private Message disturbed(Message message) {
+    Message.Builder out = message.toBuilder();
+    List<FieldDescriptor> inner =
+        message.getAllFields().keySet().stream()
+            .filter(field -> field.getJavaType() == FieldDescriptor.JavaType.MESSAGE)
+            .toList();
+    if (!inner.isEmpty() && random.nextInt(5) > 0) {
+      FieldDescriptor field = pick(inner);
+      int index = field.isRepeated() ? random.nextInt(message.getRepeatedFieldCount(field)) : -1;
+      return (index < 0
+              ? out.setField(field, disturbed((Message) message.getField(field)))
+              : out.setRepeatedField(
+                  field, index, disturbed((Message) message.getRepeatedField(field, index))))
+          .build();
+    }
+    FieldDescriptor field = pick(message.getDescriptorForType().getFields());
+    Object value =
+        switch (field.getJavaType()) {
+          case INT -> (int) edge(EDGES.length);
+          case LONG -> edge(EDGES.length);
+          case FLOAT, DOUBLE -> Double.longBitsToDouble(edge(EDGES.length));
+          case BOOLEAN -> random.nextBoolean();
+          case STRING -> pick(TEXTS);
+          case BYTE_STRING -> ByteString.copyFrom(bytes(9));
+          case ENUM -> field.getEnumType().findValueByNumberCreatingIfUnknown(random.nextInt(5));
+          case MESSAGE -> out.newBuilderForField(field).build();
+        };
+    return (field.isRepeated() ? out.addRepeatedField(field, value) : out.setField(field, value))
+        .build();
+  }
+
+  private byte[] mutated(byte[] data) {
+    ByteString whole = ByteString.copyFrom(data);
+    int at = random.nextInt(data.length + 1);
+    return whole
+        .substring(0, at)
+        .concat(ByteString.copyFrom(bytes(3)))
+        .concat(whole.substring(Math.min(data.length, at + random.nextInt(3))))
+        .toByteArray();
+  }
+
+  private static byte[] framed(List<byte[]> frames) {
+    ByteBuffer out = ByteBuffer.allocate(256).order(ByteOrder.LITTLE_ENDIAN);
+    frames.forEach(frame -> out.putInt(frame.length).putInt(~frame.length).put(frame));
+    return Arrays.copyOf(out.array(), out.position());
+  }
+
+  private byte[] bytes(int below) {
+    byte[] bytes = new byte[random.nextInt(below)];
+    random.nextBytes(bytes);
+    return bytes;
+  }
+
+  private long edge(int first) {
+    return EDGES[random.nextInt(first)];
+  }
+
+  private <T> T pick(List<T> choices) {
+    return choices.get(random.nextInt(choices.size()));
+  }
+}

@@ -1,0 +1,63 @@
+"""A server in a real cgroup, below this process's own. Making one takes root."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from executioner import host, wire
+from tests.support.processes import wait_until
+from tests.support.protocol import Client, script, values_of
+from tests.support.server import serve
+
+LIMIT = 512 << 20
+HOLD = "held = [b'x' * (1 << 20) for _ in range({})]"
+
+
+@pytest.fixture
+def group():
+    own = next((each for each in host._cgroups("memory") if (each / "memory.stat").exists()), Path("/proc"))
+    folder = own / f"executioner-test-{os.getpid()}"
+    try:
+        folder.mkdir()
+    except OSError as error:
+        pytest.skip(f"no cgroup can be made: {error}")
+    try:
+        if not (limits := [each for each in ("memory.max", "memory.limit_in_bytes") if (folder / each).exists()]):
+            pytest.skip("this cgroup cannot limit the memory of those below it")
+        (folder / limits[0]).write_text(str(LIMIT))
+        yield folder
+    finally:
+        wait_until(lambda: not (folder / "cgroup.procs").read_text(), "the cgroup is empty")
+        folder.rmdir()
+
+
+def kernel_kills(group):
+    events = next(each for each in (group / "memory.events", group / "memory.oom_control") if each.exists())
+    return int(dict(line.split() for line in events.read_text().splitlines())["oom_kill"])
+
+
+def test_the_guilty_worker_is_stopped_before_the_kernel_steps_in(group):
+    joined = ["sh", "-c", 'echo $$ >"$0" && exec "$@"', str(group / "cgroup.procs")]
+    with serve(launcher=joined) as server, Client(server) as client:
+        assert client.create(LIMIT).failure.limit.value == LIMIT // 2
+        alone = client.run(script(HOLD.format(2000))).failure
+        assert (wire.kind_name(alone), alone.limit.value in (LIMIT, LIMIT // 5 * 4)) == ("limit_exceeded", True)
+
+        innocent = client.stream(session=True).start(script(HOLD.format(150)))
+        assert values_of(innocent.expect("outcome").outcome) == {}
+        for _ in range(5):
+            failure = client.run(script(HOLD.format(380))).failure  # Under its own limit.
+            assert (failure.limit.name, failure.limit.value) == ("container memory", LIMIT)
+
+        # The file cache fills the cgroup too, but the kernel can drop it.
+        cached = "import os, tempfile\nwith tempfile.TemporaryFile(dir='/var/tmp') as file:\n"
+        cached += "    for _ in range(60): file.write(bytes(10 << 20)); os.fsync(file)\n    " + HOLD.format(170)
+        assert values_of(client.run(script(cached))) == {}
+
+        second = client.stream(session=True).start(script(HOLD.format(140)))
+        assert values_of(second.expect("outcome").outcome) == {}
+        assert client.create(180 << 20).failure.limit.name == "container memory"
+        innocent.send(call=wire.Call(id=2, script=script("y = len(held)", "y")))
+        assert values_of(innocent.expect("outcome").outcome) == {"y": 150}
+    assert kernel_kills(group) == 0
