@@ -25,6 +25,12 @@ class UnavailableError(ExecutionerError):
     kind = "unavailable"
 
 
+class UnauthenticatedError(ExecutionerError):
+    """The server wants a token, and did not get its own."""
+
+    kind = "unauthenticated"
+
+
 class CancelledError(ExecutionerError):
     """The caller no longer wants the result."""
 

@@ -4,7 +4,7 @@ import contextlib
 import os
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 _NANOS_PER_TICK = 1_000_000_000 // os.sysconf("SC_CLK_TCK")
@@ -54,10 +54,10 @@ def own_memory(pid: int) -> int:
     )
 
 
-def children(pid: int) -> list[int]:
+def children(pid: int, of_thread: Callable[[int], bool] = bool) -> list[int]:
     if not _LISTS_CHILDREN:
         return [each for each in _numbers_in("/proc") if _stat(each)[1:2] == [b"%d" % pid]]
-    tasks = _numbers_in(f"/proc/{pid}/task")
+    tasks = filter(of_thread, _numbers_in(f"/proc/{pid}/task"))
     return [int(child) for task in tasks for child in _read(f"/proc/{pid}/task/{task}/children").split()]
 
 

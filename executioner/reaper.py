@@ -62,11 +62,15 @@ def sweep(spared: Collection[int] = ()) -> None:
 
 
 def kill_started_since(pid: int, moment: procfs.Moment) -> set[int]:
-    """Kill the children that a process has started or adopted since then, with theirs. Returns them all."""
+    """Kill the children that a process has started or adopted since then, with theirs. Returns them all.
+
+    Those of a background thread that is older are not the main thread's doing, and stay.
+    """
     killed: set[int] = set()
     give_up = time.monotonic() + _SWEEP_SECONDS
     while time.monotonic() < give_up:
-        found = procfs.with_descendants(filter(moment.precedes, procfs.children(pid)))
+        own = procfs.children(pid, lambda thread: thread == pid or moment.precedes(thread))
+        found = procfs.with_descendants(filter(moment.precedes, own))
         if not (running := set(filter(procfs.is_running, found))):
             break
         killed |= running
@@ -87,3 +91,9 @@ def die_with(pipe: int) -> None:
         fcntl.fcntl(pipe, fcntl.F_SETOWN, -os.getpid())
         fcntl.fcntl(pipe, fcntl.F_SETSIG, signal.SIGKILL)
         fcntl.fcntl(pipe, fcntl.F_SETFL, os.O_ASYNC)
+
+
+def volunteer_for_the_oom_killer() -> None:
+    """Where the kernel must choose, a worker is a smaller loss than the JVM or the server."""
+    with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "wb", buffering=0) as score:
+        score.write(b"1000")

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
@@ -48,6 +49,24 @@ def share(text: str) -> float:
     raise ValueError("expected a fraction above 0 and up to 1")
 
 
+def switch(text: str) -> bool:
+    if text.lower() not in ("1", "true", "yes", "0", "false", "no"):
+        raise ValueError("expected true or false")
+    return text.lower() in ("1", "true", "yes")
+
+
+def log_level(text: str) -> str:
+    if text.lower() not in ("debug", "info", "warning", "error"):
+        raise ValueError("expected debug, info, warning or error")
+    return text.upper()
+
+
+def existing_path(text: str) -> str:
+    if not os.path.exists(text):
+        raise ValueError(f"{text} does not exist")
+    return os.path.realpath(text)
+
+
 def seconds(text: str) -> float:
     try:
         value = float(text)
@@ -88,8 +107,36 @@ class Settings:
     bind: tuple[str, ...] = field(
         default=(),
         metadata=_about(
-            str, "TARGET", "listen on unix:///PATH (default: a socket in a folder of this user's own)", repeated=True
+            str,
+            "TARGET",
+            "listen on unix:///PATH or HOST:PORT (default: a socket in a folder of this user's own)",
+            repeated=True,
         ),
+    )
+    socket_group: str = field(default="", metadata=_about(str, "GROUP", "also let this group open the Unix sockets"))
+    token_file: str = field(
+        default="", metadata=_about(str, "FILE", "the token that clients must have (or set EXECUTIONER_TOKEN)")
+    )
+    tls_cert: str = field(default="", metadata=_about(str, "FILE", "the certificate chain for TCP, in PEM"))
+    tls_key: str = field(default="", metadata=_about(str, "FILE", "its private key, in PEM"))
+    tls_client_ca: str = field(
+        default="", metadata=_about(str, "FILE", "demand client certificates that this authority has signed")
+    )
+    insecure_plaintext: bool = field(
+        default=False,
+        metadata=_about(switch, "", "serve beyond loopback without TLS, where the token can be overheard"),
+    )
+    sandbox: bool = field(default=False, metadata=_about(switch, "", "confine workers with Landlock and seccomp"))
+    sandbox_read: tuple[str, ...] = field(
+        default=(), metadata=_about(existing_path, "PATH", "let confined workers read this", repeated=True)
+    )
+    sandbox_write: tuple[str, ...] = field(
+        default=(), metadata=_about(existing_path, "PATH", "let confined workers read and write this", repeated=True)
+    )
+    sandbox_network: bool = field(default=False, metadata=_about(switch, "", "let confined workers use TCP and UDP"))
+    metrics: str = field(default="", metadata=_about(str, "HOST:PORT", "serve Prometheus metrics here, at /metrics"))
+    log_level: str = field(
+        default="INFO", metadata=_about(log_level, "LEVEL", "debug, info, warning or error (default: info)")
     )
     workers: int = field(
         default_factory=lambda: max(2, host.cores()),

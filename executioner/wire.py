@@ -25,6 +25,7 @@ from executioner.v1.service_pb2 import (
 )
 from executioner.v1.service_pb2 import InterpretRequest as Request
 from executioner.v1.service_pb2 import InterpretResponse as Response
+from executioner.v1.status_pb2 import StatusRequest, StatusResponse, WorkerStatus
 from executioner.v1.value_pb2 import Array, ArraySpec, DateTime, Mapping, Object, Sequence, Value
 
 __all__ = [
@@ -32,7 +33,7 @@ __all__ = [
     "CreateSegmentRequest", "CreateSegmentResponse", "DateTime", "Death", "Ended", "Failure", "FreeSegmentsRequest",
     "FreeSegmentsResponse", "Invoke", "Lane", "Limit", "Mapping", "Object", "Open", "Opened", "Operation", "Outcome",
     "Output", "Printed", "Progress", "PythonError", "Reply", "Request", "Response", "RunRequest", "RunResponse",
-    "Script", "Sequence", "Stopping", "Value", "Variable",
+    "Script", "Sequence", "StatusRequest", "StatusResponse", "Stopping", "Value", "Variable", "WorkerStatus",
 ]  # fmt: skip
 
 PROTOCOL_VERSION = 1
@@ -72,4 +73,8 @@ def stopped(*, deadline: bool, message: str, started: bool = False) -> Failure:
 
 
 def kind_name(failure: Failure) -> str:
-    return str(Failure.Kind.Name(failure.kind)).removeprefix("KIND_").lower()
+    return (
+        str(Failure.Kind.Name(failure.kind if failure.kind in Failure.Kind.values() else 0))
+        .removeprefix("KIND_")
+        .lower()
+    )

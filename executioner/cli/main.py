@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import logging
 import os
 import sys
 from collections.abc import Sequence
@@ -10,7 +9,7 @@ from typing import NoReturn
 
 import executioner
 from executioner import settings
-from executioner.cli import report
+from executioner.cli import connecting, report
 from executioner.errors import CancelledError, ExecutionerError, InvalidRequestError, UnavailableError
 
 _RUN_EXAMPLES = """examples:
@@ -40,7 +39,8 @@ def _parser() -> _Parser:
             name, help=purpose, description=purpose, epilog=examples, formatter_class=layout, allow_abbrev=False
         )
 
-    add = command("run", "run a script in a fresh interpreter", _RUN_EXAMPLES).add_argument
+    run = command("run", "run a script in a fresh interpreter", _RUN_EXAMPLES)
+    add = run.add_argument
     add("file", nargs="?", metavar="FILE", help="the script, or - for standard input; its own arguments follow --")
     add("-c", dest="code", metavar="CODE", help="the script's text")
     add(
@@ -53,23 +53,27 @@ def _parser() -> _Parser:
     )
     add("-s", dest="texts", action="append", default=[], metavar="NAME=TEXT", help="an input that is plain text")
     add("-o", dest="outputs", action="append", default=[], metavar="NAME", help="an output; or NAME=FILE (.json, .npy)")
-    for name, metavar, purpose in (
-        ("timeout", "SECONDS", "kill the script after this long"),
-        ("memory-limit", "SIZE", "kill the script if it and its children need more"),
-        ("connect", "TARGET", "use the server at unix:///PATH, and start none"),
-    ):
-        variable = f"EXECUTIONER_{name.upper().replace('-', '_')}"
-        add(f"--{name}", metavar=metavar, default=os.environ.get(variable) or None, help=f"{purpose} ({variable})")
+    connecting.add_flag(run, "timeout", "SECONDS", "kill the script after this long")
+    connecting.add_flag(run, "memory-limit", "SIZE", "kill the script if it and its children need more")
+    connecting.add_flag(run, "sandbox", "", "confine the script; with --connect, insist that the server does")
     add("--json", action="store_true", help="print one JSON object, and nothing else")
+    connecting.add_flags(run, "use the server at unix:///PATH or HOST:PORT, and start none")
+
+    about_target = "the server; the default is where serve would listen"
+    status = command("status", "show a server's workers, what they are running, and its memory", "")
+    status.add_argument("--json", action="store_true", help="print one JSON object, and nothing else")
+    connecting.add_flags(status, about_target)
+    connecting.add_flags(
+        command("health", "exit with 0 if a server can start workers; needs no token", ""), about_target
+    )
 
     add = command("serve", "serve clients until stopped", _SERVE_EXAMPLE).add_argument
     for each in settings.SETTINGS:
-        add(
-            each.flag,
-            action="append" if each.repeated else "store",
-            metavar=each.metavar,
-            help=each.help.replace("%", "%%"),
-        )
+        help = each.help.replace("%", "%%")
+        if each.metavar:
+            add(each.flag, action="append" if each.repeated else "store", metavar=each.metavar, help=help)
+        else:
+            add(each.flag, action="store_const", const="true", help=help)
     add("--embedded", action="store_true", help=argparse.SUPPRESS)  # For clients that start their own server.
     return parser
 
@@ -111,8 +115,12 @@ def _dispatch(words: list[str]) -> int:
 
             return run(options, script_arguments)
         if script_arguments:
-            raise InvalidRequestError("serve takes no arguments after --")
-        return _serve(options)
+            raise InvalidRequestError(f"{options.command} takes no arguments after --")
+        if options.command == "serve":
+            return _serve(options)
+        from executioner.cli import status
+
+        return status.status(options) if options.command == "status" else status.health(options)
     except KeyboardInterrupt:
         return _failed(CancelledError("interrupted"), ours)
     except ExecutionerError as error:
@@ -122,10 +130,11 @@ def _dispatch(words: list[str]) -> int:
 def _serve(options: argparse.Namespace) -> int:
     from executioner.server.serve import serve
 
-    level = logging.WARNING if options.embedded else logging.INFO
-    logging.basicConfig(level=level, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    alone = {"EXECUTIONER_CLIENT_SHARE": "1"} if options.embedded else {}
-    serve(settings.resolve(vars(options), alone | dict(os.environ)), embedded=options.embedded)
+    variables = dict(os.environ)
+    if options.embedded:  # It has one client, which logs for itself. Its owner's variables may be meant for a sidecar.
+        variables = {"EXECUTIONER_CLIENT_SHARE": "1", "EXECUTIONER_LOG_LEVEL": "warning"} | variables
+        variables.pop("EXECUTIONER_METRICS", None)
+    serve(settings.resolve(vars(options), variables), embedded=options.embedded)
     return 0
 
 

@@ -72,6 +72,8 @@ def describe(failure: wire.Failure) -> dict[str, Any]:
     error["execution"] = {wire.execution(True): "started", wire.execution(False): "not_started"}.get(
         failure.execution, "unknown"
     )
+    if failure.call_id:
+        error["call_id"] = failure.call_id
     if failure.HasField("python"):
         error |= {"type": failure.python.type, "line": failure.python.line or None}
     elif cause := failure.death.WhichOneof("cause"):

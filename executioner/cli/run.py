@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from executioner import settings, wire
-from executioner.cli import report
+from executioner.cli import connecting, report
 from executioner.client.embedded import embedded_server
 from executioner.errors import ExecutionerError, InvalidRequestError
 
@@ -22,10 +22,14 @@ def run(options: argparse.Namespace, arguments: list[str]) -> int:
     script = _script(options, arguments)
     timeout = _parsed("--timeout", options.timeout, settings.seconds)
     memory_limit = _parsed("--memory-limit", options.memory_limit, settings.size)
+    options.sandbox = connecting.is_on("--sandbox", options.sandbox)
     if options.connect is not None:
-        return _run(options, script, timeout, wire.Open(memory_limit=memory_limit), lambda: options.connect)
-    with embedded_server([f"--memory-limit={memory_limit}"] if memory_limit else []) as target:
-        return _run(options, script, timeout, wire.Open(), target)
+        return _run(options, script, timeout, wire.Open(memory_limit=memory_limit), None)
+    flags = [f"--memory-limit={memory_limit}"] if memory_limit else []
+    if options.sandbox:
+        flags.append("--sandbox")
+    with embedded_server(flags) as own_target:
+        return _run(options, script, timeout, wire.Open(), own_target)
 
 
 def _parsed(flag: str, text: str | None, parse: Callable[[str], T]) -> T | None:
@@ -40,18 +44,20 @@ def _run(
     script: wire.Script,
     timeout: float | None,
     opening: wire.Open,
-    target: Callable[[], str],
+    own_target: Callable[[], str] | None,
 ) -> int:
     from executioner.cli import inputs, outputs  # numpy and gRPC load while the server starts.
+    from executioner.client.channel import Channel, Credentials
     from executioner.client.connection import Connection
 
     sys.set_int_max_str_digits(0)
     values = inputs.read(options.inputs, options.texts)
     destinations = outputs.plan(options.outputs)
     script.outputs.extend(wire.Output(name=name) for name in dict.fromkeys(name for name, _ in destinations))
-    with contextlib.closing(Connection(target())) as connection:
+    channel = Channel(own_target(), Credentials()) if own_target else connecting.channel(options)
+    with contextlib.closing(Connection(channel)) as connection:
         printer = report.Report(as_json=options.json, output_limit=connection.welcome.output_limit)
-        result = connection.run(opening, script, values, timeout, printer.printed)
+        result = connection.run(opening, script, values, timeout, printer.printed, needs_sandbox=options.sandbox)
     if result.failure:
         return printer.finish({}, report.describe(result.failure))
     try:

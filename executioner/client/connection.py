@@ -1,11 +1,10 @@
 """A client's connection to a server, and a run over it."""
 
 import contextlib
-import os
+import functools
 import queue
 import threading
 import time
-import urllib.parse
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,13 +13,13 @@ import grpc
 
 from executioner import wire
 from executioner.client.arrays import Downloads, Uploads
+from executioner.client.channel import ANSWER_SECONDS, Channel
 from executioner.data.decode import decode
 from executioner.data.encode import Encoder
 from executioner.data.transfers import Assembler
-from executioner.errors import ExecutionerError, InvalidRequestError, UnavailableError, message_too_large
+from executioner.errors import ExecutionerError, InvalidRequestError, message_too_large
 
 _CALL = 1
-_ATTACH_SECONDS = 30
 # How long to wait, after a cancel, for the last output and for the word on whether the code had started.
 _STOP_SECONDS = 2.0
 
@@ -32,13 +31,9 @@ class Result:
 
 
 class Connection:
-    def __init__(self, target: str) -> None:
-        if not target.startswith("unix:///"):
-            raise InvalidRequestError(f"cannot connect to {target!r}: a target must be unix:// and an absolute path")
-        self._target = target
-        options = [("grpc.default_authority", "localhost"), ("grpc.max_receive_message_length", -1)]
-        address = "unix:" + urllib.parse.quote(os.fsencode(target.removeprefix("unix://")))
-        self._channel = grpc.insecure_channel(address, options)
+    def __init__(self, channel: Channel) -> None:
+        """Takes over the channel."""
+        self._channel = channel
         try:
             self.welcome = self._attach()
         except BaseException:
@@ -55,8 +50,14 @@ class Connection:
         inputs: Mapping[str, Any],
         timeout: float | None,
         on_printed: Callable[[wire.Printed], None],
+        *,
+        needs_sandbox: bool,
     ) -> Result:
         """Run a script in a fresh interpreter. Ctrl-C cancels it."""
+        if self.welcome.HasField("failure"):
+            return Result(failure=self.welcome.failure)
+        if needs_sandbox and not self.welcome.sandbox:
+            raise InvalidRequestError(f"the server at {self._channel.target} has no sandbox; start it with --sandbox")
         uploads, limit = Uploads(), self.welcome.message_limit
         encoder = Encoder(uploads, limit, self.welcome.depth_limit)
         call = wire.Call(id=_CALL, script=script)
@@ -64,25 +65,29 @@ class Connection:
             encoder.encode(value, call.script.inputs.add(name=name).value, name)
         if call.ByteSize() > limit:
             raise message_too_large("this call", limit)
-        method = self._channel.stream_stream(
+        method = self._channel.grpc.stream_stream(
             f"/{wire.SERVICE}/Interpret", wire.Request.SerializeToString, wire.Response.FromString
         )
-        with contextlib.closing(_Stream(method, self._target)) as stream:
+        with contextlib.closing(
+            _Stream(functools.partial(method, metadata=self._channel.metadata), str(self._channel.target))
+        ) as stream:
             opening.client = self.welcome.client
             stream.send([wire.Request(open=opening)])
             return _Run(stream, uploads.frames(call), on_printed).result(timeout)
 
     def _attach(self) -> wire.AttachResponse:
-        method = self._channel.unary_stream(
+        method = self._channel.grpc.unary_stream(
             f"/{wire.SERVICE}/Attach", wire.AttachRequest.SerializeToString, wire.AttachResponse.FromString
         )
-        self._attachment = method(wire.AttachRequest(protocol_version=wire.PROTOCOL_VERSION))
-        give_up = threading.Timer(_ATTACH_SECONDS, self._attachment.cancel)
+        self._attachment = method(
+            wire.AttachRequest(protocol_version=wire.PROTOCOL_VERSION), metadata=self._channel.metadata
+        )
+        give_up = threading.Timer(ANSWER_SECONDS, self._attachment.cancel)
         give_up.start()
         try:
             welcome: wire.AttachResponse = next(self._attachment)
         except grpc.RpcError as error:
-            raise UnavailableError(f"no server answers at {self._target}: {error.details()}") from None
+            raise self._channel.explain(error) from None
         finally:
             give_up.cancel()
         wire.check_version(wire.PROTOCOL_VERSION, welcome.protocol_version)
@@ -172,5 +177,5 @@ class _Run:
             self._stream.send([wire.Request(cancel=wire.Cancel(call_id=_CALL, deadline=deadline))])
             with contextlib.suppress(queue.Empty, KeyboardInterrupt):
                 frame = self._last_frame(time.monotonic() + _STOP_SECONDS)
-                failure.execution = frame.ended.failure.execution
+                failure.execution, failure.call_id = frame.ended.failure.execution, frame.ended.failure.call_id
         return Result(failure=failure)

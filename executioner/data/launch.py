@@ -1,8 +1,17 @@
 """What the server tells the template, and the template a worker, when it starts them."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import NamedTuple, Self
+
+
+class Sandbox(NamedTuple):
+    """What a confined worker may use, besides its own folder."""
+
+    readable: Sequence[str]
+    writable: Sequence[str]
+    network: bool
 
 
 @dataclass(frozen=True)
@@ -13,6 +22,7 @@ class Launch:
     code_limit: int
     depth_limit: int
     handle_limit: int
+    sandbox: Sandbox | None
 
     def dumps(self) -> str:
         return json.dumps(asdict(self))
@@ -20,7 +30,10 @@ class Launch:
     @classmethod
     def loads(cls, text: str) -> Self:
         fields = json.loads(text)
-        return cls(**fields | {"preload": tuple(fields["preload"])})
+        return cls(
+            **fields
+            | {"preload": tuple(fields["preload"]), "sandbox": fields["sandbox"] and Sandbox(*fields["sandbox"])}
+        )
 
 
 class Descriptors(NamedTuple):

@@ -1,6 +1,10 @@
 """Where a worker keeps its snippets' source files: `DIRECTORY/NUMBER/NAME`."""
 
+import contextlib
+import os
 import re
+import shutil
+import stat
 
 
 def source_path(directory: str, number: int, name: str) -> str:
@@ -10,3 +14,20 @@ def source_path(directory: str, number: int, name: str) -> str:
 def tidy(text: str, directory: str) -> str:
     """`text` with those paths cut down to the names. The files are gone by the time that anyone reads a traceback."""
     return re.sub(re.escape(directory) + r"/\d+/", "", text)
+
+
+def remove(directory: str) -> None:
+    """Also what a snippet has made read-only. A tree that is too deep for Python stays."""
+    with contextlib.suppress(RecursionError):
+        shutil.rmtree(directory, ignore_errors=True)
+        if os.path.lexists(directory):
+            _open_up(directory)
+            shutil.rmtree(directory, ignore_errors=True)
+
+
+def _open_up(folder: str) -> None:
+    with contextlib.suppress(OSError):
+        if stat.S_ISDIR(os.lstat(folder).st_mode):
+            os.chmod(folder, 0o700)
+            for name in os.listdir(folder):
+                _open_up(os.path.join(folder, name))

@@ -8,6 +8,7 @@ import mmap
 import os
 import signal
 import struct
+import time
 from collections.abc import Collection
 
 from executioner.data import segments
@@ -20,9 +21,13 @@ INTERRUPT = getattr(signal, "SIGRTMIN", signal.SIGUSR1 - 7) + 7
 TAKEN_CALL, STARTED_CALL, FINISHED_CALL, STARTED_ROW, NESTED_ROW, HAS_READ_ONLY = range(6)
 # The `procfs.Moment` at which a session's latest call began.
 BEGAN_TICK, BEGAN_PID = 6, 7
+# On the monotonic clock, when the running call began. Then the time of all successful calls, and how many of them
+# there were for each bit length of their nanoseconds.
+BEGAN_NANOS, TOTAL_NANOS, DURATIONS = 8, 9, 10
+_DURATION_COUNT = 65
 # Written by the server. After DRAINING a worker takes up no further call.
-DRAINING, CANCELLED_COUNT, _CANCELLED = range(8, 11)
-_WORDS = 128
+DRAINING, CANCELLED_COUNT, _CANCELLED = range(75, 78)
+_WORDS = 256
 _STACK_OFFSET = 8 * _WORDS
 _SIZE = 32 << 10
 
@@ -35,6 +40,12 @@ class ServerView:
 
     def word(self, index: int) -> int:
         return int.from_bytes(os.pread(self.descriptor, 8, 8 * index), "little")
+
+    def durations(self) -> tuple[int, ...]:
+        """`TOTAL_NANOS`, and the counts that follow it."""
+        return struct.unpack(
+            f"{1 + _DURATION_COUNT}Q", os.pread(self.descriptor, 8 * (1 + _DURATION_COUNT), 8 * TOTAL_NANOS)
+        )
 
     def set_cancelled(self, calls: Collection[int]) -> None:
         listed = sorted(calls)[_CANCELLED - _WORDS :]
@@ -55,6 +66,11 @@ class WorkerView:
         self.words = memoryview(mmap.mmap(descriptor, _STACK_OFFSET)).cast("Q")
         self.stack_descriptor = descriptor
         os.lseek(descriptor, _STACK_OFFSET, os.SEEK_SET)
+
+    def count_success(self) -> None:
+        nanos = max(0, time.monotonic_ns() - self.words[BEGAN_NANOS])
+        self.words[TOTAL_NANOS] += nanos
+        self.words[DURATIONS + nanos.bit_length()] += 1
 
     def is_cancelled(self, call: int) -> bool:
         count = self.words[CANCELLED_COUNT]

@@ -12,6 +12,7 @@ from executioner.supervisor.supervisor import Client
 
 _TICKET_BYTES = 32
 _TICKET_SECONDS = 30
+_MAX_STRANGERS = 128
 
 
 class Tickets:
@@ -44,9 +45,15 @@ class Tickets:
             except OSError:  # Out of descriptors, for now.
                 await asyncio.sleep(0.1)
                 continue
+            # A real client presents its ticket at once, so strangers can only crowd out each other.
+            strangers = [task for task, owner in self._connections.items() if owner is None]
+            for task in strangers[:-_MAX_STRANGERS]:
+                task.cancel()
             task = asyncio.create_task(self._serve(connection))
+            task.add_done_callback(lambda _, accepted=connection: accepted.close())  # type: ignore[misc]
             self._connections[task] = None
             task.add_done_callback(self._connections.pop)
+            await asyncio.sleep(0)
 
     async def _serve(self, connection: socket.socket) -> None:
         with connection, contextlib.suppress(OSError):

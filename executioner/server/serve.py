@@ -5,14 +5,16 @@ import contextlib
 import json
 import os
 import resource
-import shutil
 import signal
-import urllib.parse
+from pathlib import Path
 
-from executioner import wire
-from executioner.server import sockets
-from executioner.server.segment_socket import Tickets
+from executioner import targets
+from executioner.data import scratch
+from executioner.data.launch import Sandbox
+from executioner.sandbox import policy
+from executioner.server import access, logs, metrics, sockets
 from executioner.settings import Settings
+from executioner.supervisor.ledger import log
 from executioner.supervisor.supervisor import Supervisor
 
 
@@ -22,56 +24,55 @@ def serve(settings: Settings, *, embedded: bool) -> None:
         # Ctrl-C goes to the owner's whole process group, but the owner may want to use us while it shuts down.
         with contextlib.suppress(PermissionError):
             os.setsid()
+    logs.start(settings.log_level)
     _raise_descriptor_limit()
     directory = sockets.make_runtime_directory()
     try:
-        targets = [f"unix://{directory}/server.sock"] if embedded else settings.bind or [sockets.default_target()]
-        paths = list(dict.fromkeys(map(sockets.path_of, targets)))
-        asyncio.run(_serve(settings, directory, paths, embedded))
+        entry = access.Access([targets.Target(f"{directory}/server.sock")]) if embedded else access.of(settings)
+        if not (embedded or settings.bind):
+            sockets.make_private(Path(entry.targets[0].path).parent)
+        sandbox = policy.of(settings, [settings.token_file, settings.tls_key, directory])
+        asyncio.run(_serve(settings, directory, entry, sandbox, embedded))
     finally:
-        shutil.rmtree(directory, ignore_errors=True)
+        scratch.remove(directory)
 
 
-async def _serve(settings: Settings, directory: str, paths: list[str], embedded: bool) -> None:
+async def _serve(
+    settings: Settings, directory: str, entry: access.Access, sandbox: Sandbox | None, embedded: bool
+) -> None:
     stop, stop_now = _stop_signals(embedded)
-    supervisor = Supervisor(settings, directory, os.environ)
+    supervisor = Supervisor(settings, directory, os.environ, sandbox)
     async with contextlib.AsyncExitStack() as stack:
         stack.push_async_callback(supervisor.close)
         # Only now, so that the template imports numpy meanwhile, and workers do not inherit this variable.
         os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
-        import grpc
+        from executioner.server.listening import Listening
 
-        from executioner.server import health
-        from executioner.server.service import Service
-
-        tickets = Tickets()
-        service = Service(supervisor, tickets)
-        options = [("grpc.max_receive_message_length", settings.message_limit + wire.MESSAGE_SLACK)]
-        # By default gRPC drops calls, at random and without a word, once a thousand wait for the event loop.
-        options += [(f"grpc.server.max_pending_requests{limit}", 1 << 30) for limit in ("", "_hard_limit")]
-        # The limits' own errors come first. This is for a client that opens streams and says nothing on them.
-        streams = 2 * (settings.queue_limit + settings.session_limit + settings.workers) + 10_000
-        options.append(("grpc.max_concurrent_streams", min(streams, 1 << 30)))
-        server = grpc.aio.server(handlers=[service.handler(), health.handler(supervisor)], options=options)
-        for path in paths:
-            claim = sockets.claimed(path, lambda path: server.add_insecure_port("unix:" + urllib.parse.quote(path)))
-            stack.callback(asyncio.create_task(tickets.accept(stack.enter_context(claim))).cancel)
+        listening = Listening(supervisor, entry, stack)
+        announcement = {"ready": True, "targets": [str(each) for each in listening.targets], "pid": os.getpid()}
+        if settings.metrics:
+            exporter = await metrics.start(settings.metrics, supervisor)
+            stack.callback(exporter.close)
+            announcement["metrics_port"] = exporter.sockets[0].getsockname()[1]
         ready = asyncio.ensure_future(supervisor.spares.wait_until_ready())
         await asyncio.wait([ready, stop], return_when=asyncio.FIRST_COMPLETED)
         if not ready.done():
             ready.cancel()
             return
         ready.result()
-        await server.start()
-        announcement = {"ready": True, "targets": [f"unix://{path}" for path in paths], "pid": os.getpid()}
+        await listening.server.start()
+        log.info(
+            "the server is ready", extra={"fields": {"targets": announcement["targets"], "sandbox": bool(sandbox)}}
+        )
         print(json.dumps(announcement), flush=True)
         await stop
+        log.info("the server is stopping")
         draining = asyncio.ensure_future(supervisor.drain())
         await asyncio.wait([draining, stop_now], timeout=settings.drain, return_when=asyncio.FIRST_COMPLETED)
         draining.cancel()
         await supervisor.close()  # First, so that calls in flight are told why they end.
-        service.stop()
-        await server.stop(grace=1)
+        listening.service.stop()
+        await listening.server.stop(grace=1)
 
 
 def _stop_signals(embedded: bool) -> tuple[asyncio.Future[None], asyncio.Future[None]]:

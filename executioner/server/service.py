@@ -8,7 +8,7 @@ import grpc
 from google.protobuf.message import DecodeError
 
 import executioner
-from executioner import wire
+from executioner import procfs, wire
 from executioner.errors import ExecutionerError, InvalidRequestError, OverloadedError
 from executioner.server import unary
 from executioner.server.segment_socket import Tickets
@@ -22,7 +22,8 @@ _MAX_OPEN_BYTES = 128 << 10  # It stays in memory while its run waits.
 
 
 class Service:
-    def __init__(self, supervisor: Supervisor, tickets: Tickets) -> None:
+    def __init__(self, supervisor: Supervisor, tickets: Tickets, segment_socket: str) -> None:
+        self._segment_socket = segment_socket
         self._supervisor = supervisor
         self._tickets = tickets
         self._stopping = asyncio.Event()
@@ -41,6 +42,7 @@ class Service:
             "Interpret": grpc.stream_stream_rpc_method_handler(self._interpret),  # Relays bytes as they are.
             "CreateSegment": one(self._create_segment, wire.CreateSegmentRequest.FromString, serialize),
             "FreeSegments": one(self._free_segments, wire.FreeSegmentsRequest.FromString, serialize),
+            "Status": one(self._status, wire.StatusRequest.FromString, serialize),
         }
         return grpc.method_handlers_generic_handler(wire.SERVICE, methods)
 
@@ -49,6 +51,11 @@ class Service:
 
     async def _run(self, request: wire.RunRequest, context: Context) -> wire.RunResponse:
         return await unary.run(self._supervisor, self._unary_bytes, request)
+
+    async def _status(self, request: wire.StatusRequest, context: Context) -> wire.StatusResponse:
+        status = await self._supervisor.status()
+        await asyncio.to_thread(_measure, status)
+        return status
 
     async def _attach(self, request: wire.AttachRequest, context: Context) -> None:
         response = wire.AttachResponse(protocol_version=wire.PROTOCOL_VERSION, server_version=executioner.__version__)
@@ -64,6 +71,7 @@ class Service:
         response.message_limit, response.output_limit = settings.message_limit, settings.output_limit
         response.depth_limit, response.handle_limit = settings.depth_limit, settings.handle_limit
         response.call_queue_limit, response.queue_timeout_seconds = settings.call_queue_limit, settings.queue_timeout
+        response.segment_socket, response.sandbox = self._segment_socket, settings.sandbox
         response.grace_seconds = settings.grace
         try:
             with self._tickets.issued_to(client) as response.ticket:
@@ -80,7 +88,8 @@ class Service:
             del first
             interpreter = await self._supervisor.open(self._supervisor.client(request.client), request)
         except ExecutionerError as error:
-            await context.write(wire.Response(ended=wire.Ended(failure=wire.failure_of(error))).SerializeToString())
+            failure = self._supervisor.ledger.refusal(wire.failure_of(error))
+            await context.write(wire.Response(ended=wire.Ended(failure=failure)).SerializeToString())
             return
         reading = asyncio.create_task(_relay_requests(context, interpreter))
         try:
@@ -103,6 +112,11 @@ class Service:
         with contextlib.suppress(ExecutionerError):  # The segments of a client that is not attached are gone already.
             await self._supervisor.client(request.client).free_segments(list(request.segments))
         return wire.FreeSegmentsResponse()
+
+
+def _measure(status: wire.StatusResponse) -> None:
+    for worker in status.workers:
+        worker.memory_bytes = sum(map(procfs.own_memory, procfs.with_descendants([worker.pid])))
 
 
 def _parse_open(body: bytes) -> wire.Open:

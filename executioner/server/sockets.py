@@ -1,4 +1,4 @@
-"""Where the server listens: Unix sockets that no other user can open."""
+"""Where the server listens: Unix sockets that only its own user, or one group, can open."""
 
 import contextlib
 import fcntl
@@ -22,32 +22,32 @@ def make_runtime_directory() -> str:
     return tempfile.mkdtemp(prefix="executioner-", dir=None if short_enough else "/tmp")
 
 
-def default_target() -> str:
-    runtime = os.environ.get("XDG_RUNTIME_DIR", "")
-    folder = Path(runtime, "executioner") if os.path.isdir(runtime) else Path(f"/tmp/executioner-{os.getuid()}")
+def make_private(folder: Path) -> None:
     folder.mkdir(mode=0o700, exist_ok=True)
     found = folder.lstat()
     if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid() or found.st_mode & 0o077:
         raise UnavailableError(f"{folder} is not a folder private to this user; remove it, or pass --bind")
-    return f"unix://{folder}/server.sock"
 
 
-def path_of(target: str) -> str:
-    path = target.removeprefix("unix://")
-    if not target.startswith("unix:///"):
-        raise InvalidRequestError(f"cannot listen on {target!r}: a target must be unix:// and an absolute path")
-    if (length := len(os.fsencode(path))) > _MAX_PATH_BYTES:
-        raise InvalidRequestError(f"the socket path {path} has {length} bytes, and at most {_MAX_PATH_BYTES} work")
-    return path
+def abstract_listener(name: str) -> socket.socket:
+    """All in this network namespace can connect, such as the containers of a pod. Only a ticket gets further."""
+    listener = socket.socket(socket.AF_UNIX)
+    listener.bind("\0" + name)
+    listener.listen(128)
+    listener.setblocking(False)
+    return listener
 
 
 @contextlib.contextmanager
-def claimed(path: str, bind_grpc: Callable[[str], object]) -> Iterator[socket.socket]:
+def claimed(path: str, group: int | None, bind_grpc: Callable[[], object]) -> Iterator[socket.socket]:
     """Listen for gRPC at `path`, and give the segment socket beside it."""
+    if (length := len(os.fsencode(path))) > _MAX_PATH_BYTES:
+        raise InvalidRequestError(f"the socket path {path} has {length} bytes, and at most {_MAX_PATH_BYTES} work")
     with contextlib.ExitStack() as stack:
         # A socket gets its mode from the umask. No other thread makes files at this point.
         umask = os.umask(0o077)
         try:
+            new_folders = [each for each in Path(path).parents if not each.exists()]
             os.makedirs(os.path.dirname(path), exist_ok=True)
             _lock(path, stack)
             for each in (path, path + SEGMENT_SUFFIX):
@@ -57,12 +57,23 @@ def claimed(path: str, bind_grpc: Callable[[str], object]) -> Iterator[socket.so
             listener.bind(path + SEGMENT_SUFFIX)
             listener.listen(128)
             listener.setblocking(False)
-            bind_grpc(path)
+            bind_grpc()
+            if group is not None:
+                _share([*new_folders, Path(path), Path(path + SEGMENT_SUFFIX)], group)
         except (OSError, RuntimeError) as error:
             raise UnavailableError(f"cannot listen on {path}: {error}") from None
         finally:
             os.umask(umask)
         yield listener
+
+
+def _share(paths: list[Path], group: int) -> None:
+    try:
+        for path in paths:
+            os.chown(path, -1, group)
+            path.chmod(0o710 if path.is_dir() else 0o660)
+    except PermissionError:
+        raise InvalidRequestError(f"--socket-group is {group}, but this user is not in that group") from None
 
 
 def _lock(path: str, stack: contextlib.ExitStack) -> None:

@@ -35,9 +35,9 @@ async def run(supervisor: Supervisor, held_bytes: Quota, request: wire.RunReques
         return await _follow(interpreter, request.script, deadline, supervisor.settings.output_limit)
     except TimeoutError:
         message = "the run passed its deadline while it waited for a worker"
-        return wire.RunResponse(failure=wire.stopped(deadline=True, message=message))
+        return wire.RunResponse(failure=supervisor.ledger.refusal(wire.stopped(deadline=True, message=message)))
     except ExecutionerError as error:
-        return wire.RunResponse(failure=wire.failure_of(error))
+        return wire.RunResponse(failure=supervisor.ledger.refusal(wire.failure_of(error)))
     finally:
         stack.close()
 

@@ -51,7 +51,7 @@ def _stack(worker: Worker, users_files: Collection[str]) -> tuple[str, int]:
             path = re.sub(r"\\(x..|u....|U........)", lambda match: _unescape(match[1]), escaped)
             if path.startswith(_OUR_FILES):
                 continue
-            is_snippet = path.startswith(worker.directory) or path in users_files
+            is_snippet = path in users_files or _is_inside(path, worker.directory)
             snippet_line = snippet_line or (int(line[:9]) if is_snippet else 0)
             source = _source_line(path, int(line[:9])) if is_snippet else ""
             frames.append(f'  File "{path}", line {line}, in {function}\n' + (f"    {source}\n" if source else ""))
@@ -59,6 +59,14 @@ def _stack(worker: Worker, users_files: Collection[str]) -> tuple[str, int]:
             title = "Python stack" if block.startswith("Current thread") else "Another thread"
             text += f"{title} (most recent call last):\n{''.join(reversed(frames))}"
     return wire.printable(scratch.tidy(text, worker.directory)), snippet_line
+
+
+def _is_inside(path: str, directory: str) -> bool:
+    """The worker chose this path, and must not have us read it a file that it cannot."""
+    try:
+        return path.startswith(directory) and Path(path).resolve().is_relative_to(Path(directory).resolve())
+    except (OSError, RuntimeError, ValueError):
+        return False
 
 
 def _unescape(escape: str) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from executioner import host, wire
+from executioner import host, targets, wire
 from executioner.settings import Settings
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
@@ -14,7 +14,9 @@ _READ_AT_START = re.compile(r"(PYTHON|LD_|DYLD_|MALLOC_|GLIBC_|NPY_|OPENBLAS_|MK
 class Environments:
     def __init__(self, settings: Settings, inherited: Mapping[str, str]) -> None:
         self._settings = settings
-        self._inherited = dict(inherited)
+        self._inherited = {name: value for name, value in inherited.items() if name != targets.TOKEN_VARIABLE}
+        if settings.sandbox:  # It would warn that it gets no semaphores.
+            self._inherited.setdefault("JOBLIB_MULTIPROCESSING", "0")
         self._cores = host.cores()
         self.template = self._inherited | self._thread_variables(self._share(settings.workers), {})
 

@@ -10,7 +10,10 @@ from executioner import procfs, reaper, wire
 from executioner.data import status
 from executioner.data.segments import READ_OUTPUT
 from executioner.errors import InvalidRequestError
+from executioner.settings import Settings
 from executioner.supervisor import deaths, lanes
+from executioner.supervisor.ledger import Ledger
+from executioner.supervisor.record import Record
 from executioner.supervisor.segments import Segments
 from executioner.supervisor.worker import Worker
 
@@ -21,11 +24,15 @@ _FROM_WORKER = frozenset({"outcome", "printed", "progress", "chunk", "callback",
 
 
 class Interpreter:
-    def __init__(self, worker: Worker, request: wire.Open, segments: Segments, grace: float) -> None:
+    def __init__(
+        self, worker: Worker, request: wire.Open, segments: Segments, settings: Settings, ledger: Ledger
+    ) -> None:
         """Completes `request`, which is for the caller to pass on to the worker."""
         self._worker = worker
         self._is_session = request.session
-        self._grace = grace
+        self._grace = settings.grace
+        self._is_confined = settings.sandbox
+        self.record = Record(worker, request, ledger)
         self._loop = asyncio.get_running_loop()
         self._frames: deque[bytes] = deque()
         self._buffered = 0
@@ -34,6 +41,7 @@ class Interpreter:
         self._outer_call = 0
         self._running: set[int] = set()
         self._kill_timers: dict[int, asyncio.TimerHandle] = {}  # By cancelled call; 0 stands for closing.
+        self._stop_reasons: dict[int, wire.Failure] = {}
         self._mapped: set[int] = set()
         self._freed: list[int] = []
         self._users_files: set[str] = set()
@@ -42,14 +50,14 @@ class Interpreter:
         self._segment_service = self._loop.create_task(segments.serve(worker.segment_socket, self._on_asked))
         self._questions = 0  # Callbacks and requests for segments that the client has yet to answer.
         self._client_acted_at = self._loop.time()
-        self._is_dropped = False
+        self.dropped: asyncio.Future[None] = self._loop.create_future()
         self._drained_for: wire.Failure | None = None
         self.ended: asyncio.Future[None] = self._loop.create_future()
         # It has ended, and the server no longer holds much of what it sent.
         self.released: asyncio.Future[None] = self._loop.create_future()
         worker.on_frame = self._from_worker
         worker.process.exit_code.add_done_callback(self._on_exit)
-        opened = wire.Opened(pid=worker.process.pid)
+        opened = wire.Opened(pid=worker.process.pid, id=self.record.id)
         ends = lanes.offer(segments) if request.session and request.HasField("lane") else None
         self._has_lane = ends is not None
         request.ClearField("lane")
@@ -94,7 +102,8 @@ class Interpreter:
 
     def drop(self) -> None:
         """No one reads its frames any more."""
-        self._is_dropped = True
+        if not self.dropped.done():
+            self.dropped.set_result(None)
         self.kill()
         self._release_if_due()
 
@@ -125,6 +134,7 @@ class Interpreter:
         if self._is_session:
             message = f"a call {cause} and did not stop within the {self._grace:g} s of --grace, so it was killed"
             reason = wire.stopped(deadline=deadline, message=message)
+            self._stop_reasons[call] = reason
             self._kill_timers[call] = self._loop.call_later(self._grace, self._end_grace, call, on_lane, reason)
             self._worker.status.set_cancelled(self._kill_timers.keys() - {0})
             self._worker.process.signal(status.INTERRUPT)
@@ -160,7 +170,7 @@ class Interpreter:
             reaper.kill_started_since(self._worker.process.pid, moment)
 
     def _release_if_due(self) -> None:
-        if self.ended.done() and not self.released.done() and (self._is_dropped or self._buffered < _BUFFERED_BYTES):
+        if self.ended.done() and not self.released.done() and (self.dropped.done() or self._buffered < _BUFFERED_BYTES):
             self.released.set_result(None)
 
     def _end_grace(self, call: int, on_lane: bool, reason: wire.Failure) -> None:
@@ -172,6 +182,7 @@ class Interpreter:
     def _forget_cancel(self, call: int) -> None:
         if timer := self._kill_timers.pop(call, None):
             timer.cancel()
+            del self._stop_reasons[call]
             self._worker.status.set_cancelled(self._kill_timers.keys() - {0})
 
     def _on_asked(self, number: int) -> None:
@@ -196,7 +207,9 @@ class Interpreter:
                 self._outer_call = call.id
             self._last_call = call.id
             self._running.add(call.id)
-            if 0 < len(call.script.path) < 4096 and len(self._users_files) < _MAX_REMEMBERED:
+            if call.HasField("script"):
+                self.record.on_script(call)
+            if not self._is_confined and 0 < len(call.script.path) < 4096 and len(self._users_files) < _MAX_REMEMBERED:
                 self._users_files.add(call.script.path)
         elif kind == "cancel":
             self.cancel(frame.cancel.call_id, deadline=frame.cancel.deadline, on_lane=frame.cancel.lane)
@@ -215,8 +228,17 @@ class Interpreter:
             self._questions += 1
             self._client_acted_at = self._loop.time()
         elif kind == "outcome":
+            if frame.outcome.HasField("failure"):
+                body += self._note_failure(frame.outcome)
             self._on_outcome(frame.outcome.call_id)
         self._emit(body)
+
+    def _note_failure(self, outcome: wire.Outcome) -> bytes:
+        """What to add to its frame."""
+        call, failure = outcome.call_id, outcome.failure
+        stop = self._stop_reasons.get(call)
+        self.record.on_failure(call, failure, wire.kind_name(stop) if stop else "")
+        return wire.Response(outcome=wire.Outcome(failure=wire.Failure(call_id=failure.call_id))).SerializeToString()
 
     def _on_outcome(self, call: int) -> None:
         self._running.discard(call)
@@ -245,6 +267,9 @@ class Interpreter:
         if reason or self._running or not self._end_expected:
             ended.failure.CopyFrom(reason or deaths.describe(worker, self._users_files))
             ended.failure.execution = wire.execution(any(call <= last_started for call in self._running))
+        failure = ended.failure if ended.HasField("failure") else None
+        is_lost = failure is not None and failure.kind != failure.KIND_UNAVAILABLE
+        self.record.on_ended(failure, min(self._running, default=0), is_lost=is_lost)
         for timer in self._kill_timers.values():
             timer.cancel()
         self._segment_service.cancel()

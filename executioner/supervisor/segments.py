@@ -2,9 +2,9 @@
 
 import asyncio
 import contextlib
-import itertools
 import os
 import resource
+import secrets
 import socket
 from collections.abc import Callable, Iterable
 
@@ -25,7 +25,10 @@ class Budget:
         self._bytes = Quota("shared memory", settings.shm_limit, "--shm-limit", settings.client_share)
         self._segments = Quota("segment", most, "ulimit -n, up to 16384 segments", settings.client_share)
         self._check_room = check_room
-        self.numbers = itertools.count(1)
+
+    @property
+    def used(self) -> int:
+        return self._bytes.used
 
     def reserve(self, owner: "Segments", size: int) -> None:
         with contextlib.ExitStack() as undo:
@@ -51,7 +54,7 @@ class Segments:
 
     def offer(self, descriptor: int) -> int:
         """Take over a descriptor, for whoever first asks for the number returned."""
-        number = next(self._budget.numbers)
+        number = _new_number()
         self._offered[number] = descriptor
         return number
 
@@ -76,7 +79,7 @@ class Segments:
             raise LimitExceededError(
                 f"the system gave no {size} bytes of shared memory: {error}", "memory", 0, ""
             ) from None
-        number = next(self._budget.numbers)
+        number = _new_number()
         self._owned[number] = (descriptor, size)
         if self._closed:
             self.close()
@@ -113,6 +116,11 @@ class Segments:
                 if descriptor is not None:
                     socket.send_fds(connection, [answer], [descriptor])
                     self.withdraw(number)
+
+
+def _new_number() -> int:
+    """A worker gets whichever of its client's segments it names, so it must not be able to guess one."""
+    return 1 + secrets.randbits(61)
 
 
 async def receive_exactly(connection: socket.socket, size: int) -> bytes:

@@ -29,6 +29,10 @@ class Slots:
         self._waiting: dict[Hashable, dict[asyncio.Future[Slot], None]] = {}
         self._next_look: asyncio.TimerHandle | None = None
 
+    @property
+    def queued(self) -> int:
+        return self._places.used
+
     async def acquire(self, client: Hashable) -> Slot:
         turn: asyncio.Future[Slot] = asyncio.get_running_loop().create_future()
         self._waiting.setdefault(client, {})[turn] = None

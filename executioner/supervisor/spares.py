@@ -26,6 +26,7 @@ class Spares:
         self._numbers = itertools.count(1)
         self._is_closing = False
         self._last_start_worked = False
+        self.template_starts = 0
         self._template = self._start_template()
         self._wanted = asyncio.Event()
         self._spare = self._start_worker(None)
@@ -33,6 +34,9 @@ class Spares:
 
     async def wait_until_ready(self) -> None:
         await asyncio.shield(self._spare)
+
+    def why_spawned(self) -> str:
+        return self._template.why_spawned
 
     async def can_start(self) -> bool:
         """Whether the latest attempt to start a worker worked. Without a live spare, this makes another."""
@@ -74,6 +78,7 @@ class Spares:
 
     def _start_template(self) -> Template:
         template = Template(self._launch, self._environment, self._children)
+        self.template_starts += 1
         template.process.exit_code.add_done_callback(lambda _: self._after(template))
         return template
 

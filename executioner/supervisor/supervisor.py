@@ -1,17 +1,21 @@
 """Admits clients, runs and sessions, and knows each client's belongings."""
 
 import asyncio
+import os
 import secrets
+import time
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 
+import executioner
 from executioner import wire
 from executioner.data import environment
-from executioner.data.launch import Launch
+from executioner.data.launch import Launch, Sandbox
 from executioner.errors import InvalidRequestError, OverloadedError, UnavailableError, over_limit
 from executioner.settings import Settings
 from executioner.supervisor.environment import Environments
 from executioner.supervisor.interpreter import Interpreter
+from executioner.supervisor.ledger import Ledger
 from executioner.supervisor.quota import Quota
 from executioner.supervisor.segments import Budget, Segments
 from executioner.supervisor.slots import Slots
@@ -36,18 +40,23 @@ class Client:
 
 
 class Supervisor:
-    def __init__(self, settings: Settings, directory: str, inherited: Mapping[str, str]) -> None:
+    def __init__(
+        self, settings: Settings, directory: str, inherited: Mapping[str, str], sandbox: Sandbox | None
+    ) -> None:
         """Starts the template at once. `directory` is removed when the server ends, however it ends."""
         self.settings = settings
         self._environments = Environments(settings, inherited)
         limits = settings.message_limit, settings.code_limit, settings.depth_limit, settings.handle_limit
-        self.spares = Spares(Launch(directory, settings.preload, *limits), self._environments.template)
+        self.spares = Spares(Launch(directory, settings.preload, *limits, sandbox), self._environments.template)
         self._watchdog = Watchdog(settings.grace)
         self._budget = Budget(settings, self._watchdog.check_room)
         self._slots = Slots(settings)
         self._sessions = Quota("session", settings.session_limit, "--session-limit", settings.client_share)
         self._attachments = Quota("client", settings.client_limit, "--client-limit", 1, OverloadedError)
+        self._living: set[Interpreter] = set()
         self._clients: dict[str, Client] = {}
+        self.ledger = Ledger()
+        self._started_at = time.monotonic()
         self.is_draining = False
         self._is_closed = False
 
@@ -87,10 +96,14 @@ class Supervisor:
         except BaseException:
             dismiss()
             raise
-        interpreter = Interpreter(worker, request, client.segments, self.settings.grace)
+        interpreter = Interpreter(worker, request, client.segments, self.settings, self.ledger)
         self._watchdog.watch(worker, *memory_limit, interpreter.kill)
         client.interpreters.add(interpreter)
+        self._living.add(interpreter)
         interpreter.ended.add_done_callback(lambda _: client.interpreters.discard(interpreter))
+        asyncio.gather(interpreter.ended, interpreter.dropped).add_done_callback(
+            lambda _: self._living.remove(interpreter)
+        )
         interpreter.released.add_done_callback(lambda _: dismiss())
         if slot:
             slot.stalled_for = interpreter.stalled_for
@@ -106,13 +119,38 @@ class Supervisor:
             )
         return interpreter
 
+    async def is_healthy(self) -> bool:
+        return not self.is_draining and await self.spares.can_start()
+
+    async def status(self) -> wire.StatusResponse:
+        """Without the workers' memory."""
+        return wire.StatusResponse(
+            healthy=await self.is_healthy(),
+            version=executioner.__version__,
+            pid=os.getpid(),
+            uptime_seconds=time.monotonic() - self._started_at,
+            draining=self.is_draining,
+            sandbox=self.settings.sandbox,
+            why_spawned=self.spares.why_spawned(),
+            clients=self._attachments.used,
+            slots=self.settings.workers,
+            queued_runs=self._slots.queued,
+            shared_bytes=self._budget.used,
+            shared_limit=self.settings.shm_limit,
+            workers=[each.record.describe() for each in self._interpreters()],
+        )
+
+    def durations(self) -> list[int]:
+        """Of all successful calls so far, as a status page has them."""
+        return self.ledger.durations(each.record.durations() for each in self._interpreters())
+
     async def drain(self) -> None:
-        """Start nothing more, and wait until what runs has ended."""
+        """Start nothing more, and wait until what runs has ended and its results have been sent."""
         self._refuse_more()
-        while running := self._interpreters():
-            for interpreter in running:
+        while self._living:
+            for interpreter in self._living:
                 interpreter.drain(wire.failure_of(UnavailableError(_SHUTTING_DOWN)))
-            await asyncio.wait([each.ended for each in running], timeout=0.05)
+            await asyncio.sleep(0.02)
 
     async def close(self) -> None:
         if self._is_closed:
@@ -127,7 +165,7 @@ class Supervisor:
         await self.spares.close()
 
     def _interpreters(self) -> list[Interpreter]:
-        return [each for client in self._clients.values() for each in client.interpreters]
+        return [each for each in self._living if not each.ended.done()]
 
     def _refuse_more(self) -> None:
         self.is_draining = True

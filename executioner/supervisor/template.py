@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import json
-import logging
 import os
 import signal
 import socket
@@ -17,8 +16,7 @@ from executioner.data import framing
 from executioner.data.capture import Capture
 from executioner.data.launch import Descriptors, Launch
 from executioner.errors import UnavailableError
-
-log = logging.getLogger(__name__)
+from executioner.supervisor.ledger import log
 
 
 @dataclass(frozen=True)
@@ -75,6 +73,7 @@ class Template:
         self._output = Capture(8 << 10)
         self._settled = asyncio.Event()
         self.was_ready = False
+        self.why_spawned = ""
         with contextlib.ExitStack() as ours, contextlib.ExitStack() as others:
             self._control, theirs = socket.socketpair()
             ours.enter_context(self._control)
@@ -151,8 +150,10 @@ class Template:
                 self._children.exited(pid, code)
             case {"why_spawn": str(reason)}:
                 if reason:
-                    log.warning("workers are spawned, which is slower than forking them: %s", reason)
-                self.was_ready = True
+                    log.warning(
+                        "workers are spawned, which is slower than forking them", extra={"fields": {"reason": reason}}
+                    )
+                self.was_ready, self.why_spawned = True, reason
                 self._settled.set()
 
     def _read_output(self) -> None:
@@ -160,7 +161,7 @@ class Template:
             if not (data := os.read(self._printed, 1 << 16)):
                 self._loop.remove_reader(self._printed)
             elif self._settled.is_set():
-                log.info("the template printed %r", data.decode("utf-8", "replace"))
+                log.info("the template printed", extra={"fields": {"text": data.decode("utf-8", "replace")}})
             else:
                 self._output.add(data)
 

@@ -48,14 +48,22 @@ class Watchdog:
         """On Kubernetes the kernel's answer to a full container is to kill all of it."""
         room, pause = self._room(group, self._rate // 4), _GUARD_PAUSE
         if room < 0 and self._watches and not any(watch.is_killed for watch in self._watches):
-            guilty = max(self._watches, key=_Watch.estimate)
-            if (used := guilty.estimate()) > self._reserve:
+            guilty, used = self._largest()
+            if guilty:
                 message = f"the container's {group.limit} bytes of memory ran out, and this worker had the most: {used}"
                 guilty.kill(LimitExceededError(message, "container memory", group.limit, ""))
             else:
                 pause = _IDLE_PAUSE  # It is not the workers that fill it.
         pause = min(max(room / self._rate, pause), _LONGEST_PAUSE)
         self._guarding = self._loop.call_later(pause, self._guard, group) if self._watches else None
+
+    def _largest(self) -> "tuple[_Watch | None, int]":
+        """None unless it has more than the reserve. Only those whose quick count leaves them a chance are measured."""
+        largest, most = None, self._reserve
+        for counted, watch in sorted(((each.count(), each) for each in self._watches), key=lambda pair: -pair[0]):
+            if counted > most and (used := watch.measure()) > most:
+                largest, most = watch, used
+        return largest, most
 
 
 class _Watch:
@@ -79,14 +87,15 @@ class _Watch:
         self._timer = self._loop.call_later(self._pause(limit, is_idle=False), self._look)
         worker.process.exit_code.add_done_callback(lambda _: self._timer.cancel())
 
-    def estimate(self) -> int:
-        return self._count() - self._excess
+    def measure(self) -> int:
+        return sum(map(procfs.own_memory, self._family))
 
     def kill(self, error: LimitExceededError) -> None:
         self.is_killed = True
         self._kill(wire.failure_of(error))
 
-    def _count(self) -> int:
+    def count(self) -> int:
+        """Quick, and never too low."""
         pid, now = self._worker.process.pid, self._loop.time()
         if (last_pid := procfs.last_pid()) != self._family_at or not last_pid:
             self._family, self._family_at = procfs.with_descendants([pid]), last_pid
@@ -97,11 +106,11 @@ class _Watch:
     def _look(self) -> None:
         if self._worker.process.exit_code.done():
             return
-        counted, now = self._count(), self._loop.time()
+        counted, now = self.count(), self._loop.time()
         if counted <= self._limit:
             self._excess = 0
         elif counted - self._excess > self._limit or now - self._measured_at > _MEASURE_SECONDS:
-            self._excess, self._measured_at = counted - sum(map(procfs.own_memory, self._family)), now
+            self._excess, self._measured_at = counted - self.measure(), now
         if (used := counted - self._excess) > self._limit:
             what = f"the worker was killed when it and its children had {used} bytes"
             self.kill(over_limit(what, "memory", self._limit, self._setting))

@@ -5,7 +5,6 @@ import contextlib
 import fcntl
 import os
 import select
-import shutil
 import socket
 import struct
 import termios
@@ -15,7 +14,7 @@ from typing import Self
 from google.protobuf.message import DecodeError
 
 from executioner import procfs, wire
-from executioner.data import framing, status
+from executioner.data import framing, scratch, status
 from executioner.data.capture import Capture
 from executioner.data.launch import Descriptors
 from executioner.errors import UnavailableError
@@ -134,7 +133,7 @@ class Worker:
             self._channel.shutdown(socket.SHUT_RDWR)
         self._loop.remove_reader(self.segment_socket)
         self._resources.close()
-        shutil.rmtree(self.directory, ignore_errors=True)
+        scratch.remove(self.directory)
 
     def reject(self, fault: str) -> None:
         self.fault = self.fault or fault

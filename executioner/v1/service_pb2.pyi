@@ -1,5 +1,6 @@
 from executioner.v1 import call_pb2 as _call_pb2
 from executioner.v1 import failure_pb2 as _failure_pb2
+from executioner.v1 import status_pb2 as _status_pb2
 from executioner.v1 import value_pb2 as _value_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
@@ -42,7 +43,7 @@ class AttachRequest(_message.Message):
     def __init__(self, protocol_version: _Optional[int] = ...) -> None: ...
 
 class AttachResponse(_message.Message):
-    __slots__ = ("protocol_version", "server_version", "failure", "client", "ticket", "message_limit", "output_limit", "grace_seconds", "depth_limit", "call_queue_limit", "queue_timeout_seconds", "handle_limit")
+    __slots__ = ("protocol_version", "server_version", "failure", "client", "ticket", "message_limit", "output_limit", "grace_seconds", "depth_limit", "call_queue_limit", "queue_timeout_seconds", "handle_limit", "segment_socket", "sandbox")
     PROTOCOL_VERSION_FIELD_NUMBER: _ClassVar[int]
     SERVER_VERSION_FIELD_NUMBER: _ClassVar[int]
     FAILURE_FIELD_NUMBER: _ClassVar[int]
@@ -55,6 +56,8 @@ class AttachResponse(_message.Message):
     CALL_QUEUE_LIMIT_FIELD_NUMBER: _ClassVar[int]
     QUEUE_TIMEOUT_SECONDS_FIELD_NUMBER: _ClassVar[int]
     HANDLE_LIMIT_FIELD_NUMBER: _ClassVar[int]
+    SEGMENT_SOCKET_FIELD_NUMBER: _ClassVar[int]
+    SANDBOX_FIELD_NUMBER: _ClassVar[int]
     protocol_version: int
     server_version: str
     failure: _failure_pb2.Failure
@@ -67,7 +70,9 @@ class AttachResponse(_message.Message):
     call_queue_limit: int
     queue_timeout_seconds: float
     handle_limit: int
-    def __init__(self, protocol_version: _Optional[int] = ..., server_version: _Optional[str] = ..., failure: _Optional[_Union[_failure_pb2.Failure, _Mapping]] = ..., client: _Optional[str] = ..., ticket: _Optional[bytes] = ..., message_limit: _Optional[int] = ..., output_limit: _Optional[int] = ..., grace_seconds: _Optional[float] = ..., depth_limit: _Optional[int] = ..., call_queue_limit: _Optional[int] = ..., queue_timeout_seconds: _Optional[float] = ..., handle_limit: _Optional[int] = ...) -> None: ...
+    segment_socket: str
+    sandbox: bool
+    def __init__(self, protocol_version: _Optional[int] = ..., server_version: _Optional[str] = ..., failure: _Optional[_Union[_failure_pb2.Failure, _Mapping]] = ..., client: _Optional[str] = ..., ticket: _Optional[bytes] = ..., message_limit: _Optional[int] = ..., output_limit: _Optional[int] = ..., grace_seconds: _Optional[float] = ..., depth_limit: _Optional[int] = ..., call_queue_limit: _Optional[int] = ..., queue_timeout_seconds: _Optional[float] = ..., handle_limit: _Optional[int] = ..., segment_socket: _Optional[str] = ..., sandbox: bool = ...) -> None: ...
 
 class InterpretRequest(_message.Message):
     __slots__ = ("open", "call", "cancel", "chunk", "reply", "loans", "spares", "transfers", "released_objects", "freed_segments", "collect", "plain")
@@ -178,12 +183,14 @@ class Lane(_message.Message):
     def __init__(self, socket: _Optional[int] = ..., mailbox: _Optional[int] = ...) -> None: ...
 
 class Opened(_message.Message):
-    __slots__ = ("pid", "lane")
+    __slots__ = ("pid", "lane", "id")
     PID_FIELD_NUMBER: _ClassVar[int]
     LANE_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
     pid: int
     lane: Lane
-    def __init__(self, pid: _Optional[int] = ..., lane: _Optional[_Union[Lane, _Mapping]] = ...) -> None: ...
+    id: str
+    def __init__(self, pid: _Optional[int] = ..., lane: _Optional[_Union[Lane, _Mapping]] = ..., id: _Optional[str] = ...) -> None: ...
 
 class Cancel(_message.Message):
     __slots__ = ("call_id", "deadline", "lane")

@@ -68,7 +68,7 @@ class Calls:
     def execute(self, incoming: Incoming) -> bool:
         """Says whether the Outcome took the lane."""
         call = incoming.frame.call
-        if self._open.session and not call.within:
+        if not call.within:
             self._take_up()
         self.page.words[status.TAKEN_CALL] = call.id
         self._objects.drop_released()
@@ -99,6 +99,7 @@ class Calls:
         if not is_ordinary or (body := plain.outcome(call_id, held[0])) is None:
             return self._complete(_bare(call_id, lane), functools.partial(self._return_held, held))
         self.page.words[status.FINISHED_CALL] = self.page.words[status.TAKEN_CALL]
+        self.page.count_success()
         self.caller.outer_call = 0
         self.memory.drop_spares()
         if lane is None:
@@ -144,6 +145,8 @@ class Calls:
             self.caller.outer_call, self.caller.reports_progress = 0, False
             self.memory.drop_spares()
             self.page.words[status.FINISHED_CALL] = self.page.words[status.TAKEN_CALL]  # With its nested calls.
+            if not has_failed:
+                self.page.count_success()
             if self._open.report_memory:
                 outcome.memory_bytes = _private_memory()
         # A failure comes with what was printed, and that is on its way through the server.

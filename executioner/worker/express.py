@@ -6,7 +6,7 @@ Such a call takes about as long as twenty calls of a Python function. So this wr
 
 import itertools
 import sys
-from time import monotonic
+from time import monotonic_ns
 
 from executioner.data import plain
 from executioner.data.mailbox import (
@@ -19,10 +19,19 @@ from executioner.data.mailbox import (
     REQUEST_LENGTH,
     SPIN_WANTED,
 )
-from executioner.data.status import CANCELLED_COUNT, DRAINING, FINISHED_CALL, STARTED_CALL, TAKEN_CALL
+from executioner.data.status import (
+    BEGAN_NANOS,
+    CANCELLED_COUNT,
+    DRAINING,
+    DURATIONS,
+    FINISHED_CALL,
+    STARTED_CALL,
+    TAKEN_CALL,
+    TOTAL_NANOS,
+)
 from executioner.worker.calls import Calls
 from executioner.worker.lane import Lane
-from executioner.worker.leftovers import QUICK_SECONDS
+from executioner.worker.leftovers import QUICK_NANOS
 from executioner.worker.link import Link
 from executioner.worker.printing import Printing
 
@@ -34,7 +43,7 @@ def serve(calls: Calls, link: Link, lane: Lane, printing: Printing) -> bool:
     memory, words, layouts, fence = lane.memory, lane.words, lane.reader.layouts, lane.fence
     page, caller, interrupts, find = calls.page.words, calls.caller, calls.interrupts, calls.callees.find
     variables, outcomes, returned, poll = calls.namespace.globals, plain.OUTCOMES, link.loans.gone, printing.poll
-    stdout, stderr, last, began = sys.stdout, sys.stderr, lane.last_call, 0.0
+    stdout, stderr, last, began = sys.stdout, sys.stderr, lane.last_call, 0
     while True:
         if (call_id := words[REQUEST_CALL]) <= last:
             for _ in itertools.repeat(None, 200):
@@ -50,9 +59,9 @@ def serve(calls: Calls, link: Link, lane: Lane, printing: Printing) -> bool:
             return False
         if fields[1] != call_id or page[DRAINING]:
             return False
-        if (now := monotonic()) - began > QUICK_SECONDS:
+        if (now := monotonic_ns()) - began > QUICK_NANOS:
             calls.leftovers.begin_call()
-        began = now
+        page[BEGAN_NANOS] = began = now
         page[TAKEN_CALL] = caller.outer_call = lane.last_call = last = call_id
         try:
             try:
@@ -78,6 +87,8 @@ def serve(calls: Calls, link: Link, lane: Lane, printing: Printing) -> bool:
         pack(memory, REPLY_FRAME, before, call_id, between, True if result is None else result, after)
         words[REPLY_CALL] = call_id
         page[FINISHED_CALL] = page[TAKEN_CALL]
+        page[TOTAL_NANOS] += (nanos := monotonic_ns() - began)
+        page[DURATIONS + nanos.bit_length()] += 1
         caller.outer_call = 0
         with fence:
             if words[CLIENT_SPINS] < call_id:

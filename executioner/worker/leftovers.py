@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import os
+import queue
 import sys
 import threading
 import time
@@ -14,7 +15,7 @@ from executioner import procfs, reaper
 from executioner.data import status
 
 # A call that is shorter than this has started neither a process nor a thread.
-QUICK_SECONDS = 30e-6
+QUICK_NANOS = 30_000
 _OUR_FILES = os.path.dirname(executioner.__file__) + os.sep
 
 
@@ -22,13 +23,12 @@ class Leftovers:
     def __init__(self, page: status.WorkerView, is_snippet: Callable[[str], bool]) -> None:
         self._words = page.words
         self._is_snippet = is_snippet
-        self._began = 0.0
 
     def begin_call(self) -> None:
         """The moment is in the status page, since the server does the killing if the call does not end."""
-        if time.monotonic() - self._began > QUICK_SECONDS:
+        if time.monotonic_ns() - self._words[status.BEGAN_NANOS] > QUICK_NANOS:
             self._words[status.BEGAN_TICK], self._words[status.BEGAN_PID] = procfs.now()
-        self._began = time.monotonic()
+        self._words[status.BEGAN_NANOS] = time.monotonic_ns()
 
     def stop(self) -> None:
         moment = procfs.Moment(self._words[status.BEGAN_TICK], self._words[status.BEGAN_PID])
@@ -43,7 +43,20 @@ class Leftovers:
         for thread in threading.enumerate():
             if thread is threading.current_thread() or not (thread.ident and moment.precedes(thread.native_id or 0)):
                 continue
+            _cancel_queued_work(thread)
             top = sys._current_frames().get(thread.ident)
             paths = [frame.f_code.co_filename for frame, _ in traceback.walk_stack(top)] if top else []
             if any(map(self._is_snippet, paths)) and not any(path.startswith(_OUR_FILES) for path in paths):
                 ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident), ctypes.py_object(SystemExit))
+
+
+def _cancel_queued_work(thread: threading.Thread) -> None:
+    """A ThreadPoolExecutor's thread would survive its SystemExit, and go on to the next task."""
+    waiting = getattr(sys.modules.get("concurrent.futures.thread"), "_threads_queues", {}).get(thread)
+    with contextlib.suppress(queue.Empty):
+        while waiting is not None:
+            if (task := waiting.get_nowait()) is None:  # The word to shut down.
+                waiting.put(None)
+                return
+            if task.future.cancel():
+                task.future.set_running_or_notify_cancel()

@@ -1,9 +1,9 @@
 """A worker as a process: how it comes to be, and what it looks like before any user code runs."""
 
-import contextlib
 import faulthandler
 import importlib
 import io
+import json
 import os
 import signal
 import sys
@@ -13,7 +13,8 @@ from typing import NoReturn
 
 from executioner import reaper
 from executioner.data import status
-from executioner.data.launch import Descriptors, Launch
+from executioner.data.launch import Descriptors, Launch, Sandbox
+from executioner.sandbox import confine
 from executioner.worker import ending, files, threads
 from executioner.worker.descriptors import moved_up
 from executioner.worker.interpreter import Interpreter
@@ -44,11 +45,16 @@ def spawn(descriptors: Descriptors, launch: Launch, environment: Mapping[str, st
     for descriptor in descriptors:
         os.set_inheritable(descriptor, True)
     command = [sys.executable, "-P", "-m", __name__, launch.dumps(), *map(str, descriptors)]
+    if launch.sandbox:  # Ahead of the imports, whose threads it would not bind.
+        command = [sys.executable, "-P", "-m", confine.__name__, launch.dumps(), *command]
+        changes = {name: value for name, value in environment.items() if os.environ.get(name) != value}
+        environment = os.environ | {confine.VARIABLES: json.dumps(changes)}
     redirect = [(os.POSIX_SPAWN_DUP2, descriptors.stdout, 1), (os.POSIX_SPAWN_DUP2, descriptors.stderr, 2)]
     return os.posix_spawn(sys.executable, command, environment, file_actions=redirect)
 
 
-def live(descriptors: Descriptors, launch: Launch) -> NoReturn:
+def live(descriptors: Descriptors, launch: Launch, sandbox: Sandbox | None) -> NoReturn:
+    """`sandbox` is the one that this process has yet to enter."""
     try:
         reaper.adopt_orphans()
         os.dup2(descriptors.stdout, 1)
@@ -57,7 +63,9 @@ def live(descriptors: Descriptors, launch: Launch) -> NoReturn:
         os.close(descriptors.stderr)
         channel, segments, page, lifeline = map(moved_up, descriptors[2:])
         reaper.die_with(lifeline)  # The template sees to that too, but it may have died before the server.
-        _volunteer_for_the_oom_killer()
+        reaper.volunteer_for_the_oom_killer()
+        if sandbox:
+            confine.confine(sandbox, launch.directory)
         view = status.WorkerView(page)
         faulthandler.enable(view.stack_descriptor, all_threads=True)
         _reseed()
@@ -67,12 +75,6 @@ def live(descriptors: Descriptors, launch: Launch) -> NoReturn:
         traceback.print_exc()
     finally:
         os._exit(INTERNAL_ERROR)
-
-
-def _volunteer_for_the_oom_killer() -> None:
-    """Where the kernel must choose, a worker is a smaller loss than the JVM or the server."""
-    with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "wb", buffering=0) as score:
-        score.write(b"1000")
 
 
 def _reseed() -> None:
@@ -86,4 +88,4 @@ def _reseed() -> None:
 if __name__ == "__main__":
     os.setsid()  # Not by posix_spawn, which cannot do it in conda's builds of Python.
     prepare(Launch.loads(sys.argv[1]))
-    live(Descriptors(*map(int, sys.argv[2:])), Launch.loads(sys.argv[1]))
+    live(Descriptors(*map(int, sys.argv[2:])), Launch.loads(sys.argv[1]), None)

@@ -10,7 +10,6 @@ import gc
 import json
 import os
 import select
-import shutil
 import signal
 import socket
 import sys
@@ -20,7 +19,7 @@ from pathlib import Path
 from typing import Any
 
 from executioner import reaper
-from executioner.data import framing
+from executioner.data import framing, scratch
 from executioner.data.launch import Descriptors, Launch
 from executioner.worker import process
 
@@ -97,7 +96,7 @@ class Template:
             self._control.close()
             for descriptor in self._wakeup:
                 os.close(descriptor)
-            process.live(descriptors, launch)
+            process.live(descriptors, launch, launch.sandbox)
         finally:
             os._exit(process.INTERNAL_ERROR)
 
@@ -153,7 +152,7 @@ def main() -> None:
     for finalizer in reversed(finalizers):
         with contextlib.suppress(Exception):
             finalizer()
-    shutil.rmtree(launch.directory, ignore_errors=True)
+    scratch.remove(launch.directory)
     os._exit(0)  # A preload's threads must not keep this process alive.
 
 

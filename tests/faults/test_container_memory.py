@@ -7,7 +7,7 @@ import pytest
 
 from executioner import host, wire
 from tests.support.processes import wait_until
-from tests.support.protocol import Client, script, values_of
+from tests.support.protocol import Client, handle, script, values_of
 from tests.support.server import serve
 
 LIMIT = 512 << 20
@@ -32,14 +32,17 @@ def group():
         folder.rmdir()
 
 
+def joining(group):
+    return ["sh", "-c", 'echo $$ >"$0" && exec "$@"', str(group / "cgroup.procs")]
+
+
 def kernel_kills(group):
     events = next(each for each in (group / "memory.events", group / "memory.oom_control") if each.exists())
     return int(dict(line.split() for line in events.read_text().splitlines())["oom_kill"])
 
 
 def test_the_guilty_worker_is_stopped_before_the_kernel_steps_in(group):
-    joined = ["sh", "-c", 'echo $$ >"$0" && exec "$@"', str(group / "cgroup.procs")]
-    with serve(launcher=joined) as server, Client(server) as client:
+    with serve(launcher=joining(group)) as server, Client(server) as client:
         assert client.create(LIMIT).failure.limit.value == LIMIT // 2
         alone = client.run(script(HOLD.format(2000))).failure
         assert (wire.kind_name(alone), alone.limit.value in (LIMIT, LIMIT // 5 * 4)) == ("limit_exceeded", True)
@@ -61,3 +64,15 @@ def test_the_guilty_worker_is_stopped_before_the_kernel_steps_in(group):
         innocent.send(call=wire.Call(id=2, script=script("y = len(held)", "y")))
         assert values_of(innocent.expect("outcome").outcome) == {"y": 150}
     assert kernel_kills(group) == 0
+
+
+def test_a_worker_is_not_blamed_for_the_shared_array_that_it_reads(group):
+    with serve("--client-share", "1", launcher=joining(group)) as server, Client(server) as client:
+        segment, _ = client.segment(size := 240 << 20)
+        reader = client.stream(session=True).start(
+            script("x.sum()", x=handle(segment, "uint8", [size], size)), loans=[segment]
+        )
+        assert values_of(reader.expect("outcome").outcome) == {}
+        assert client.run(script(HOLD.format(300))).failure.limit.name == "container memory"
+        reader.send(call=wire.Call(id=2, script=script("y = x.size", "y")))
+        assert values_of(reader.expect("outcome").outcome) == {"y": size}

@@ -4,10 +4,14 @@ import dev.executioner.array.DType;
 import dev.executioner.array.SharedArray;
 import dev.executioner.internal.api.Client;
 import dev.executioner.internal.launch.ServerOptions;
+import dev.executioner.internal.launch.Variables;
 import dev.executioner.internal.rpc.Connection;
+import dev.executioner.internal.rpc.Credentials;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
 /**
@@ -23,9 +27,20 @@ public interface Executioner extends AutoCloseable {
     return builder().start();
   }
 
-  /** Connects to a running server, such as {@code unix:///run/executioner/server.sock}. */
+  /**
+   * Connects to a server at {@code unix:///path} or {@code host:port}, and waits up to 10 s for one
+   * that is still starting. A token is given to the {@linkplain #builder builder}.
+   */
   static Executioner connect(String target) {
     return builder().connect(target);
+  }
+
+  /**
+   * Connects if {@code EXECUTIONER_CONNECT} names a target, and else starts a server; see {@link
+   * Builder#open}.
+   */
+  static Executioner open() {
+    return builder().open();
   }
 
   /** For settings other than the defaults. */
@@ -83,21 +98,32 @@ public interface Executioner extends AutoCloseable {
   /** Whether arrays cross in shared memory. If not, they are streamed, through the same API. */
   boolean sharesMemory();
 
+  /** The reason, with its remedy. Empty if memory is shared. */
+  Optional<String> whyMemoryIsNotShared();
+
   /** Cancels the calls in flight and ends every interpreter. Arrays keep their values. */
   @Override
   void close();
 
   /**
-   * Settings. All but {@link #sharedMemory}, {@link #lane}, {@link #startTimeout} and {@link
-   * #reconnectTimeout} are for a server that {@link #start} starts; one that is {@linkplain
-   * #connect connected to} keeps its own.
+   * Settings. Those from {@link #python} to {@link #environment} are for a server that {@link
+   * #start} starts; one that is {@linkplain #connect connected to} keeps its own.
    */
   final class Builder {
     private final ServerOptions server = new ServerOptions();
     private boolean sharedMemory = true;
     private boolean lane = true;
     private Duration startTimeout = Duration.ofMinutes(2);
-    private Duration reconnectTimeout = Duration.ofSeconds(10);
+    private Duration connectTimeout;
+    private boolean requiresSharedMemory;
+    private boolean requiresSandbox;
+    private boolean allowsPlaintext;
+    private String token;
+    private Path tokenFile;
+    private Path tlsAuthority;
+    private Path tlsCertificate;
+    private Path tlsKey;
+    private CallListener callListener;
 
     private Builder() {}
 
@@ -190,6 +216,37 @@ public interface Executioner extends AutoCloseable {
       return set("grace", grace);
     }
 
+    /**
+     * Confines workers with Landlock and seccomp. A server that is connected to must do so too, or
+     * is refused.
+     */
+    public Builder sandbox() {
+      requiresSandbox = true;
+      server.flag("sandbox");
+      return this;
+    }
+
+    /** Lets confined workers read this file, or all under this folder. */
+    public Builder sandboxRead(Path path) {
+      return set("sandbox-read", path.toAbsolutePath());
+    }
+
+    /** Lets confined workers read and write this file, or all under this folder. */
+    public Builder sandboxWrite(Path path) {
+      return set("sandbox-write", path.toAbsolutePath());
+    }
+
+    /** Lets confined workers use TCP and UDP. */
+    public Builder sandboxNetwork() {
+      server.flag("sandbox-network");
+      return this;
+    }
+
+    /** Serves Prometheus metrics at {@code http://host:port/metrics}. */
+    public Builder metrics(String hostAndPort) {
+      return set("metrics", hostAndPort);
+    }
+
     /** Sets an environment variable for the server and all its workers. */
     public Builder environment(String name, String value) {
       server.environment(name, value);
@@ -210,31 +267,121 @@ public interface Executioner extends AutoCloseable {
       return this;
     }
 
-    /** How long to wait for the server to be ready or to answer. The default is 2 minutes. */
+    /** How long to wait for a server of our own to be ready. The default is 2 minutes. */
     public Builder startTimeout(Duration timeout) {
       startTimeout = Objects.requireNonNull(timeout, "timeout");
       return this;
     }
 
     /**
-     * For how long after losing its server the client lets calls wait for it to be back. From then
-     * on each call makes one attempt, and fails with it. The default is 10 s.
+     * How long to wait for a server that is still starting, or has been lost. After that each call
+     * makes one attempt, and fails with it. The default is 10 s.
      */
-    public Builder reconnectTimeout(Duration timeout) {
-      reconnectTimeout = Objects.requireNonNull(timeout, "timeout");
+    public Builder connectTimeout(Duration timeout) {
+      connectTimeout = Objects.requireNonNull(timeout, "timeout");
+      return this;
+    }
+
+    /** Fails to connect, naming the remedy, where arrays would be streamed. */
+    public Builder requireSharedMemory() {
+      requiresSharedMemory = true;
+      return this;
+    }
+
+    /** The token of the server to connect to. */
+    public Builder token(String token) {
+      this.token = Objects.requireNonNull(token, "token");
+      tokenFile = null;
+      return this;
+    }
+
+    /** Like {@link #token}. The file is read anew for each connection. */
+    public Builder tokenFile(Path file) {
+      tokenFile = Objects.requireNonNull(file, "file");
+      return this;
+    }
+
+    /**
+     * Uses TLS, and trusts only the authorities in this PEM file. Without it, loopback is plain,
+     * and any other host gets TLS with the JVM's own authorities.
+     */
+    public Builder tlsCa(Path certificates) {
+      tlsAuthority = Objects.requireNonNull(certificates, "certificates");
+      return this;
+    }
+
+    /** For a server that demands mutual TLS: a chain, and its key in PKCS #8, both in PEM. */
+    public Builder tlsClientCert(Path chain, Path key) {
+      tlsCertificate = Objects.requireNonNull(chain, "chain");
+      tlsKey = Objects.requireNonNull(key, "key");
+      return this;
+    }
+
+    /** Goes without TLS beyond loopback, where the token and all else can be overheard. */
+    public Builder insecurePlaintext() {
+      allowsPlaintext = true;
+      return this;
+    }
+
+    /** Tells the application's metrics or tracing of every call. */
+    public Builder callListener(CallListener listener) {
+      callListener = Objects.requireNonNull(listener, "listener");
       return this;
     }
 
     /** See {@link Executioner#start}. */
     public Executioner start() {
-      return Client.start(
-          server, new Connection.Options(sharedMemory, lane, startTimeout, reconnectTimeout));
+      return Client.start(server, options(new Variables(Map.of()), Credentials.NONE));
     }
 
     /** See {@link Executioner#connect}. */
     public Executioner connect(String target) {
-      return Client.connect(
-          target, new Connection.Options(sharedMemory, lane, startTimeout, reconnectTimeout));
+      return connect(target, new Variables(Map.of()));
+    }
+
+    /**
+     * Connects if {@code EXECUTIONER_CONNECT} names a target, and else starts a server, so that one
+     * program serves a laptop and a pod. What this builder does not set comes from the variables
+     * {@code EXECUTIONER_TOKEN} or {@code _TOKEN_FILE}, {@code _TLS_CA}, {@code _TLS_CLIENT_CERT}
+     * with {@code _TLS_CLIENT_KEY}, {@code _INSECURE_PLAINTEXT}, {@code _CONNECT_TIMEOUT}, {@code
+     * _REQUIRE_SHARED_MEMORY} and {@code _SANDBOX}.
+     */
+    public Executioner open() {
+      Variables variables = new Variables(System.getenv());
+      return variables
+          .text("CONNECT")
+          .map(target -> connect(target, variables))
+          .orElseGet(() -> Client.start(server, options(variables, Credentials.NONE)));
+    }
+
+    private Executioner connect(String target, Variables variables) {
+      Credentials credentials =
+          new Credentials(
+              token != null ? token : variables.text("TOKEN").orElse(null),
+              token != null || tokenFile != null
+                  ? tokenFile
+                  : variables.path("TOKEN_FILE").orElse(null),
+              tlsAuthority != null ? tlsAuthority : variables.path("TLS_CA").orElse(null),
+              tlsCertificate != null
+                  ? tlsCertificate
+                  : variables.path("TLS_CLIENT_CERT").orElse(null),
+              tlsKey != null ? tlsKey : variables.path("TLS_CLIENT_KEY").orElse(null),
+              allowsPlaintext || variables.isOn("INSECURE_PLAINTEXT"));
+      return Client.connect(target, options(variables, credentials));
+    }
+
+    private Connection.Options options(Variables variables, Credentials credentials) {
+      return new Connection.Options(
+          sharedMemory,
+          requiresSharedMemory || variables.isOn("REQUIRE_SHARED_MEMORY"),
+          requiresSandbox || variables.isOn("SANDBOX"),
+          lane,
+          startTimeout,
+          connectTimeout != null
+              ? connectTimeout
+              : variables.seconds("CONNECT_TIMEOUT").orElse(Duration.ofSeconds(10)),
+          credentials,
+          callListener);
     }
 
     private Builder set(String setting, Object value) {

@@ -87,4 +87,35 @@ class LeftoversTest {
       assertThat(bystander.eval("1").asLong()).isEqualTo(1);
     }
   }
+
+  @Test
+  void queuedTasksGoAndAnOlderThreadsChildStays(@TempDir Path folder) {
+    Snippet late =
+        Snippet.of(
+                """
+                go.set()
+                while len(pids) < 1: time.sleep(0.001)
+                tasks = [executor.submit(spin) for _ in range(5)]
+                os.mkdir(ready)
+                time.sleep(600)
+                """)
+            .input("ready", folder + "/ready");
+    try (Session session = carrier.client().openSession(SETUP)) {
+      session.run(
+          Snippet.of(
+              """
+              go = threading.Event()
+              def serve():
+                  go.wait()
+                  pids.append(subprocess.Popen(["sleep", "600"]).pid)
+                  spin()
+              threading.Thread(target=serve, daemon=True).start()
+              """));
+      var call = session.runAsync(late);
+      Await.until("it has queued them", () -> Files.exists(folder.resolve("ready")));
+      call.cancel(true);
+      assertThat(session.eval("sum(each.cancelled() for each in tasks[1:])").asLong()).isEqualTo(4);
+      assertThat(Await.isRunning(session.eval("pids[0]").asLong())).isTrue();
+    }
+  }
 }

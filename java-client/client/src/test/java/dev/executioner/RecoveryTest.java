@@ -20,6 +20,8 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.function.Executable;
 import org.junit.jupiter.api.io.TempDir;
@@ -81,7 +83,7 @@ class RecoveryTest {
   void callsWaitForASidecarThatComesBackAndKeepTheirDeadlines() throws IOException {
     try (Server server = new Server();
         Executioner py =
-            carrier.builder().reconnectTimeout(Duration.ofMinutes(1)).connect(server.target());
+            carrier.builder().connectTimeout(Duration.ofMinutes(1)).connect(server.target());
         Pool pool = py.openPool(SETUP, 2)) {
       server.kill();
       Await.until("the pool has noticed", () -> pool.ready() == 0);
@@ -103,7 +105,7 @@ class RecoveryTest {
   void aSidecarThatStaysAwayFailsCallsUntilItIsBack() throws IOException {
     try (Server server = new Server();
         Executioner py =
-            carrier.builder().reconnectTimeout(Duration.ofMillis(100)).connect(server.target());
+            carrier.builder().connectTimeout(Duration.ofMillis(100)).connect(server.target());
         Pool pool = py.openPool(SETUP, 1)) {
       server.kill();
       Await.until("the pool has noticed", () -> pool.ready() == 0);
@@ -128,7 +130,7 @@ class RecoveryTest {
   void closingEndsTheWaitForAServer() throws IOException {
     try (Server server = new Server()) {
       Executioner py =
-          carrier.builder().reconnectTimeout(Duration.ofHours(1)).connect(server.target());
+          carrier.builder().connectTimeout(Duration.ofHours(1)).connect(server.target());
       Pool pool = py.openPool(SETUP, 1);
       server.kill();
       Await.until("the pool has noticed", () -> pool.ready() == 0);
@@ -188,6 +190,53 @@ class RecoveryTest {
       UnavailableException error = Await.failure(call, UnavailableException.class);
       assertThat(error).hasMessageContaining("shutting down");
       assertThat(error.execution()).isEqualTo(Execution.STARTED);
+    }
+  }
+
+  @Test
+  void aCallWhoseListenerIsBehindEndsWithItsServer() throws IOException {
+    try (Server server = new Server();
+        Executioner py = carrier.builder().connect(server.target())) {
+      CompletableFuture<Void> behind = new CompletableFuture<>();
+      Listener slow =
+          new Listener() {
+            @Override
+            public void stdout(String line) {
+              LockSupport.parkNanos(50_000_000);
+              if (line.equals("10")) {
+                behind.complete(null);
+              }
+            }
+          };
+      var run =
+          py.runAsync(
+              Snippet.of("import time\nfor n in range(10**6): print(n); time.sleep(0.002)")
+                  .listener(slow));
+      Await.result(behind);
+      server.kill();
+      Await.failure(run, UnavailableException.class);
+    }
+  }
+
+  @Test
+  void aDrainDeliversALargeResult() throws IOException {
+    try (Server server = new Server();
+        Executioner py = carrier.builder().connect(server.target())) {
+      String code = "import os, signal\nos.kill(server, signal.SIGTERM)\nbytes(60 << 20)";
+      assertThat(py.eval(Snippet.of(code).input("server", server.process.pid())).asBytes())
+          .hasSize(60 << 20);
+    }
+  }
+
+  @Test
+  void aSessionsSetupKeepsItsDeadlineWhileTheServerIsAway() throws IOException {
+    try (Server server = new Server();
+        Executioner py =
+            carrier.builder().connectTimeout(Duration.ofHours(1)).connect(server.target())) {
+      server.kill();
+      assertThrows(
+          DeadlineExceededException.class,
+          () -> py.openSession(SETUP.timeout(Duration.ofMillis(200))));
     }
   }
 }

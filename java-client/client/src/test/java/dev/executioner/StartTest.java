@@ -52,7 +52,10 @@ class StartTest {
     var error =
         assertThrows(
             UnavailableException.class,
-            () -> Executioner.connect("unix://" + folder.resolve("none")));
+            () ->
+                Executioner.builder()
+                    .connectTimeout(Duration.ofMillis(200))
+                    .connect("unix://" + folder.resolve("none")));
     assertThat(error).hasMessageContaining(folder.toString());
     assertThat(error.execution()).isEqualTo(Execution.NOT_STARTED);
     assertThrows(InvalidRequestException.class, () -> Executioner.connect("server.sock"));
@@ -91,7 +94,7 @@ class StartTest {
       }
       Await.until("the first client's segment is gone", () -> server.segments().isEmpty());
       try (Executioner second =
-          Executioner.builder().reconnectTimeout(Duration.ofMillis(200)).connect(server.target())) {
+          Executioner.builder().connectTimeout(Duration.ofMillis(200)).connect(server.target())) {
         Lines lines = new Lines();
         var running =
             second.runAsync(

@@ -1,6 +1,7 @@
 package dev.executioner.error;
 
 import java.io.Serializable;
+import java.util.Optional;
 import java.util.OptionalLong;
 
 /** Every way in which a call can fail. Executioner never runs a failed call again by itself. */
@@ -22,12 +23,14 @@ public abstract sealed class ExecutionerException extends RuntimeException
    * How far the call had come.
    *
    * @param itemIndex the index of the failing item of a map, or -1
+   * @param callId as in the server's log, or empty
    */
-  public record Context(Execution execution, String stdout, String stderr, long itemIndex)
+  public record Context(
+      Execution execution, String stdout, String stderr, long itemIndex, String callId)
       implements Serializable {
     /** A call that has printed nothing. */
     public static Context of(Execution execution) {
-      return new Context(execution, "", "", -1);
+      return new Context(execution, "", "", -1, "");
     }
   }
 
@@ -51,6 +54,11 @@ public abstract sealed class ExecutionerException extends RuntimeException
   /** What the call had printed to standard error. */
   public String stderr() {
     return context.stderr();
+  }
+
+  /** Names the call in the server's log. Empty if the server never heard of it. */
+  public Optional<String> callId() {
+    return Optional.of(context.callId()).filter(id -> !id.isEmpty());
   }
 
   /** In a map, the index of the item that failed, from 0. */

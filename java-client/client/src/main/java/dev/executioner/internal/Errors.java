@@ -69,7 +69,7 @@ public final class Errors {
   }
 
   public static ExecutionerException exception(Failure failure) {
-    return exception(failure, Context.of(execution(failure)));
+    return exception(failure, new Context(execution(failure), "", "", -1, failure.getCallId()));
   }
 
   public static ExecutionerException exception(Failure failure, Context context) {

@@ -184,7 +184,7 @@ final class Batcher {
       Call.Options options =
           function.options(null, function.options.listener(), function.options.result());
       try {
-        call = host.submit(Call.build(host.connection(), options, false, this::fill));
+        call = host.submit(Call.build(host.outgoing(false), options, this::fill));
       } catch (RuntimeException e) {
         deliver(
             Reply.failed(

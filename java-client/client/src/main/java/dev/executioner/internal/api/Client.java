@@ -16,6 +16,7 @@ import dev.executioner.internal.rpc.Connection;
 import dev.executioner.internal.rpc.Connections;
 import dev.executioner.internal.rpc.Pending;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -86,6 +87,11 @@ public final class Client implements Executioner {
   @Override
   public boolean sharesMemory() {
     return connections.latest().pool() != null;
+  }
+
+  @Override
+  public Optional<String> whyMemoryIsNotShared() {
+    return connections.latest().whyNotShared();
   }
 
   @Override

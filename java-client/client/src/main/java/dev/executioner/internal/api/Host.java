@@ -4,6 +4,7 @@ import dev.executioner.PyFunction;
 import dev.executioner.PyObject;
 import dev.executioner.error.Execution;
 import dev.executioner.internal.Threads;
+import dev.executioner.internal.memory.SegmentPool;
 import dev.executioner.internal.proto.Calls.Callee;
 import dev.executioner.internal.proto.Calls.Operation;
 import dev.executioner.internal.rpc.Call;
@@ -12,6 +13,7 @@ import dev.executioner.internal.rpc.Connection;
 import dev.executioner.internal.rpc.Connections;
 import dev.executioner.internal.rpc.Handle;
 import dev.executioner.internal.rpc.Interpreter;
+import dev.executioner.internal.rpc.Outgoing;
 import dev.executioner.internal.rpc.Pending;
 import dev.executioner.internal.rpc.Reply;
 import dev.executioner.internal.values.FromJava;
@@ -82,6 +84,10 @@ abstract class Host implements Interpreter.Owner {
     return connections.latest();
   }
 
+  final Outgoing outgoing(boolean isWaitedFor) {
+    return new Outgoing(connection(), queue.tenant, isWaitedFor);
+  }
+
   final boolean isClosed() {
     return isClosed;
   }
@@ -120,6 +126,9 @@ abstract class Host implements Interpreter.Owner {
 
   /** The client has no need to close this any more. */
   final void forget() {
-    client.hosts.remove(this);
+    SegmentPool pool = connection().pool();
+    if (client.hosts.remove(this) && pool != null) {
+      pool.evict(queue.tenant);
+    }
   }
 }

@@ -152,9 +152,7 @@ final class Mapper<T> extends Lookahead {
     Calls.Call.Builder request =
         Calls.Call.newBuilder().setBatch(batch.message.setStart(batch.done));
     batch.call =
-        function.host.submit(
-            new Call(
-                function.host.connection(), request, batch.outgoing.retain(), function.options, 0));
+        function.host.submit(new Call(request, batch.outgoing.retain(), function.options, 0));
   }
 
   private void collect(Batch batch) {
@@ -199,7 +197,7 @@ final class Mapper<T> extends Lookahead {
     if (!prepared.isEmpty() || failure != null || isExhausted) {
       return;
     }
-    Batch batch = new Batch(itemsRead, new Outgoing(function.host.connection(), false));
+    Batch batch = new Batch(itemsRead, function.host.outgoing(false));
     List<List<Values.Value>> columns = new ArrayList<>();
     try {
       batch.message =

@@ -1,6 +1,7 @@
 package dev.executioner.internal.api;
 
 import dev.executioner.error.Execution;
+import dev.executioner.internal.proto.Failures.Failure;
 import dev.executioner.internal.rpc.Pending;
 import dev.executioner.internal.rpc.Reply;
 import java.util.concurrent.CompletableFuture;
@@ -26,8 +27,18 @@ final class Opening implements Pending {
   void awaitOrClose() {
     Reply outcome = await();
     if (outcome.failure() != null) {
-      host.close();
+      closeAfter(outcome);
       outcome.orThrow();
+    }
+  }
+
+  /** A caller that has given up does not wait until Python has stopped. */
+  void closeAfter(Reply failed) {
+    Failure.Kind kind = failed.failure().getKind();
+    if (kind == Failure.Kind.KIND_DEADLINE_EXCEEDED || kind == Failure.Kind.KIND_CANCELLED) {
+      var unused = host.beginClosing();
+    } else {
+      host.close();
     }
   }
 

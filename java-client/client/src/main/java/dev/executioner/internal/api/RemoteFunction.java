@@ -226,9 +226,8 @@ final class RemoteFunction implements PyFunction {
     List<Object> arguments = arguments(args);
     return host.submit(
         Call.build(
-            host.connection(),
+            host.outgoing(isWaitedFor),
             want == Want.VALUE ? options : options(options.timeout(), options.listener(), null),
-            isWaitedFor,
             (request, outgoing) -> {
               Invoke.Builder invoke =
                   Invoke.newBuilder().setCallee(callee(outgoing)).setIterate(want == Want.ITERATOR);

@@ -28,6 +28,8 @@ final class RemotePool extends Host implements Pool {
   private static final Duration FIRST_PAUSE = Duration.ofMillis(100);
   private static final Duration LONGEST_PAUSE = Duration.ofSeconds(10);
 
+  private static final Duration SERVER_PAUSE = Duration.ofMillis(500);
+
   private enum State {
     STARTING,
     READY,
@@ -108,8 +110,10 @@ final class RemotePool extends Host implements Pool {
       connections.whenConnected(
           connection -> openOn(connection, member),
           failure -> {
-            onSetupFailed(member, failure);
-            replace(member, false);
+            if (!opening.fail(failure) && ready() == 0) {
+              queue().refuse(failure, false);
+            }
+            Threads.later(SERVER_PAUSE, () -> startMember(index, failuresBefore));
           });
     }
   }
@@ -139,7 +143,7 @@ final class RemotePool extends Host implements Pool {
   private void setUp(Interpreter interpreter, Member member) {
     Reply reply;
     try {
-      Call call = Scripts.call(interpreter.connection, setup, Scripts.Mode.RUN, true, true);
+      Call call = Scripts.call(this, setup, Scripts.Mode.RUN, true, true);
       reply = interpreter.run(call).await();
     } catch (RuntimeException e) {
       reply = Reply.failed(Errors.failure(e, Execution.NOT_STARTED), null);
@@ -254,19 +258,15 @@ final class RemotePool extends Host implements Pool {
     if (!member.hasSetupCall && !isCutOff(interpreter)) {
       onSetupFailed(member, cause != null ? cause.notStarted() : interpreter.loss());
     }
-    replace(member, hadWorked);
-  }
-
-  /** A rebuild that lost its server has not failed, and waits for the next one. */
-  private boolean isCutOff(Interpreter interpreter) {
-    return interpreter.connection.isLost() && opening.reply().isDone();
-  }
-
-  private void replace(Member member, boolean hadWorked) {
     int failures = hadWorked ? 0 : member.failuresBefore + 1;
     Duration pause =
         failures == 0 ? Duration.ZERO : FIRST_PAUSE.multipliedBy(1L << Math.min(failures - 1, 16));
     Threads.later(
         Collections.min(List.of(pause, LONGEST_PAUSE)), () -> startMember(member.index, failures));
+  }
+
+  /** A rebuild that lost its server has not failed, and waits for the next one. */
+  private boolean isCutOff(Interpreter interpreter) {
+    return interpreter.connection.isLost() && opening.reply().isDone();
   }
 }

@@ -30,21 +30,20 @@ final class RemoteSession extends Solitary implements Session {
   /** {@code setup} may be null. */
   static Session open(Client client, Snippet setup) {
     RemoteSession session = new RemoteSession(client, setup);
+    Call first = setup == null ? null : Scripts.call(session, setup, Scripts.Mode.RUN, true, true);
     client.adopt(session);
-    session.open();
-    session.opening.awaitOrClose();
-    try {
-      if (setup != null) {
-        session
-            .submit(Scripts.call(session.connection(), setup, Scripts.Mode.RUN, true, true))
-            .await()
-            .orThrow()
-            .discard();
-      }
-    } catch (RuntimeException e) {
-      session.close();
-      throw e;
+    if (first == null) {
+      session.open();
+      session.opening.awaitOrClose();
+      return session;
     }
+    session.queue().submit(first); // Its clock runs while it waits for the interpreter.
+    session.open();
+    Reply reply = first.await();
+    if (reply.failure() != null) {
+      session.opening.closeAfter(reply);
+    }
+    reply.orThrow().discard();
     return session;
   }
 
@@ -95,7 +94,7 @@ final class RemoteSession extends Solitary implements Session {
   }
 
   private Call start(Snippet snippet, Scripts.Mode mode, boolean isWaitedFor) {
-    return submit(Scripts.call(connection(), snippet, mode, false, isWaitedFor));
+    return submit(Scripts.call(this, snippet, mode, false, isWaitedFor));
   }
 
   @Override
@@ -116,7 +115,9 @@ final class RemoteSession extends Solitary implements Session {
 
   @Override
   void onGone(Reply cause, Reply loss) {
+    if (opening.fail(cause)) {
+      queue().refuse(cause, false);
+    }
     queue().refuse(loss, true);
-    opening.fail(cause);
   }
 }

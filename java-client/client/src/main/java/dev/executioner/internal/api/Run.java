@@ -16,8 +16,7 @@ final class Run extends Solitary {
   static Call start(Client client, Snippet snippet, Scripts.Mode mode, boolean isWaitedFor) {
     client.checkOpen();
     Run run = new Run(client, snippet);
-    Call call =
-        run.queue().submit(Scripts.call(run.connection(), snippet, mode, true, isWaitedFor));
+    Call call = run.queue().submit(Scripts.call(run, snippet, mode, true, isWaitedFor));
     if (!call.reply().isDone()) {
       client.adopt(run);
       run.open();

@@ -9,7 +9,6 @@ import dev.executioner.internal.proto.Calls.Script;
 import dev.executioner.internal.proto.Calls.Variable;
 import dev.executioner.internal.proto.Service.Open;
 import dev.executioner.internal.rpc.Call;
-import dev.executioner.internal.rpc.Connection;
 import dev.executioner.internal.rpc.Outgoing;
 import dev.executioner.internal.rpc.Reply;
 import dev.executioner.internal.values.Declared;
@@ -30,8 +29,7 @@ final class Scripts {
   private Scripts() {}
 
   /** With {@code isFirst}, the snippet's environment is its interpreter's, and is left out. */
-  static Call call(
-      Connection connection, Snippet snippet, Mode mode, boolean isFirst, boolean isWaitedFor) {
+  static Call call(Host host, Snippet snippet, Mode mode, boolean isFirst, boolean isWaitedFor) {
     if (!isFirst && snippet.memoryLimit().isPresent()) {
       throw new InvalidRequestException(
           "a session's memory limit is set when it opens; put memoryLimit on the snippet for"
@@ -47,9 +45,8 @@ final class Scripts {
             null,
             outputs);
     return Call.build(
-        connection,
+        host.outgoing(isWaitedFor),
         options,
-        isWaitedFor,
         (request, outgoing) -> {
           Script.Builder script =
               Script.newBuilder()

@@ -17,6 +17,11 @@ public final class OwnServer implements Connections.Server {
   }
 
   @Override
+  public boolean isOurs() {
+    return true;
+  }
+
+  @Override
   public String target() {
     EmbeddedServer started;
     synchronized (this) {
@@ -28,7 +33,7 @@ public final class OwnServer implements Connections.Server {
       started = running = new EmbeddedServer(serverOptions);
     }
     Connection.warmUp(options);
-    return started.target(options.timeout());
+    return started.target(options.startTimeout());
   }
 
   @Override

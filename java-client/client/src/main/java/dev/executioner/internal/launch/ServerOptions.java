@@ -25,6 +25,10 @@ public final class ServerOptions {
     flags.add("--" + name + "=" + value);
   }
 
+  public void flag(String name) {
+    flags.add("--" + name);
+  }
+
   public void environment(String name, String value) {
     environment.put(Objects.requireNonNull(name, "name"), Objects.requireNonNull(value, "value"));
   }

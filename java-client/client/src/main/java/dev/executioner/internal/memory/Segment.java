@@ -8,6 +8,10 @@ import java.util.concurrent.atomic.AtomicInteger;
  */
 public final class Segment implements Loan {
   final SegmentPool pool;
+
+  /** The only one that may have it, or null. */
+  final Tenant tenant;
+
   private final long id;
   private final Region region;
   private final AtomicInteger holders = new AtomicInteger();
@@ -18,7 +22,8 @@ public final class Segment implements Loan {
 
   long idleSince;
 
-  Segment(SegmentPool pool, long id, Region region) {
+  Segment(SegmentPool pool, Tenant tenant, long id, Region region) {
+    this.tenant = tenant;
     this.pool = pool;
     this.id = id;
     this.region = region;

@@ -9,11 +9,12 @@ import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
-import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.Predicate;
 
 /**
  * All of a client's segments, for inputs and for results alike. A fresh segment costs many times
@@ -29,10 +30,12 @@ public final class SegmentPool {
   private final SegmentSource source;
   private final SegmentSocket socket;
   private final TreeMap<Long, ArrayDeque<Segment>> free = new TreeMap<>();
+  private final boolean keepsTenantsApart;
   private boolean isTrimDue;
   private boolean isClosed;
 
-  public SegmentPool(SegmentSource source, SegmentSocket socket) {
+  public SegmentPool(SegmentSource source, SegmentSocket socket, boolean keepsTenantsApart) {
+    this.keepsTenantsApart = keepsTenantsApart;
     this.source = source;
     this.socket = socket;
   }
@@ -42,27 +45,37 @@ public final class SegmentPool {
   }
 
   /** A segment of at least this size, held once. */
-  public Segment acquire(long size) {
-    Segment segment = poll(size);
-    return segment != null ? segment : create(size);
+  public Segment acquire(long size, Tenant tenant) {
+    Segment segment = poll(size, tenant);
+    return segment != null ? segment : create(size, tenant);
   }
 
   /** Like {@link #acquire}, but null unless one is free. */
-  public synchronized Segment poll(long size) {
-    Map.Entry<Long, ArrayDeque<Segment>> fit = free.ceilingEntry(size);
-    if (fit == null || fit.getKey() > rounded(size)) {
-      return null;
+  public synchronized Segment poll(long size, Tenant tenant) {
+    for (ArrayDeque<Segment> fitting :
+        free.subMap(size, true, Math.max(size, rounded(size)), true).values()) {
+      for (Iterator<Segment> each = fitting.iterator(); each.hasNext(); ) {
+        Segment segment = each.next();
+        if (!keepsTenantsApart || (segment.tenant == tenant && !tenant.hasLeft)) {
+          each.remove();
+          segment.retain();
+          return segment;
+        }
+      }
     }
-    Segment segment = fit.getValue().pop();
-    if (fit.getValue().isEmpty()) {
-      free.remove(fit.getKey());
+    return null;
+  }
+
+  /** Frees the segments that only this tenant may have: now, or when they come back. */
+  public void evict(Tenant tenant) {
+    tenant.hasLeft = true;
+    if (keepsTenantsApart) {
+      Threads.BLOCKING.execute(() -> freeIdle(segment -> segment.tenant.hasLeft));
     }
-    segment.retain();
-    return segment;
   }
 
   Segment acquireZeroed(long size) {
-    Segment segment = acquire(size);
+    Segment segment = acquire(size, Tenant.ONCE);
     for (long offset = 0; !segment.isFresh && offset < size; offset += ZEROS.length) {
       int length = (int) Math.min(ZEROS.length, size - offset);
       segment.region().view(offset, length).put(ZEROS, 0, length);
@@ -94,6 +107,9 @@ public final class SegmentPool {
         scheduleTrim();
       }
     }
+    if (keepsTenantsApart && segment.tenant.hasLeft) {
+      evict(segment.tenant);
+    }
   }
 
   /** Up to a quarter more, so that arrays of about one size use the same segments. */
@@ -106,10 +122,10 @@ public final class SegmentPool {
   }
 
   /** Before it reports the budget spent, this frees what is idle and then what is garbage. */
-  private Segment create(long size) {
+  private Segment create(long size, Tenant tenant) {
     for (int attempt = 0; ; attempt++) {
       try {
-        return map(attempt == 0 ? rounded(size) : roundUp(size, PAGE));
+        return map(attempt == 0 ? rounded(size) : roundUp(size, PAGE), tenant);
       } catch (LimitExceededException spent) {
         boolean isHopeless =
             spent.limit().endsWith("memory") && spent.value() > 0 && size > spent.value();
@@ -122,7 +138,7 @@ public final class SegmentPool {
         System.gc();
         LockSupport.parkNanos(AFTER_COLLECTION_NANOS);
       }
-      Segment segment = poll(size);
+      Segment segment = poll(size, tenant);
       if (segment != null) {
         return segment;
       }
@@ -130,7 +146,7 @@ public final class SegmentPool {
     }
   }
 
-  private Segment map(long size) {
+  private Segment map(long size, Tenant tenant) {
     long id = source.create(size);
     Region region;
     try {
@@ -139,7 +155,7 @@ public final class SegmentPool {
       source.free(List.of(id));
       throw Errors.unavailable("shared memory cannot be mapped: " + e.getMessage(), e);
     }
-    Segment segment = new Segment(this, id, region);
+    Segment segment = new Segment(this, keepsTenantsApart ? tenant : null, id, region);
     segment.retain();
     return segment;
   }
@@ -172,13 +188,15 @@ public final class SegmentPool {
   }
 
   private void trim(Duration idleFor) {
+    long now = System.nanoTime();
+    freeIdle(segment -> now - segment.idleSince >= idleFor.toNanos());
+  }
+
+  private void freeIdle(Predicate<Segment> isUnwanted) {
     List<Long> ids = new ArrayList<>();
     synchronized (this) {
-      long now = System.nanoTime();
       for (ArrayDeque<Segment> segments : free.values()) {
-        while (!segments.isEmpty() && now - segments.getLast().idleSince >= idleFor.toNanos()) {
-          ids.add(segments.removeLast().id());
-        }
+        segments.removeIf(segment -> isUnwanted.test(segment) && ids.add(segment.id()));
       }
       free.values().removeIf(ArrayDeque::isEmpty);
     }

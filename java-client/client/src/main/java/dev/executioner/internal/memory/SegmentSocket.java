@@ -37,7 +37,10 @@ public final class SegmentSocket {
   /** The exception's message says why memory cannot be shared. */
   public static SegmentSocket open(String path, byte[] ticket) throws IOException {
     if (!isSupported()) {
-      throw new IOException("Netty's epoll does not load here: " + Epoll.unavailabilityCause());
+      throw new IOException(
+          "Netty's epoll does not load here ("
+              + Epoll.unavailabilityCause()
+              + "); it needs Linux, and a java.io.tmpdir that is writable and not noexec");
     }
     SegmentSocket opened = new SegmentSocket(Socket.newSocketDomain());
     try {
@@ -53,7 +56,20 @@ public final class SegmentSocket {
     if (ticket.length == 0 || ticket.length > buffer.capacity()) {
       throw new IOException("the server does not share memory");
     }
-    socket.connect(new DomainSocketAddress(path));
+    try {
+      socket.connect(new DomainSocketAddress(path));
+    } catch (IOException e) {
+      throw new IOException(
+          path.startsWith("\0")
+              ? "the server is on another host or in another network namespace; run both in one"
+                  + " pod, or connect by a Unix socket on a shared volume"
+              : "the socket "
+                  + path
+                  + " cannot be opened ("
+                  + e.getMessage()
+                  + "); share the folder of the server's socket, not only that one file",
+          e);
+    }
     send(buffer.clear().put(ticket).position());
     if (!isGranted()) {
       throw new IOException("the segment socket refused the ticket");

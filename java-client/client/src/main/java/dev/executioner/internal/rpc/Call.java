@@ -69,6 +69,7 @@ public final class Call implements Pending {
   private long spinFor;
   private volatile CallQueue queue;
   private volatile int stoppedAtRow = -1;
+  private Observation observation;
   private Interpreter interpreter;
   private long assignedAt;
   private long settledAt;
@@ -78,12 +79,8 @@ public final class Call implements Pending {
   private Capture stderr;
 
   /** Takes over a hold on {@code outgoing}. */
-  public Call(
-      Connection connection,
-      Calls.Call.Builder request,
-      Outgoing outgoing,
-      Options options,
-      long madeAt) {
+  public Call(Calls.Call.Builder request, Outgoing outgoing, Options options, long madeAt) {
+    Connection connection = outgoing.connection;
     this.request = request.setReportProgress(options.listener() != null);
     this.outgoing = outgoing;
     this.options = options;
@@ -103,20 +100,16 @@ public final class Call implements Pending {
 
   /** A call whose request and values {@code fill} provides, on this thread and now. */
   public static Call build(
-      Connection connection,
-      Options options,
-      boolean isWaitedFor,
-      BiConsumer<Calls.Call.Builder, Outgoing> fill) {
+      Outgoing outgoing, Options options, BiConsumer<Calls.Call.Builder, Outgoing> fill) {
     long madeAt = System.nanoTime();
     Calls.Call.Builder request = Calls.Call.newBuilder();
-    Outgoing outgoing = new Outgoing(connection, isWaitedFor);
     try {
       fill.accept(request, outgoing);
     } catch (RuntimeException | Error e) {
       outgoing.release();
       throw e;
     }
-    return new Call(connection, request, outgoing, options, madeAt);
+    return new Call(request, outgoing, options, madeAt);
   }
 
   @Override
@@ -133,7 +126,11 @@ public final class Call implements Pending {
     if (isTimedByCaller() && !reply.isDone()) {
       stopAfter(System.nanoTime() - madeAt);
     }
-    return Pending.super.await();
+    Reply answer = Pending.super.await();
+    if (observation != null && outgoing.isWaitedFor) {
+      observation.end(answer, id());
+    }
+    return answer;
   }
 
   @Override
@@ -147,8 +144,8 @@ public final class Call implements Pending {
       runningOn = interpreter;
     }
     if (runningOn != null) {
-      runningOn.cancel(this, why);
       Threads.unless(reply, WORD, this::answerStopped);
+      runningOn.cancel(this, why);
       return;
     }
     CallQueue waitingIn = queue;
@@ -164,6 +161,11 @@ public final class Call implements Pending {
    */
   void enter(CallQueue waitingIn) {
     queue = waitingIn;
+    observation = Observation.start(outgoing.connection.options.callListener(), request);
+    if (observation != null && !outgoing.isWaitedFor) {
+      Threads.then(
+          reply, () -> Threads.BLOCKING.execute(() -> observation.end(reply.join(), id())));
+    }
     Duration timeout = options.timeout();
     if (timeout == null || isTimedByItem()) {
       return;
@@ -240,6 +242,11 @@ public final class Call implements Pending {
     moves++;
     interpreter = null;
     return true;
+  }
+
+  /** As the server's log has it; null unless an interpreter has been given this call. */
+  private synchronized String id() {
+    return interpreter == null ? null : interpreter.id + "-" + request.getId();
   }
 
   synchronized Stop stopReason() {
@@ -337,16 +344,20 @@ public final class Call implements Pending {
   private void answer(Reply outcome) {
     Reply complete = outcome;
     synchronized (this) {
-      if (stdout != null) {
+      Failure failure = outcome.failure();
+      if (failure != null && interpreter != null) {
+        failure = failure.toBuilder().setCallId(id()).build();
+      }
+      if (stdout != null || failure != null) {
         complete =
             new Reply(
                 outcome.value(),
                 outcome.outputs(),
-                outcome.failure(),
+                failure,
                 outcome.cause(),
                 outcome.row(),
-                stdout.text(),
-                stderr.text());
+                stdout == null ? "" : stdout.text(),
+                stderr == null ? "" : stderr.text());
       }
     }
     if (!reply.complete(complete)) {

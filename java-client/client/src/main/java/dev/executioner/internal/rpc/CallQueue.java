@@ -3,6 +3,7 @@ package dev.executioner.internal.rpc;
 import dev.executioner.error.Execution;
 import dev.executioner.internal.Errors;
 import dev.executioner.internal.Threads;
+import dev.executioner.internal.memory.Tenant;
 import dev.executioner.internal.proto.Failures.Failure;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -19,6 +20,7 @@ import java.util.function.Predicate;
  * have started, and no call is ever stuck behind another's arrays.
  */
 public final class CallQueue {
+  public final Tenant tenant = new Tenant();
   private final ArrayDeque<Call> waiting = new ArrayDeque<>();
   private final ArrayDeque<Interpreter> idle = new ArrayDeque<>();
   private Reply refusal;
@@ -112,8 +114,8 @@ public final class CallQueue {
       if (failure == null && call.stopReason() == null) {
         free = take(idle, each -> home == null || each == home);
         if (free == null && again) {
-          call.queuedAt = System.nanoTime();
           waiting.addFirst(call);
+          time(call);
         } else if (free == null) {
           failure = enqueue(call);
         }
@@ -133,12 +135,16 @@ public final class CallQueue {
       return overloaded(
           limit + " calls are waiting, which is the limit; raise it with --call-queue-limit");
     }
-    call.queuedAt = System.nanoTime();
     waiting.addLast(call);
+    time(call);
+    return null;
+  }
+
+  private void time(Call call) {
+    call.queuedAt = System.nanoTime();
     if (expiry == null) {
       expiry = Threads.later(timeout(call), this::expire);
     }
-    return null;
   }
 
   /** One timer serves all calls, since they wait in order. */

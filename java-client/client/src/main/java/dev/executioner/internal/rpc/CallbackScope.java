@@ -44,7 +44,7 @@ final class CallbackScope {
   /** {@code sizes} are those of the arguments' segments, which the next call will want again. */
   void run(Callback function, List<Value> arguments, List<Long> sizes) {
     Connection connection = interpreter.connection;
-    Outgoing outgoing = new Outgoing(connection, false);
+    Outgoing outgoing = new Outgoing(connection, interpreter.queue.tenant, false);
     Service.Reply.Builder reply = Service.Reply.newBuilder().setId(id);
     try {
       Object result = call(function, arguments);

@@ -1,5 +1,6 @@
 package dev.executioner.internal.rpc;
 
+import dev.executioner.CallListener;
 import dev.executioner.error.ExecutionerException;
 import dev.executioner.error.InvalidRequestException;
 import dev.executioner.internal.Errors;
@@ -12,56 +13,77 @@ import dev.executioner.internal.proto.Service.AttachResponse;
 import dev.executioner.internal.proto.Service.CreateSegmentRequest;
 import dev.executioner.internal.proto.Service.CreateSegmentResponse;
 import dev.executioner.internal.proto.Service.FreeSegmentsRequest;
+import io.grpc.Status;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 
 /** A client that is attached to a server: its limits, its shared memory and its interpreters. */
 public final class Connection implements SegmentSource {
   static final int PROTOCOL_VERSION = 1;
+  private static final Duration SHORTEST_ATTACH = Duration.ofSeconds(10);
+  private static final Duration LAST_FRAMES = Duration.ofSeconds(2);
   private static final Duration SEGMENT_ANSWER = Duration.ofSeconds(60);
 
+  final Options options;
   final Transport transport;
   final AttachResponse welcome;
   final Set<Interpreter> interpreters = ConcurrentHashMap.newKeySet();
   final Forecasts forecasts = new Forecasts();
   final boolean hasLanes;
   private final SegmentPool pool;
+  private String whyNotShared;
 
   /** For transfers, and for loans that are not segments, whose ids stay below these. */
   private static final AtomicLong NUMBERS = new AtomicLong(1L << 62);
 
   /** What the user wants of a connection, whichever server it is to. */
   public record Options(
-      boolean sharedMemory, boolean lane, Duration timeout, Duration reconnectTimeout) {
+      boolean sharedMemory,
+      boolean requiresSharedMemory,
+      boolean requiresSandbox,
+      boolean lane,
+      Duration startTimeout,
+      Duration connectTimeout,
+      Credentials credentials,
+      CallListener callListener) {
     boolean usesEpoll() {
       return sharedMemory && SegmentSocket.isSupported();
     }
   }
 
   public Connection(String target, Options options) {
-    transport = new Transport(target, options.usesEpoll());
+    this.options = options;
+    transport = new Transport(target, options.credentials(), options.usesEpoll());
     try {
-      welcome = attach(options.timeout());
+      welcome = attach(Collections.max(List.of(options.connectTimeout(), SHORTEST_ATTACH)));
+      if (options.requiresSandbox() && !welcome.getSandbox()) {
+        throw new InvalidRequestException(
+            "the server at " + target + " has no sandbox; start it with --sandbox",
+            Errors.NOT_STARTED);
+      }
+      pool = openPool();
     } catch (RuntimeException e) {
-      transport.close();
+      transport.close(() -> {});
       throw e;
     }
-    pool = options.sharedMemory() ? openPool() : null;
     hasLanes = pool != null && options.lane();
-    Threads.then(transport.detached, this::close);
+    Threads.then(transport.detached, this::retire);
   }
 
   /** Loads gRPC, Netty and the messages, so that a starting server is not waited for twice. */
   public static void warmUp(Options options) {
-    new Transport("unix:///", options.usesEpoll()).close();
+    new Transport("unix:///", Credentials.NONE, options.usesEpoll()).close(() -> {});
   }
 
   /** Null where memory is not shared. */
@@ -69,13 +91,30 @@ public final class Connection implements SegmentSource {
     return pool;
   }
 
+  public Optional<String> whyNotShared() {
+    return Optional.ofNullable(whyNotShared);
+  }
+
   /** Whether the server has gone, or has forgotten this client. */
   public boolean isLost() {
     return transport.lostAt() != null;
   }
 
+  /**
+   * Closes it once its interpreters have had their last frames, which a slow listener can hold up.
+   */
+  void retire() {
+    transport.onClosed(Status.UNAVAILABLE);
+    var ended =
+        CompletableFuture.allOf(
+            interpreters.stream().map(Interpreter::ended).toArray(CompletableFuture<?>[]::new));
+    Threads.then(
+        ended.completeOnTimeout(null, LAST_FRAMES.toMillis(), TimeUnit.MILLISECONDS), this::close);
+  }
+
   public void close() {
-    transport.close();
+    // gRPC tells of a stream's end only after its frames, and without its thread of neither.
+    transport.close(() -> interpreters.forEach(Interpreter::onConnectionClosed));
     if (pool != null) {
       pool.close();
     }
@@ -148,15 +187,28 @@ public final class Connection implements SegmentSource {
   }
 
   private SegmentPool openPool() {
+    String path = Channels.socketPath(transport.target);
     try {
-      return new SegmentPool(
-          this,
-          SegmentSocket.open(transport.socketPath + ".shm", welcome.getTicket().toByteArray()));
+      if (options.sharedMemory()) {
+        String socket = path != null ? path + ".shm" : "\0" + welcome.getSegmentSocket();
+        return new SegmentPool(
+            this,
+            SegmentSocket.open(socket, welcome.getTicket().toByteArray()),
+            welcome.getSandbox());
+      }
+      whyNotShared = "it is turned off by sharedMemory(false)";
     } catch (IOException e) {
+      whyNotShared = e.getMessage();
       Threads.LOG.log(
-          Level.WARNING, "arrays are streamed, since memory cannot be shared: {0}", e.getMessage());
-      return null;
+          path != null ? Level.WARNING : Level.INFO,
+          "arrays are streamed, since memory cannot be shared: {0}",
+          whyNotShared);
     }
+    if (options.requiresSharedMemory()) {
+      throw new InvalidRequestException(
+          "shared memory is required, but " + whyNotShared, Errors.NOT_STARTED);
+    }
+    return null;
   }
 
   private static <T> T join(CompletableFuture<T> answer) {

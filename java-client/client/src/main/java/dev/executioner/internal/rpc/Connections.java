@@ -2,6 +2,7 @@ package dev.executioner.internal.rpc;
 
 import dev.executioner.error.CancelledException;
 import dev.executioner.error.Execution;
+import dev.executioner.error.UnavailableException;
 import dev.executioner.internal.Errors;
 import dev.executioner.internal.Threads;
 import dev.executioner.internal.proto.Failures.Failure;
@@ -10,7 +11,9 @@ import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import javax.net.ssl.SSLException;
 
 /**
  * A client's connection, and after its loss the next one, which is made when something needs it.
@@ -23,6 +26,11 @@ public final class Connections {
   public interface Server {
     /** Blocks until a server is there, or throws. */
     String target();
+
+    /** Whether {@link #target} starts it. If that fails, waiting would not help. */
+    default boolean isOurs() {
+      return false;
+    }
 
     /** Ends the server, if it is ours, and starts no other. */
     default void close() {}
@@ -38,7 +46,10 @@ public final class Connections {
     this.server = server;
     this.options = options;
     try {
-      latest = new Connection(server.target(), options);
+      latest =
+          server.isOurs()
+              ? new Connection(server.target(), options)
+              : connect(System.nanoTime(), () -> Thread.currentThread().isInterrupted());
     } catch (RuntimeException | Error e) {
       server.close();
       throw e;
@@ -105,19 +116,26 @@ public final class Connections {
   }
 
   private void reconnect(Connection lost, CompletableFuture<Connection> awaited) {
-    lost.close();
+    lost.retire();
+    try {
+      adopt(connect(lost.transport.lostAt(), awaited::isDone), awaited);
+    } catch (RuntimeException | Error e) {
+      awaited.completeExceptionally(
+          Errors.unavailable("the server has gone, and is not back: " + e.getMessage(), e));
+    }
+  }
+
+  /** Tries at least once, and goes on until the timeout has passed since that moment. */
+  private Connection connect(long since, BooleanSupplier isUnwanted) {
     for (long pause = FIRST_PAUSE.toNanos();
-        !awaited.isDone();
+        ;
         pause = Math.min(2 * pause, LONGEST_PAUSE.toNanos())) {
       try {
-        adopt(new Connection(server.target(), options), awaited);
-      } catch (RuntimeException | Error e) {
-        long left =
-            Threads.nanos(options.reconnectTimeout())
-                - (System.nanoTime() - lost.transport.lostAt());
-        if (left <= 0) {
-          awaited.completeExceptionally(
-              Errors.unavailable("the server has gone, and is not back: " + e.getMessage(), e));
+        return new Connection(server.target(), options);
+      } catch (UnavailableException e) {
+        long left = Threads.nanos(options.connectTimeout()) - (System.nanoTime() - since);
+        if (left <= 0 || e.getCause() instanceof SSLException || isUnwanted.getAsBoolean()) {
+          throw e;
         }
         LockSupport.parkNanos(Math.min(pause, left));
       }

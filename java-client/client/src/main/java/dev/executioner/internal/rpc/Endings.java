@@ -42,7 +42,9 @@ final class Endings {
   static Reply lost(Failure cause) {
     String message = "the session is gone" + (cause == null ? "" : ": " + cause.getMessage());
     Failure failure =
-        Errors.failure(Failure.Kind.KIND_SESSION_LOST, message, Execution.NOT_STARTED);
+        Errors.failure(Failure.Kind.KIND_SESSION_LOST, message, Execution.NOT_STARTED).toBuilder()
+            .setCallId(cause == null ? "" : cause.getCallId())
+            .build();
     return Reply.failed(failure, cause == null ? null : Errors.exception(cause));
   }
 }

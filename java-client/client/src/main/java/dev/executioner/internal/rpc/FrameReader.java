@@ -142,6 +142,7 @@ final class FrameReader extends ClientCall.Listener<InterpretResponse> implement
   }
 
   private void onOpened(Service.Opened opened) {
+    interpreter.id = opened.getId();
     if (!opened.hasLane() || !interpreter.connection.hasLanes) {
       interpreter.onOpened(null);
       return;
@@ -217,7 +218,7 @@ final class FrameReader extends ClientCall.Listener<InterpretResponse> implement
     try {
       Segment segment =
           Objects.requireNonNull(interpreter.connection.pool(), "no memory is shared")
-              .acquire(request.getSize());
+              .acquire(request.getSize(), interpreter.queue.tenant);
       interpreter.lendAsked(request.getId(), segment);
       segment.release();
     } catch (RuntimeException e) {

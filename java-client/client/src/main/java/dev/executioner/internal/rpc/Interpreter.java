@@ -12,6 +12,7 @@ import dev.executioner.internal.proto.Service.InterpretResponse;
 import dev.executioner.internal.proto.Service.Open;
 import io.grpc.ClientCall;
 import io.grpc.Metadata;
+import io.grpc.Status;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -52,6 +53,7 @@ public final class Interpreter {
   private final Open open;
   private final ClientCall<InterpretRequest, InterpretResponse> stream;
   private final FrameWriter writer;
+  private final FrameReader reader;
   private final CompletableFuture<Void> ended = new CompletableFuture<>();
   private final Map<Long, Call> running = new LinkedHashMap<>();
   private final Map<Long, CallbackScope> callbacks = new HashMap<>();
@@ -68,6 +70,9 @@ public final class Interpreter {
   private boolean isEnded;
   private volatile Reply loss;
 
+  /** As in the server's log, once it has opened. */
+  volatile String id = "";
+
   public Interpreter(Connection connection, Open.Builder request, Owner owner) {
     this.connection = connection;
     this.owner = owner;
@@ -81,11 +86,12 @@ public final class Interpreter {
     open = request.setClient(connection.welcome.getClient()).setResults(results).build();
     stream = connection.transport.newCall(Transport.INTERPRET);
     writer = new FrameWriter(stream);
+    reader = new FrameReader(this, stream);
   }
 
   public void open() {
     connection.interpreters.add(this);
-    stream.start(new FrameReader(this, stream), new Metadata());
+    stream.start(reader, connection.transport.headers());
     stream.request(1);
     synchronized (this) {
       writer.sendNow(InterpretRequest.newBuilder().setOpen(open));
@@ -254,7 +260,9 @@ public final class Interpreter {
   /** Drops the stream, at which the server kills the worker. */
   synchronized void abort(String why, Throwable cause) {
     writer.close();
-    stream.cancel(why, cause);
+    if (!isEnded) {
+      stream.cancel(why, cause);
+    }
   }
 
   synchronized Call running(long id) {
@@ -357,6 +365,10 @@ public final class Interpreter {
     }
   }
 
+  void onConnectionClosed() {
+    reader.onClose(Status.UNAVAILABLE.withDescription("it has been closed"), new Metadata());
+  }
+
   synchronized void onWritable() {
     writer.pump();
   }
@@ -451,7 +463,7 @@ public final class Interpreter {
     InterpretRequest.Builder frame = objects.newFrame();
     outgoing.loans.values().forEach(loan -> loans.lend(loan, frame));
     for (long size : spareSizes) {
-      Segment spare = connection.pool().poll(size);
+      Segment spare = connection.pool().poll(size, queue.tenant);
       if (spare != null) {
         loans.lendSpare(spare, frame);
         lentSizes.add(spare.size());

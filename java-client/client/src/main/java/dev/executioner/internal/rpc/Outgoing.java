@@ -14,6 +14,7 @@ import dev.executioner.internal.memory.Loan;
 import dev.executioner.internal.memory.Segment;
 import dev.executioner.internal.memory.SegmentPool;
 import dev.executioner.internal.memory.Shared;
+import dev.executioner.internal.memory.Tenant;
 import dev.executioner.internal.proto.Values;
 import dev.executioner.internal.values.Encoder;
 import java.nio.ByteBuffer;
@@ -53,6 +54,7 @@ public final class Outgoing implements Encoder.Sink {
   /** Null while the server is away, too: what is streamed can go to the next one. */
   private final SegmentPool pool;
 
+  private final Tenant tenant;
   final boolean isWaitedFor;
   private final Encoder encoder;
   private final List<Runnable> holds = new ArrayList<>();
@@ -68,7 +70,8 @@ public final class Outgoing implements Encoder.Sink {
    * {@code isWaitedFor} promises that this thread awaits the call. Else what is streamed is copied
    * first.
    */
-  public Outgoing(Connection connection, boolean isWaitedFor) {
+  public Outgoing(Connection connection, Tenant tenant, boolean isWaitedFor) {
+    this.tenant = tenant;
     this.connection = connection;
     this.isWaitedFor = isWaitedFor;
     this.encoder =
@@ -195,11 +198,11 @@ public final class Outgoing implements Encoder.Sink {
     Segment segment;
     long offset = 0;
     if (size >= SMALL_BYTES) {
-      segment = lend(pool.acquire(size));
+      segment = lend(pool.acquire(size, tenant));
     } else {
       if (slab == null || slabUsed + size > slab.size()) {
         long doubled = slab == null ? 0 : Math.min(2 * slab.size(), MAX_SLAB_BYTES);
-        slab = lend(pool.acquire(Math.max(size, doubled)));
+        slab = lend(pool.acquire(Math.max(size, doubled), tenant));
         slabUsed = 0;
       }
       segment = slab;

@@ -55,7 +55,8 @@ public record Reply(
 
   public ExecutionerException exception(long itemIndex) {
     var context =
-        new ExecutionerException.Context(Errors.execution(failure), stdout, stderr, itemIndex);
+        new ExecutionerException.Context(
+            Errors.execution(failure), stdout, stderr, itemIndex, failure.getCallId());
     ExecutionerException error = Errors.exception(failure, context);
     error.initCause(cause);
     return error;

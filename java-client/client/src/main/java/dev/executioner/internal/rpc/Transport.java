@@ -1,7 +1,7 @@
 package dev.executioner.internal.rpc;
 
 import com.google.protobuf.MessageLite;
-import dev.executioner.error.InvalidRequestException;
+import dev.executioner.error.UnauthenticatedException;
 import dev.executioner.internal.Errors;
 import dev.executioner.internal.Threads;
 import dev.executioner.internal.proto.Service.AttachRequest;
@@ -13,26 +13,21 @@ import dev.executioner.internal.proto.Service.FreeSegmentsResponse;
 import dev.executioner.internal.proto.Service.InterpretRequest;
 import dev.executioner.internal.proto.Service.InterpretResponse;
 import io.grpc.CallOptions;
-import io.grpc.ChannelCredentials;
 import io.grpc.ClientCall;
 import io.grpc.Context;
-import io.grpc.InsecureChannelCredentials;
 import io.grpc.ManagedChannel;
 import io.grpc.Metadata;
 import io.grpc.MethodDescriptor;
 import io.grpc.MethodDescriptor.MethodType;
 import io.grpc.Status;
 import io.grpc.netty.shaded.io.grpc.netty.NettyChannelBuilder;
-import io.grpc.netty.shaded.io.netty.channel.ChannelOption;
 import io.grpc.netty.shaded.io.netty.channel.IoEventLoop;
 import io.grpc.netty.shaded.io.netty.channel.MultiThreadIoEventLoopGroup;
-import io.grpc.netty.shaded.io.netty.channel.epoll.EpollDomainSocketChannel;
 import io.grpc.netty.shaded.io.netty.channel.epoll.EpollIoHandler;
 import io.grpc.netty.shaded.io.netty.channel.nio.NioIoHandler;
-import io.grpc.netty.shaded.io.netty.channel.socket.nio.NioDomainSocketChannel;
-import io.grpc.netty.shaded.io.netty.channel.unix.DomainSocketAddress;
+import io.grpc.netty.shaded.io.netty.handler.ssl.NotSslRecordException;
 import io.grpc.protobuf.lite.ProtoLiteUtils;
-import java.net.UnixDomainSocketAddress;
+import java.net.ConnectException;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -69,7 +64,7 @@ final class Transport {
           FreeSegmentsResponse.getDefaultInstance());
 
   final String target;
-  final String socketPath;
+  private final String token;
 
   /** Completes when the Attach stream ends, and with it all that the server kept for us. */
   final CompletableFuture<Void> detached = new CompletableFuture<>();
@@ -80,36 +75,32 @@ final class Transport {
   private final ManagedChannel channel;
 
   /** Without {@code useEpoll} no native code is loaded, and there can be no lanes. */
-  Transport(String target, boolean useEpoll) {
-    if (!target.startsWith("unix:///") || target.indexOf('\0') >= 0) {
-      throw new InvalidRequestException(
-          "cannot connect to '" + target + "': a target must be unix:// and an absolute path",
-          Errors.NOT_STARTED);
-    }
+  Transport(String target, Credentials credentials, boolean useEpoll) {
     this.target = target;
-    socketPath = target.substring("unix://".length());
+    token = credentials.token();
+    NettyChannelBuilder builder = Channels.to(target, credentials, useEpoll);
     loop =
         new MultiThreadIoEventLoopGroup(
             1,
             Threads.factory("transport"),
             useEpoll ? EpollIoHandler.newFactory() : NioIoHandler.newFactory());
-    ChannelCredentials plain = InsecureChannelCredentials.create();
-    NettyChannelBuilder builder =
-        useEpoll
-            ? NettyChannelBuilder.forAddress(new DomainSocketAddress(socketPath), plain)
-                .channelType(EpollDomainSocketChannel.class, DomainSocketAddress.class)
-            : NettyChannelBuilder.forAddress(UnixDomainSocketAddress.of(socketPath), plain)
-                .channelType(NioDomainSocketChannel.class, UnixDomainSocketAddress.class);
     channel =
         builder
             .eventLoopGroup(loop)
-            .withOption(ChannelOption.SO_KEEPALIVE, null)
-            .overrideAuthority("localhost")
             .flowControlWindow(4 << 20)
             .maxInboundMessageSize(Integer.MAX_VALUE)
             .disableRetry()
             .directExecutor()
             .build();
+  }
+
+  Metadata headers() {
+    Metadata headers = new Metadata();
+    if (!token.isEmpty()) {
+      headers.put(
+          Metadata.Key.of("authorization", Metadata.ASCII_STRING_MARSHALLER), "Bearer " + token);
+    }
+    return headers;
   }
 
   IoEventLoop thread() {
@@ -140,13 +131,17 @@ final class Transport {
           @Override
           public void onClose(Status status, Metadata trailers) {
             onClosed(status);
-            answer.completeExceptionally(Errors.unavailable(explain(status), status.getCause()));
+            answer.completeExceptionally(
+                status.getCode() == Status.Code.UNAUTHENTICATED
+                    ? new UnauthenticatedException(
+                        target + ": " + status.getDescription(), Errors.NOT_STARTED)
+                    : Errors.unavailable(explain(status), status.getCause()));
             if (method == ATTACH) {
               detached.complete(null);
             }
           }
         },
-        new Metadata());
+        headers());
     call.request(2);
     call.sendMessage(request);
     call.halfClose();
@@ -176,15 +171,23 @@ final class Transport {
     }
     Object reason =
         status.getCause() != null ? status.getCause().getMessage() : status.getDescription();
+    if (status.getCause() instanceof NotSslRecordException) {
+      reason = "it does not speak TLS";
+    } else if (Channels.socketPath(target) == null
+        && !(status.getCause() instanceof ConnectException)) {
+      reason += "; if the server is up, check that both sides agree on TLS and its certificates";
+    }
     return "no connection to a server at " + target + " (" + status.getCode() + ": " + reason + ")";
   }
 
-  void close() {
+  /** {@code last} runs on the transport thread. */
+  void close(Runnable last) {
     onClosed(Status.UNAVAILABLE);
     if (isClosed.getAndSet(true)) {
       return;
     }
     channel.shutdownNow();
+    loop.execute(last);
     Threads.BLOCKING.execute(
         () -> {
           try {

@@ -1,0 +1,68 @@
+"""A gRPC channel to a server, with its token and its TLS."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import grpc
+
+from executioner import targets, wire
+from executioner.errors import ExecutionerError, InvalidRequestError, UnauthenticatedError, UnavailableError
+
+ANSWER_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Credentials:
+    """All but the token are files. Beyond loopback TLS is the default, with the system's authorities."""
+
+    token: str = field(default="", repr=False)
+    tls_ca: str | None = None
+    tls_client_cert: str | None = None
+    tls_client_key: str | None = None
+    insecure_plaintext: bool = False
+
+
+class Channel:
+    def __init__(self, text: str, credentials: Credentials) -> None:
+        self.target = target = targets.parse(text)
+        self.metadata = (("authorization", f"Bearer {credentials.token}"),) if credentials.token else ()
+        options: list[tuple[str, Any]] = [("grpc.max_receive_message_length", -1), ("grpc.enable_http_proxy", 0)]
+        is_asked = credentials.tls_ca or credentials.tls_client_cert or credentials.tls_client_key
+        if target.path:
+            self.grpc = grpc.insecure_channel(target.address, [*options, ("grpc.default_authority", "localhost")])
+        elif is_asked or not (target.is_loopback() or credentials.insecure_plaintext):
+            self.grpc = grpc.secure_channel(f"dns:///{target}", _tls(credentials), options)
+        else:
+            self.grpc = grpc.insecure_channel(f"dns:///{target}", options)
+
+    def close(self) -> None:
+        self.grpc.close()
+
+    def ask(self, method: str, request: bytes) -> bytes:
+        call: Any = self.grpc.unary_unary(method)
+        try:
+            return bytes(call(request, timeout=ANSWER_SECONDS, metadata=self.metadata))
+        except grpc.RpcError as error:
+            raise self.explain(error) from None
+
+    def status(self) -> wire.StatusResponse:
+        return wire.StatusResponse.FromString(self.ask(f"/{wire.SERVICE}/Status", b""))
+
+    def is_healthy(self) -> bool:
+        return self.ask("/grpc.health.v1.Health/Check", b"") == b"\x08\x01"
+
+    def explain(self, error: grpc.RpcError) -> ExecutionerError:
+        if error.code() == grpc.StatusCode.UNAUTHENTICATED:
+            return UnauthenticatedError(f"{self.target}: {error.details()}")
+        return UnavailableError(f"no server answers at {self.target}: {error.details()}")
+
+
+def _tls(credentials: Credentials) -> grpc.ChannelCredentials:
+    if bool(credentials.tls_client_cert) != bool(credentials.tls_client_key):
+        raise InvalidRequestError("a client certificate needs both --tls-client-cert and --tls-client-key")
+    files = {
+        "--tls-ca": credentials.tls_ca,
+        "--tls-client-key": credentials.tls_client_key,
+        "--tls-client-cert": credentials.tls_client_cert,
+    }
+    return grpc.ssl_channel_credentials(*(targets.read(flag, file) if file else None for flag, file in files.items()))

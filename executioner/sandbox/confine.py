@@ -1,0 +1,38 @@
+"""Puts this process in the sandbox. As a program, it does so and then becomes the command in its arguments."""
+
+import json
+import os
+import struct
+import sys
+
+from executioner import reaper
+from executioner.data.launch import Launch, Sandbox
+from executioner.sandbox import kernel, landlock, seccomp
+
+# Has the command's own variables, in JSON. One such as LD_PRELOAD must not take effect before the sandbox does.
+VARIABLES = "EXECUTIONER_CONFINED_VARIABLES"
+_PR_SET_NO_NEW_PRIVS = 38
+_CAPABILITIES_VERSION = 0x20080522
+
+
+def confine(sandbox: Sandbox, directory: str) -> None:
+    if len(os.listdir("/proc/self/task")) > 1:
+        raise RuntimeError("a preloaded module starts a thread after each fork, which the sandbox would not bind")
+    os.makedirs(scratch := os.path.join(directory, "scratch"))
+    os.chdir(scratch)
+    os.environ.update(HOME=scratch, TMPDIR=scratch, PWD=scratch)
+    if tempfile := sys.modules.get("tempfile"):
+        vars(tempfile)["tempdir"] = None
+    kernel.call("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+    landlock.restrict(sandbox.readable, [directory, *sandbox.writable])
+    kernel.call("capset", struct.pack("Ii", _CAPABILITIES_VERSION, 0), bytes(24))  # Those of a server run as root.
+    seccomp.restrict(network=sandbox.network)
+
+
+if __name__ == "__main__":
+    launch = Launch.loads(sys.argv[1])
+    assert launch.sandbox
+    reaper.volunteer_for_the_oom_killer()
+    confine(launch.sandbox, launch.directory)
+    variables = json.loads(os.environ.pop(VARIABLES))
+    os.execve(sys.argv[2], sys.argv[2:], os.environ | variables)

@@ -1,0 +1,59 @@
+"""What the sandbox allows, and whether this kernel can hold a worker to that."""
+
+import os
+import platform
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+import executioner
+from executioner.data.launch import Sandbox
+from executioner.errors import InvalidRequestError, UnavailableError
+from executioner.sandbox import landlock, seccomp
+from executioner.settings import Settings
+
+_SYSTEM = (
+    "/usr", "/bin", "/sbin", "/lib", "/lib64", "/proc", "/sys/devices/system", "/sys/fs/cgroup", "/sys/kernel/mm",
+    "/dev/random", "/dev/urandom", "/etc/ld.so.cache", "/etc/localtime", "/etc/timezone", "/etc/os-release",
+    "/etc/passwd", "/etc/group", "/etc/nsswitch.conf", "/etc/mime.types", "/etc/fonts", "/etc/ssl/openssl.cnf",
+    "/etc/python3", f"/etc/python3.{sys.version_info.minor}",
+)  # fmt: skip
+_FOR_NETWORK = (
+    "/etc/hosts", "/etc/host.conf", "/etc/resolv.conf", "/etc/gai.conf", "/etc/services", "/etc/protocols",
+    "/etc/ssl/certs", "/etc/pki/tls/certs", "/etc/pki/ca-trust",
+)  # fmt: skip
+_DEVICES = ("/dev/null", "/dev/zero", "/dev/full")
+
+
+def of(settings: Settings, private: Iterable[str]) -> Sandbox | None:
+    """`private` are paths that no worker may be able to read."""
+    if not settings.sandbox:
+        if settings.sandbox_read or settings.sandbox_write or settings.sandbox_network:
+            raise InvalidRequestError("the sandbox is given rules, but is not on; add --sandbox")
+        return None
+    _check_kernel()
+    python = [sys.prefix, sys.base_prefix, os.path.dirname(executioner.__file__), *_import_path()]
+    readable = [*python, *_SYSTEM, *(_FOR_NETWORK if settings.sandbox_network else ()), *settings.sandbox_read]
+    for secret in filter(None, private):
+        for path in (*readable, *settings.sandbox_write):
+            if Path(secret).resolve().is_relative_to(Path(path).resolve()):
+                raise InvalidRequestError(
+                    f"confined workers could read {secret}, since they may read {path}; move it out of there "
+                    "(TMPDIR says where the server's own files go), or allow a narrower path"
+                )
+    return Sandbox(list(dict.fromkeys(readable)), [*_DEVICES, *settings.sandbox_write], settings.sandbox_network)
+
+
+def _import_path() -> list[str]:
+    """That of a worker, which lacks the folder that Python put first for the server's own script."""
+    return [os.path.abspath(each) for each in sys.path[0 if sys.flags.safe_path else 1 :]]
+
+
+def _check_kernel() -> None:
+    if sys.platform != "linux" or platform.machine() not in seccomp.MACHINES:
+        raise UnavailableError("--sandbox needs Linux on x86-64 or ARM64")
+    if (found := landlock.version()) < landlock.NEEDED_VERSION:
+        has = f"has version {found}" if found else "has none, or it is turned off or blocked"
+        raise UnavailableError(
+            f"--sandbox needs Landlock version {landlock.NEEDED_VERSION} (Linux 6.12), and this kernel {has}"
+        )

@@ -1,0 +1,37 @@
+"""Refuses every call without the token, but those for health, before any of its messages is read."""
+
+import hashlib
+import hmac
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+import grpc
+
+from executioner import wire
+from executioner.server import health
+from executioner.supervisor.ledger import Ledger
+
+_ADVICE = "this server wants its token; give it by --token-file, the builder's token(), or EXECUTIONER_TOKEN"
+
+
+class Guard(grpc.aio.ServerInterceptor):
+    def __init__(self, token: str, ledger: Ledger) -> None:
+        self._digest = _digest(f"Bearer {token}")
+        self._ledger = ledger
+
+    async def intercept_service(
+        self, continuation: Callable[[grpc.HandlerCallDetails], Awaitable[Any]], details: grpc.HandlerCallDetails
+    ) -> Any:
+        offered = dict(details.invocation_metadata).get("authorization", "")
+        if hmac.compare_digest(_digest(str(offered)), self._digest) or details.method.startswith(f"/{health.SERVICE}/"):
+            return await continuation(details)
+        return grpc.stream_stream_rpc_method_handler(self._refuse)
+
+    async def _refuse(self, _: object, context: grpc.aio.ServicerContext[Any, Any]) -> None:
+        self._ledger.refusal(wire.Failure(kind=wire.Failure.KIND_UNAUTHENTICATED))
+        await context.abort(grpc.StatusCode.UNAUTHENTICATED, _ADVICE)
+
+
+def _digest(text: str) -> bytes:
+    """Of one length whatever the text's, so that a comparison does not tell even that."""
+    return hashlib.sha256(text.encode("utf-8", "backslashreplace")).digest()

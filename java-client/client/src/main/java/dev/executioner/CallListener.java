@@ -1,0 +1,32 @@
+package dev.executioner;
+
+import dev.executioner.error.ExecutionerException;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.function.Consumer;
+
+/**
+ * Hears of every call of a client, for the application's own metrics and tracing. A batch of items
+ * is one call, and so is each step of a stream. What a listener throws is logged.
+ */
+@FunctionalInterface
+public interface CallListener {
+  /**
+   * How a call ended.
+   *
+   * @param callId as in the server's log; empty if the call never reached the server
+   * @param elapsed with the wait in the queue
+   * @param failure empty on success
+   */
+  record Ending(
+      Optional<String> callId, Duration elapsed, Optional<ExecutionerException> failure) {}
+
+  /**
+   * Runs on the thread that makes the call, and so can pick up its tracing context.
+   *
+   * @param name that of the snippet or of the function
+   * @return what is told the ending, once: on that thread if it waits for the call, and else on
+   *     another that may block
+   */
+  Consumer<Ending> onStart(String name);
+}

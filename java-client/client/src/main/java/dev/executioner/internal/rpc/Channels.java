@@ -1,0 +1,86 @@
+package dev.executioner.internal.rpc;
+
+import com.google.common.net.InetAddresses;
+import dev.executioner.error.InvalidRequestException;
+import dev.executioner.internal.Errors;
+import io.grpc.ChannelCredentials;
+import io.grpc.InsecureChannelCredentials;
+import io.grpc.netty.shaded.io.grpc.netty.NettyChannelBuilder;
+import io.grpc.netty.shaded.io.netty.channel.ChannelOption;
+import io.grpc.netty.shaded.io.netty.channel.epoll.EpollDomainSocketChannel;
+import io.grpc.netty.shaded.io.netty.channel.epoll.EpollSocketChannel;
+import io.grpc.netty.shaded.io.netty.channel.socket.nio.NioDomainSocketChannel;
+import io.grpc.netty.shaded.io.netty.channel.socket.nio.NioSocketChannel;
+import io.grpc.netty.shaded.io.netty.channel.unix.DomainSocketAddress;
+import java.net.InetSocketAddress;
+import java.net.UnixDomainSocketAddress;
+import java.util.Objects;
+import java.util.concurrent.TimeUnit;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** From a target to the channel that reaches it. */
+final class Channels {
+  private static final Pattern TCP =
+      Pattern.compile("(?:\\[([0-9A-Fa-f:.]+)]|(?!unix:)([\\w.-]+)):([0-9]{1,5})");
+
+  private Channels() {}
+
+  /** Null if the target is not a Unix socket. */
+  static String socketPath(String target) {
+    return target.startsWith("unix:///") && target.indexOf('\0') < 0
+        ? target.substring("unix://".length())
+        : null;
+  }
+
+  static NettyChannelBuilder to(String target, Credentials credentials, boolean useEpoll) {
+    String path = socketPath(target);
+    if (path == null) {
+      return tcp(target, credentials)
+          .channelType(
+              useEpoll ? EpollSocketChannel.class : NioSocketChannel.class,
+              InetSocketAddress.class);
+    }
+    ChannelCredentials plain = InsecureChannelCredentials.create();
+    NettyChannelBuilder builder =
+        useEpoll
+            ? NettyChannelBuilder.forAddress(new DomainSocketAddress(path), plain)
+                .channelType(EpollDomainSocketChannel.class, DomainSocketAddress.class)
+            : NettyChannelBuilder.forAddress(UnixDomainSocketAddress.of(path), plain)
+                .channelType(NioDomainSocketChannel.class, UnixDomainSocketAddress.class);
+    return builder.withOption(ChannelOption.SO_KEEPALIVE, null).overrideAuthority("localhost");
+  }
+
+  private static NettyChannelBuilder tcp(String target, Credentials credentials) {
+    Matcher parts = TCP.matcher(target);
+    if (!parts.matches() || Integer.parseInt(parts.group(3)) > 65535) {
+      throw new InvalidRequestException(
+          "cannot connect to '"
+              + target
+              + "': a target must be unix:// and an absolute path, or host:port",
+          Errors.NOT_STARTED);
+    }
+    String host = Objects.requireNonNullElse(parts.group(1), parts.group(2));
+    boolean isLoopback =
+        host.equals("localhost")
+            || (InetAddresses.isInetAddress(host)
+                && InetAddresses.forString(host).isLoopbackAddress());
+    ChannelCredentials security = credentials.forTcp(isLoopback);
+    try {
+      return NettyChannelBuilder.forTarget(
+              "dns:///" + target.replace("[", "%5B").replace("]", "%5D"), security)
+          .proxyDetector(address -> null)
+          .disableServiceConfigLookUp()
+          .keepAliveTime(30, TimeUnit.SECONDS) // A host that vanishes closes nothing.
+          .keepAliveTimeout(30, TimeUnit.SECONDS);
+    } catch (IllegalArgumentException e) {
+      throw new InvalidRequestException(
+          "cannot connect to "
+              + target
+              + ": "
+              + e.getMessage()
+              + "; certificates must be in PEM, and a key in PKCS #8",
+          Errors.NOT_STARTED);
+    }
+  }
+}
