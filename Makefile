@@ -6,12 +6,12 @@ JAR := build/executioner-client.jar
 JAVA := $(if $(JAVA_HOME),"$(JAVA_HOME)/bin/java",java)
 MVN := mvn -B -Dstyle.color=never -f java-client/pom.xml
 FORMATTER := build/tools/google-java-format-1.28.0-all-deps.jar
-JAVA_FILES = $(shell find java-client examples benchmarks tests -name '*.java' -not -path '*/target/*')
+JAVA_FILES = $(shell find java-client deploy examples benchmarks tests -name '*.java' -not -path '*/target/*')
 JAR_SOURCES := $(shell find proto java-client -type f \( -name '*.proto' -o -name pom.xml -o -path '*/src/main/*' \))
 
 export EXECUTIONER_PYTHON := $(CURDIR)/$(BIN)/python
 
-.PHONY: build demo test test-java test-python test-faults soak fuzz test-examples bench lint format protos clean prerequisites
+.PHONY: build demo test test-java test-python test-faults test-sidecar soak fuzz test-examples bench lint format protos clean prerequisites
 
 build: $(VENV)/installed $(JAR)
 
@@ -24,13 +24,18 @@ test-java: $(VENV)/installed-test
 	$(MVN) test
 
 test-python: build $(VENV)/installed-test
-	$(BIN)/pytest --ignore tests/faults
+	$(BIN)/pytest --ignore tests/faults --ignore tests/sidecar
 
 # Also needs a C compiler.
 test-faults: build $(VENV)/installed-test
 	@command -v cc >/dev/null || { echo "make test-faults needs a C compiler: install gcc" >&2; exit 1; }
 	$(MVN) test -Dgroups=faults -DexcludedGroups=
 	$(BIN)/pytest tests/faults
+
+# Also needs root, Linux 6.12, podman, buildah, runc, catatonit, debootstrap, iproute2 and docker-compose.
+test-sidecar: build $(VENV)/installed-test $(VENV)/installed-sidecar
+	tests/sidecar/build-images
+	$(BIN)/pytest tests/sidecar
 
 # The least numbers of calls, kills and seconds.
 SOAK ?= 1000000 1000 0

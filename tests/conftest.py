@@ -3,6 +3,7 @@ from collections.abc import Iterator
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support import credentials
 from tests.support.server import Server, serve
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
@@ -14,3 +15,8 @@ def server() -> Iterator[Server]:
     """One server for the tests that need no flags of their own."""
     with serve("--workers", "2") as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def secrets(tmp_path_factory: pytest.TempPathFactory) -> credentials.Secrets:
+    return credentials.make(tmp_path_factory.mktemp("secrets"), "localhost")

@@ -13,7 +13,7 @@ from executioner.sandbox import landlock, seccomp
 from executioner.settings import Settings
 
 _SYSTEM = (
-    "/usr", "/bin", "/sbin", "/lib", "/lib64", "/proc", "/sys/devices/system", "/sys/fs/cgroup", "/sys/kernel/mm",
+    "/usr", "/bin", "/sbin", "/lib", "/lib64", "/proc", "/sys",
     "/dev/random", "/dev/urandom", "/etc/ld.so.cache", "/etc/localtime", "/etc/timezone", "/etc/os-release",
     "/etc/passwd", "/etc/group", "/etc/nsswitch.conf", "/etc/mime.types", "/etc/fonts", "/etc/ssl/openssl.cnf",
     "/etc/python3", f"/etc/python3.{sys.version_info.minor}",

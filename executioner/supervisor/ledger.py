@@ -21,7 +21,7 @@ class Ledger:
         self.lost_workers = 0
         self._durations: Sequence[int] = ()
 
-    def failed(self, failure: wire.Failure, kind: str = "", **fields: object) -> None:
+    def failed(self, failure: wire.Failure, kind: str = "", /, **fields: object) -> None:
         """A Python exception's message, and a conversion's, can quote values; so they are not logged."""
         kind = kind or wire.kind_name(failure)
         self.failures[kind] += 1

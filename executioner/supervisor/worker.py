@@ -170,6 +170,9 @@ class Worker:
                 self.on_frame(wire.Response.FromString(body), body)
         except (framing.FramingError, DecodeError) as error:
             self.reject(f"it wrote something other than a message to its channel ({error})")
+        except Exception:  # A fault of ours must not leave the caller waiting for a frame that is lost.
+            self.reject("the server could not handle a message from it")
+            raise
 
     def _on_output(self, descriptor: int) -> None:
         if not self._read_waiting_output(descriptor):

@@ -51,12 +51,12 @@ def as_report(response: wire.RunResponse) -> dict[str, Any]:
 class Stream:
     """One Interpret stream."""
 
-    def __init__(self, channel: grpc.Channel, opening: wire.Open) -> None:
+    def __init__(self, channel: grpc.Channel, opening: wire.Open, metadata: list) -> None:
         self._requests: queue.SimpleQueue[wire.Request | None] = queue.SimpleQueue()
         method = channel.stream_stream(
             f"/{wire.SERVICE}/Interpret", wire.Request.SerializeToString, wire.Response.FromString
         )
-        self._call = method(iter(self._requests.get, None), timeout=2 * PATIENCE)
+        self._call = method(iter(self._requests.get, None), timeout=2 * PATIENCE, metadata=metadata)
         self.printed = b""
         self.pid = 0
         self.send(open=opening)
@@ -90,15 +90,16 @@ class Stream:
 
 
 class Client(contextlib.ExitStack):
-    def __init__(self, server: Server, version: int = wire.PROTOCOL_VERSION) -> None:
+    def __init__(self, server: Server, version: int = wire.PROTOCOL_VERSION, token: str = "") -> None:
         super().__init__()
         self._server = server
+        self._metadata = [("authorization", f"Bearer {token}")] if token else []
         options = [("grpc.default_authority", "localhost"), ("grpc.max_receive_message_length", -1)]
         self._channel = self.enter_context(grpc.insecure_channel(server.target, options))
         attach = self._channel.unary_stream(
             f"/{wire.SERVICE}/Attach", wire.AttachRequest.SerializeToString, wire.AttachResponse.FromString
         )
-        self.attachment = attach(wire.AttachRequest(protocol_version=version))
+        self.attachment = attach(wire.AttachRequest(protocol_version=version), metadata=self._metadata)
         self.welcome = next(self.attachment)
         self._segment_socket: socket.socket | None = None
 
@@ -106,14 +107,14 @@ class Client(contextlib.ExitStack):
         return self._unary("Run", wire.RunRequest(script=work, timeout_seconds=timeout, **fields), wire.RunResponse)
 
     def stream(self, **fields: Any) -> Stream:
-        stream = Stream(self._channel, wire.Open(**{"client": self.welcome.client, **fields}))
+        stream = Stream(self._channel, wire.Open(**{"client": self.welcome.client, **fields}), self._metadata)
         self.callback(stream.close)
         return stream
 
-    def present(self, ticket: bytes) -> tuple[socket.socket, bool]:
+    def present(self, ticket: bytes, address: str = "") -> tuple[socket.socket, bool]:
         connection = self.enter_context(socket.socket(socket.AF_UNIX))
+        connection.connect(address or f"{self._server.socket}.shm")
         connection.settimeout(PATIENCE)
-        connection.connect(f"{self._server.socket}.shm")
         connection.sendall(ticket)
         return connection, connection.recv(1) == b"\x01"
 
@@ -146,7 +147,7 @@ class Client(contextlib.ExitStack):
         method = self._channel.unary_unary(
             f"/{wire.SERVICE}/{name}", type(request).SerializeToString, response.FromString
         )
-        return method(request, timeout=2 * PATIENCE)
+        return method(request, timeout=2 * PATIENCE, metadata=self._metadata)
 
 
 @contextlib.contextmanager

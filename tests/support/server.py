@@ -7,9 +7,12 @@ import signal
 import subprocess
 import sys
 import tempfile
+import urllib.request
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+
+from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.processes import PATIENCE, lines_of
 
@@ -20,6 +23,20 @@ EXECUTIONER = str(Path(sys.executable).with_name("executioner"))
 class Server:
     process: subprocess.Popen[bytes]
     folder: Path
+    announced: dict = field(default_factory=dict)
+
+    @property
+    def tcp(self) -> str:
+        return self.announced["targets"][-1]
+
+    def metrics(self) -> dict[tuple[str, ...], float]:
+        """By the name without its prefix, and the labels' values."""
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with opener.open(f"http://127.0.0.1:{self.announced['metrics_port']}/metrics") as page:
+            samples = [
+                each for family in text_string_to_metric_families(page.read().decode()) for each in family.samples
+            ]
+        return {(each.name.removeprefix("executioner_"), *each.labels.values()): each.value for each in samples}
 
     @property
     def pid(self) -> int:
@@ -67,7 +84,7 @@ def serve(*flags: str, env: Mapping[str, str] | None = None, launcher: Sequence[
             try:
                 line = next(lines_of(process.stdout.fileno()), None)
                 assert line, f"the server ended before it was ready:\n{server.log()}"
-                announced = json.loads(line)
+                server.announced.update(announced := json.loads(line))
                 assert (announced["ready"], announced["targets"][0], announced["pid"]) == (
                     True,
                     server.target,
