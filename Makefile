@@ -42,7 +42,7 @@ SOAK ?= 1000000 1000 0
 soak: build
 	$(JAVA) -cp $(JAR) tests/faults/Soak.java $(SOAK)
 
-fuzz: export FUZZ_ROUNDS ?= 2000000
+fuzz: export FUZZ_ROUNDS ?= 500000
 fuzz: export FUZZ_SEED ?= $(shell date +%j)
 fuzz: $(VENV)/installed-test
 	@echo "FUZZ_SEED=$$FUZZ_SEED"

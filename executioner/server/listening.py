@@ -83,6 +83,9 @@ def _options(settings: Settings, access: Access) -> dict[str, int]:
         # By default gRPC drops calls, at random and without a word, once a thousand wait for the event loop.
         "grpc.server.max_pending_requests": 1 << 30,
         "grpc.server.max_pending_requests_hard_limit": 1 << 30,
+        # Else gRPC widens its window without end, and buffers hundreds of MiB for a worker that reads slowly.
+        "grpc.http2.bdp_probe": 0,
+        "grpc.http2.lookahead_bytes": 4 << 20,
         "grpc.so_reuseport": 0,  # Else a second server would silently get half of the connections.
         "grpc.http2.min_ping_interval_without_data_ms": 5_000,
     }

@@ -46,6 +46,7 @@ async def _serve(
         stack.push_async_callback(supervisor.close)
         # Only now, so that the template imports numpy meanwhile, and workers do not inherit this variable.
         os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
+        os.environ.setdefault("GRPC_VERBOSITY", "ERROR")  # Its own lines are not JSON.
         from executioner.server.listening import Listening
 
         listening = Listening(supervisor, entry, stack)

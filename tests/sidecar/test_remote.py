@@ -56,6 +56,7 @@ def test_a_gibibyte_streams_over_tls_with_at_most_one_extra_copy(hosts, tmp_path
     assert "another network namespace" in why
     assert gibibyte([]).stdout.splitlines()[:2] == ["shared", right] == ["shared", str(1 << 28)]
     assert max(int(jvm), int(worker) + relay) < 3 * GIB  # The input, the result, and less than one copy more.
+    assert relay < GIB / 8
     assert "shared memory is required, but" in strict.stderr
     assert "one pod" in strict.stderr
 

@@ -27,6 +27,7 @@ import io.grpc.netty.shaded.io.netty.channel.epoll.EpollIoHandler;
 import io.grpc.netty.shaded.io.netty.channel.nio.NioIoHandler;
 import io.grpc.netty.shaded.io.netty.handler.ssl.NotSslRecordException;
 import io.grpc.protobuf.lite.ProtoLiteUtils;
+import java.io.IOException;
 import java.net.ConnectException;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
@@ -156,7 +157,7 @@ final class Transport {
 
   /** Streams hear of a lost connection in no fixed order, so whichever is first tells. */
   void onClosed(Status status) {
-    if (status.getCode() == Status.Code.UNAVAILABLE) {
+    if (status.getCode() == Status.Code.UNAVAILABLE || status.getCause() instanceof IOException) {
       lostAt.compareAndSet(null, System.nanoTime());
     }
   }
