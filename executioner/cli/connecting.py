@@ -41,7 +41,11 @@ def channel(options: argparse.Namespace, *, needs_token: bool = True) -> "Channe
     """To `--connect`, else to where `serve` would listen in this environment."""
     from executioner.client.channel import Channel, Credentials
 
-    bound = os.environ.get("EXECUTIONER_BIND", "").partition(",")[0].strip()
+    # A Unix socket first, since it needs no certificate.
+    bound = min(
+        (each.strip() for each in os.environ.get("EXECUTIONER_BIND", "").split(",")),
+        key=lambda each: not each.startswith("unix:"),
+    )
     credentials = Credentials(
         targets.token(options.token_file) if needs_token else "",
         options.tls_ca,

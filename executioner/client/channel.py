@@ -54,7 +54,8 @@ class Channel:
     def explain(self, error: grpc.RpcError) -> ExecutionerError:
         if error.code() == grpc.StatusCode.UNAUTHENTICATED:
             return UnauthenticatedError(f"{self.target}: {error.details()}")
-        return UnavailableError(f"no server answers at {self.target}: {error.details()}")
+        hint = "" if self.target.path else "; if it is up, check that both sides agree on TLS (--tls-ca)"
+        return UnavailableError(f"no server answers at {self.target}: {error.details()}{hint}")
 
 
 def _tls(credentials: Credentials) -> grpc.ChannelCredentials:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import site
 import struct
 import sys
 
@@ -19,8 +20,14 @@ def confine(sandbox: Sandbox, directory: str) -> None:
     if len(os.listdir("/proc/self/task")) > 1:
         raise RuntimeError("a preloaded module starts a thread after each fork, which the sandbox would not bind")
     os.makedirs(scratch := os.path.join(directory, "scratch"))
+    # So that a new Python still finds the same packages, from another home and another folder.
+    os.environ["PYTHONUSERBASE"] = site.getuserbase()
+    if folders := os.environ.get("PYTHONPATH"):
+        os.environ["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, folders.split(os.pathsep)))
+    for name in ("CACHE", "CONFIG", "DATA", "STATE"):
+        os.environ.pop(f"XDG_{name}_HOME", None)
     os.chdir(scratch)
-    os.environ.update(HOME=scratch, TMPDIR=scratch, PWD=scratch)
+    os.environ.update(HOME=scratch, TMPDIR=scratch, PWD=scratch, GIT_CONFIG_NOSYSTEM="1")
     if tempfile := sys.modules.get("tempfile"):
         vars(tempfile)["tempdir"] = None
     kernel.call("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)

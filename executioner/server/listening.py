@@ -56,7 +56,7 @@ class Listening:
                 credentials = grpc.ssl_server_credentials([(tls.key, tls.chain)], tls.client_authority, is_mutual)
                 return dataclasses.replace(target, port=self.server.add_secure_port(target.address, credentials))
             return dataclasses.replace(target, port=self.server.add_insecure_port(target.address))
-        except (OSError, RuntimeError) as error:
+        except (OSError, RuntimeError, TypeError, UnicodeError) as error:
             raise UnavailableError(f"cannot listen on {target}: {error}") from None
 
 

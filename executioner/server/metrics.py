@@ -19,12 +19,15 @@ _MAX_CONNECTIONS = 32
 
 
 async def start(address: str, supervisor: Supervisor) -> asyncio.Server:
-    if (target := targets.parse(address)).path:
+    target = targets.Target()
+    with contextlib.suppress(InvalidRequestError):
+        target = targets.parse(address)
+    if not target.host:
         raise InvalidRequestError(f"--metrics is {address!r}: expected HOST:PORT")
     answer = functools.partial(_answer, supervisor, asyncio.Semaphore(_MAX_CONNECTIONS))
     try:
         return await asyncio.start_server(answer, target.host, target.port, limit=16 << 10)
-    except OSError as error:
+    except (OSError, UnicodeError) as error:
         raise UnavailableError(f"cannot serve metrics on {target}: {error}") from None
 
 

@@ -42,10 +42,11 @@ class Record:
 
     def describe(self) -> wire.WorkerStatus:
         """All but its memory, which is slow to measure."""
-        described = wire.WorkerStatus(id=self.id, pid=self._worker.process.pid, kind=self.kind, snippet=self._snippet)
+        described = wire.WorkerStatus(id=self.id, pid=self._worker.process.pid, kind=self.kind)
         described.age_seconds = time.monotonic() - self._opened_at
         described.calls = min(sum(self.durations()[1:]), 1 << 63)
         if call := self._running_call():
+            described.snippet = self._snippet if call == self._snippet_call else ""
             described.call_id = f"{self.id}-{call}"
             described.running_seconds = (time.monotonic_ns() - self._worker.status.word(status.BEGAN_NANOS)) / 1e9
         return described

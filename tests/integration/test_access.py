@@ -47,6 +47,7 @@ def outcome(*words, env=None):
         ),
         ("--bind 50051", "HOST:PORT"),
         ("--bind unix:///tmp/unused --socket-group no-such-group", "no such group"),
+        ("--bind 127.0.0.1:0 --token-file token --metrics 9464", "--metrics is"),
         ("--sandbox-network", "add --sandbox"),
     ],
 )
@@ -96,6 +97,7 @@ def test_tls_and_mutual_tls(secrets):
     trusting = (*token, "--tls-ca", secrets["ca.crt"])
     with serve("--bind", "localhost:0", *secrets.server_flags()) as server:
         assert outcome("--connect", server.tcp, *trusting) == 7
+        assert executioner("health", env={"EXECUTIONER_BIND": f"{server.tcp},{server.target}"}).returncode == 0
         assert outcome("--connect", server.tcp, *trusting[2:]) == "unauthenticated"
         assert outcome("--connect", server.tcp, *token) == "unavailable"
         assert outcome("--connect", server.tcp, *token, "--tls-ca", secrets["other-ca.crt"]) == "unavailable"

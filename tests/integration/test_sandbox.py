@@ -191,3 +191,13 @@ def test_the_command_confines_its_script_or_insists_on_a_server_that_does(server
     assert report_of(executioner(*words).stdout)["error"]["type"] == "PermissionError"
     assert "has no sandbox" in report_of(executioner(*words, "--connect", server.target).stdout)["error"]["message"]
     assert not (tmp_path / "x").exists()
+
+
+def test_a_new_python_in_the_sandbox_finds_the_same_packages_and_folders_of_its_own(tmp_path):
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib/helper.py").touch()
+    code = "import os, subprocess, sys; assert 'XDG_CACHE_HOME' not in os.environ\n"
+    code += "subprocess.run([sys.executable, '-c', 'import helper, site; print(site.getuserbase())'], check=True)"
+    variables = {"PYTHONPATH": "lib", "HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
+    done = executioner("run", "--sandbox", "-c", code, env=variables, cwd=tmp_path)
+    assert (done.stdout.decode(), done.stderr) == (f"{tmp_path}/.local\n", b"")

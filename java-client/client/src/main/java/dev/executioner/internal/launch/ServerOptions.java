@@ -47,6 +47,7 @@ public final class ServerOptions {
         new ArrayList<>(List.of(python(), "-P", "-m", "executioner", "serve", "--embedded"));
     command.addAll(flags);
     ProcessBuilder process = new ProcessBuilder(command);
+    process.environment().remove("EXECUTIONER_TOKEN"); // It is some other server's.
     process.environment().putAll(environment);
     return process;
   }

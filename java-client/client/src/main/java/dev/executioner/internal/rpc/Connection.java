@@ -31,7 +31,10 @@ import java.util.concurrent.atomic.AtomicLong;
 /** A client that is attached to a server: its limits, its shared memory and its interpreters. */
 public final class Connection implements SegmentSource {
   static final int PROTOCOL_VERSION = 1;
-  private static final Duration SHORTEST_ATTACH = Duration.ofSeconds(10);
+
+  /** A cold JVM on a busy machine needs seconds for its first handshake. */
+  private static final Duration SHORTEST_ATTACH = Duration.ofSeconds(5);
+
   private static final Duration LAST_FRAMES = Duration.ofSeconds(2);
   private static final Duration SEGMENT_ANSWER = Duration.ofSeconds(60);
 
