@@ -46,7 +46,7 @@ fuzz: export FUZZ_ROUNDS ?= 500000
 fuzz: export FUZZ_SEED ?= $(shell date +%j)
 fuzz: $(VENV)/installed-test
 	@echo "FUZZ_SEED=$$FUZZ_SEED"
-	$(MVN) test -Dtest=FuzzTest -Dsurefire.failIfNoSpecifiedTests=false
+	$(MVN) test '-Dtest=FuzzTest,NpyTest#aMutated*' -Dsurefire.failIfNoSpecifiedTests=false
 	$(BIN)/pytest --timeout 3600 tests/unit/test_fuzz.py
 
 # These download a model and PyTorch.

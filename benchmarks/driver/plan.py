@@ -45,6 +45,8 @@ WORKS = {
     "run": "A trivial run with numpy, in a fresh interpreter",
     "start": "`start()` to the first result, in a cold JVM",
     "pandas": "A steady stream of distinct pandas snippets",
+    "load-256": "Reading an NPY file of 256 MiB, from the page cache",
+    "save-256": "Writing an NPY file of 256 MiB, to the page cache",
     "idle-8": "8 idle sessions",
     "idle-10": "10 idle sessions",
     "idle-100": "100 idle sessions",
@@ -110,6 +112,7 @@ CASES = [
     *(Case("forest-32", each, warm_up=1.5, threads=32, once=True) for each in ("batched", "executioner")),
     Case("run", "executioner", "paused", warm_up=6),
     Case("run", "process", "paused", warm_up=0.1),
+    *(Case(work, "executioner", "probe") for work in ("load-256", "save-256")),  # With numpy's, in turns.
     Case("start", "executioner", "probe"),
     Case("pandas", "executioner", warm_up=1),
     Case("pandas", "process", warm_up=0.1),

@@ -84,6 +84,10 @@ TARGETS = [
         for work in ("heap", "shared")
         for figure, text in (("p50", "time"), ("memory", "memory"))
     ),
+    *(
+        Target(f"{verb} an NPY file: time against numpy's", "≤", 1.5, f"{work}-256/executioner", f"{work}-256/numpy")
+        for work, verb in (("load", "reading"), ("save", "writing"))
+    ),
     Target("100 sessions against 10: time to open", "≤", 12.5, "idle-100/executioner open", "idle-10/executioner open"),
     Target("100 sessions against 10: memory each", "≤", 1.25, "idle-100/executioner each", "idle-10/executioner each"),
 ]

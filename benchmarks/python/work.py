@@ -30,6 +30,15 @@ def echo(x):
     return list(x)
 
 
+def load(path):
+    return float(np.load(path)[-1])
+
+
+def save(path):
+    np.save(path, globals()["x"])
+    return float(np.load(path, mmap_mode="r")[-1])
+
+
 def burn(count):
     total = 0
     for index in range(count):

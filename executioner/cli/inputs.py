@@ -1,12 +1,9 @@
 """Reads the inputs that `-i` and `-s` name."""
 
-import warnings
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from executioner.cli import json_forms
+from executioner.cli import json_forms, npy
 from executioner.errors import InvalidRequestError
 
 
@@ -39,24 +36,11 @@ def _read_file(name: str, path: Path) -> Any:
             case ".json":
                 return json_forms.loads(path.read_bytes())
             case ".npy":
-                return _read_npy(path)
-        raise ValueError("its name must end in .json or .npy")
+                return npy.read(path)
+            case ".npz":
+                return npy.read_archive(path)
+        raise ValueError("its name must end in .json, .npy or .npz")
     except OSError as error:
         raise InvalidRequestError(f"cannot read {path} for the input {name}: {error.strerror or error}") from None
     except ValueError as error:
         raise InvalidRequestError(f"cannot read {path} for the input {name}: {error}") from None
-
-
-def _read_npy(path: Path) -> Any:
-    with path.open("rb") as file:
-        if file.read(len(np.lib.format.MAGIC_PREFIX)) != np.lib.format.MAGIC_PREFIX:
-            raise ValueError("it does not start as a .npy file does")
-    try:
-        with warnings.catch_warnings(action="ignore"):  # About headers that Python 2 wrote.
-            # Mapping checks the header's claim against the file's size before anything is allocated.
-            return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
-    except OSError:
-        raise
-    except Exception as error:  # A broken header raises whatever parsing it ran into.
-        reason = "it holds less data than its header claims" if "mmap length" in str(error) else str(error)
-        raise ValueError(reason) from None

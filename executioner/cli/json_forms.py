@@ -91,6 +91,8 @@ def _element(value: Any) -> Any:
 
 def _array_data(array: NDArray[Any]) -> Any:
     kind = array.dtype.kind
+    if array.dtype.names:
+        return [_array_data(array[field]) for field in array.dtype.names]
     if kind == "M":
         return array.astype(str).tolist()
     if kind == "m":
@@ -130,6 +132,8 @@ def _array(dtype: str, shape: list[int], data: Any) -> NDArray[Any]:
     element = dtypes.to_numpy(_text(dtype))
     if any(type(size) is not int or size < 0 for size in _list(shape)):
         raise ValueError(f"its shape {shape} is not a list of sizes")
+    if element.names:
+        return _records(element, shape, data)
     cells = np.array(data, object)
     expected = (*shape, 2) if element.kind == "c" else tuple(shape)
     if cells.shape != expected and (cells.size or 0 not in shape):
@@ -142,6 +146,18 @@ def _array(dtype: str, shape: list[int], data: Any) -> NDArray[Any]:
     if dtype == "bfloat16" and (np.isinf(array) & np.isfinite(items)).any():  # It overflows without a word.
         raise ValueError("a value is too large for bfloat16")
     return array.reshape(shape)
+
+
+def _records(element: np.dtype[Any], shape: list[int], data: Any) -> NDArray[Any]:
+    names = element.names or ()
+    fields = {
+        field: _array(dtypes.name_of(element[field]), shape, each)
+        for field, each in zip(names, _list(data, len(names)), strict=True)
+    }
+    records = np.empty(shape, element)
+    for field, values in fields.items():
+        records[field] = values
+    return records
 
 
 def _cell(cell: Any, element: np.dtype[Any]) -> Any:

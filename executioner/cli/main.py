@@ -49,10 +49,17 @@ def _parser() -> _Parser:
         action="append",
         default=[],
         metavar="NAME=JSON",
-        help="an input; or NAME=@FILE (.json, .npy)",
+        help="an input; or NAME=@FILE (.json, .npy, .npz)",
     )
     add("-s", dest="texts", action="append", default=[], metavar="NAME=TEXT", help="an input that is plain text")
-    add("-o", dest="outputs", action="append", default=[], metavar="NAME", help="an output; or NAME=FILE (.json, .npy)")
+    add(
+        "-o",
+        dest="outputs",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="an output; or NAME=FILE (.json, .npy, .npz)",
+    )
     connecting.add_flag(run, "timeout", "SECONDS", "kill the script after this long")
     connecting.add_flag(run, "memory-limit", "SIZE", "kill the script if it and its children need more")
     connecting.add_flag(run, "sandbox", "", "confine the script; with --connect, insist that the server does")

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
+from numpy.typing import NDArray
 
-from executioner.cli import json_forms
+from executioner.cli import json_forms, npy
 from executioner.errors import ConversionError, InvalidRequestError
 
 Destinations = list[tuple[str, Path | None]]
@@ -33,8 +34,8 @@ def plan(requests: list[str]) -> Destinations:
 
 def _check(name: str, path: Path, others: list[Path]) -> None:
     real = Path(os.path.realpath(path))
-    if path.suffix.lower() not in (".json", ".npy"):
-        problem = "its name must end in .json or .npy"
+    if path.suffix.lower() not in (".json", ".npy", ".npz"):
+        problem = "its name must end in .json, .npy or .npz"
     elif os.path.isdir(real):
         problem = "it is a folder"
     elif not os.path.isdir(real.parent) or not os.access(real.parent, os.W_OK):
@@ -86,10 +87,20 @@ def _json_file(value: Any) -> bytes:
 def _write(name: str, value: Any, path: Path, file: BinaryIO) -> None:
     if path.suffix.lower() == ".json":
         file.write(_rendered(name, value, _json_file))
-        return
+    elif path.suffix.lower() == ".npy":
+        np.save(file, _storable(name, value, path), allow_pickle=False)
+    elif isinstance(value, dict) and all(isinstance(key, str) and "\0" not in key for key in value):
+        npy.write_archive(file, {key: _storable(f"{name}[{key!r}]", each, path) for key, each in value.items()})
+    else:
+        raise ConversionError(f"{name}: only a dict of arrays by name fits {path}")
+
+
+def _storable(name: str, value: Any, path: Path) -> NDArray[Any]:
     array = np.asarray(value) if isinstance(value, int | float | complex) else value
     if not isinstance(array, np.ndarray) or array.dtype.hasobject:
         raise ConversionError(f"{name}: only an array fits {path}, and this is a {type(value).__name__}; use .json")
-    if array.dtype.name == "bfloat16":
+    if any(
+        each.name == "bfloat16" for each in (array.dtype, *(array.dtype[field] for field in array.dtype.names or ()))
+    ):
         raise ConversionError(f"{name}: .npy has no bfloat16; convert it to float32, which holds every value")
-    np.save(file, array, allow_pickle=False)
+    return array

@@ -71,7 +71,7 @@ class Encoder:
             out.binary = bytes(value)
         elif isinstance(value, complex):
             out.complex_number.real, out.complex_number.imaginary = value.real, value.imag
-        elif isinstance(value, np.generic) and value.dtype.kind not in "mM":
+        elif isinstance(value, np.generic) and value.dtype.kind not in "mM" and not value.dtype.names:
             name = dtypes.name_of(value.dtype)
             self._value(np.float32(value).item() if name == "bfloat16" else value.item(), out)
         elif isinstance(value, Decimal):
@@ -110,8 +110,8 @@ class Encoder:
         out.dtype = dtype
         out.shape.extend(array.shape)
         try:
-            if not array.dtype.isnative or not array.itemsize:
-                array = array.astype(dtypes.to_numpy(dtype))
+            if not array.dtype.isnative or not array.itemsize or array.dtype.names:  # A record may have padding.
+                array = array.astype(dtypes.to_numpy(dtype), copy=False)
             handles.check(dtype, array.shape, 0, array.nbytes, array.nbytes)
             self._arrays.put(array, out)
         except MemoryError:  # A broadcast view can stand for far more than there is.

@@ -4,11 +4,18 @@ import dev.executioner.Executioner;
 import dev.executioner.PyFunction;
 import dev.executioner.PyIterator;
 import dev.executioner.Session;
+import dev.executioner.Snippet;
 import dev.executioner.Value;
+import dev.executioner.array.NdArray;
+import dev.executioner.array.Npy;
 import dev.executioner.bench.contenders.Contender;
 import dev.executioner.bench.contenders.ExecutionerSession;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.LongStream;
@@ -23,6 +30,7 @@ public final class Probe {
     try {
       switch (which.work()) {
         case "paced" -> paced(which, figures);
+        case "load", "save" -> npy(which, figures);
         case "start" -> start(figures);
         case "idle" -> idle(which.size(), figures);
         case "long" -> longMap(which.size(), figures);
@@ -178,6 +186,46 @@ public final class Probe {
       }
       figures.putTimes(ours, Usage.cpuNanos() - cpu - bareCpu);
       new Figures("into-" + mebibytes + "/numpy").putTimes(bare, bareCpu);
+    }
+  }
+
+  private static void npy(Case which, Figures figures) throws IOException {
+    Path file = Files.createTempFile("bench", ".npy");
+    float[] x = new float[Input.floats(which.size())];
+    Arrays.fill(x, 21);
+    NdArray array = NdArray.of(x, x.length);
+    boolean saves = which.work().equals("save");
+    try (Executioner py = Executioner.start();
+        Session numpy = py.openSession(Snippet.of(Python.WORK).input("x", array))) {
+      long[] ours = new long[15];
+      long[] theirs = new long[ours.length];
+      long[] cpu = new long[2];
+      Npy.write(file, array);
+      for (int index = -5; index < ours.length; index++) {
+        if (saves) {
+          Files.delete(file);
+        }
+        long startCpu = Usage.cpuNanos();
+        long start = System.nanoTime();
+        NdArray read = saves ? null : Npy.read(file);
+        if (saves) {
+          Npy.write(file, array);
+        }
+        ours[Math.max(0, index)] = System.nanoTime() - start;
+        cpu[0] += index < 0 ? 0 : Usage.cpuNanos() - startCpu;
+        Check.equal(21, (saves ? Npy.read(file) : read).buffer().getFloat(4 * x.length - 4));
+        if (saves) {
+          Files.delete(file);
+        }
+        List<Value> timed = numpy.function("timed").call(which.work(), file.toString()).asList();
+        Check.equal(21, timed.get(2).asDouble());
+        theirs[Math.max(0, index)] = timed.get(0).asLong();
+        cpu[1] += index < 0 ? 0 : timed.get(1).asLong();
+      }
+      figures.putTimes(ours, cpu[0]);
+      new Figures(which.work() + "-" + which.size() + "/numpy").putTimes(theirs, cpu[1]);
+    } finally {
+      Files.deleteIfExists(file);
     }
   }
 }

@@ -1,7 +1,12 @@
 package dev.executioner.array;
 
+import java.nio.charset.StandardCharsets;
+import java.util.Collections;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.Locale;
 import java.util.Map;
+import java.util.StringJoiner;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -12,6 +17,13 @@ public final class DType {
   private static final Pattern TIME =
       Pattern.compile(
           "(datetime|timedelta)64(\\[([2-9]|[1-9][0-9]{1,8})?([YMWDhms]|[munpfa]s)\\])?");
+
+  private static final String RECORD = "record{";
+  private static final int MAX_FIELDS = 4096;
+  private static final int MAX_RECORD_BYTES = 1 << 29;
+
+  // In a record's name these stand for themselves only as %XX.
+  private static final String RESERVED = "%,:{}";
 
   public static final DType BOOL = fixed("bool", 1, 1);
   public static final DType INT8 = fixed("int8", 1, 1);
@@ -36,7 +48,14 @@ public final class DType {
   private final int itemSize;
   private final int alignment;
 
+  private final Map<String, DType> fields;
+
   private DType(String name, int itemSize, int alignment) {
+    this(name, itemSize, alignment, Collections.emptyMap());
+  }
+
+  private DType(String name, int itemSize, int alignment, Map<String, DType> fields) {
+    this.fields = fields;
     this.name = name;
     this.itemSize = itemSize;
     this.alignment = alignment;
@@ -49,7 +68,8 @@ public final class DType {
   }
 
   /**
-   * The dtype with this name, such as {@code float32}, {@code U5} or {@code datetime64[ns]}.
+   * The dtype with this name, such as {@code float32}, {@code U5}, {@code datetime64[ns]} or <code>
+   * record{x:float32,id:int64}</code>.
    *
    * @throws IllegalArgumentException if there is none
    */
@@ -57,6 +77,10 @@ public final class DType {
     DType fixed = FIXED.get(name);
     if (fixed != null) {
       return fixed;
+    }
+    DType record = name.startsWith(RECORD) && name.endsWith("}") ? parseRecord(name) : null;
+    if (record != null && record.name.equals(name)) {
+      return record;
     }
     Matcher text = TEXT.matcher(name);
     if (text.matches()) {
@@ -90,6 +114,67 @@ public final class DType {
     return of("timedelta64[" + unit + "]");
   }
 
+  /**
+   * Records with these fields, in the map's order and with no padding. A field cannot be a record
+   * itself.
+   */
+  public static DType record(Map<String, DType> fields) {
+    if (fields.isEmpty() || fields.size() > MAX_FIELDS) {
+      throw new IllegalArgumentException(
+          "a record has 1 to " + MAX_FIELDS + " fields, not " + fields.size());
+    }
+    StringJoiner name = new StringJoiner(",", RECORD, "}");
+    long size = 0;
+    for (Map.Entry<String, DType> field : fields.entrySet()) {
+      String key = field.getKey();
+      if (key.isEmpty()
+          || !StandardCharsets.UTF_8.newEncoder().canEncode(key)
+          || !field.getValue().fields.isEmpty()) {
+        throw new IllegalArgumentException(
+            "the field '"
+                + key
+                + "' needs a name that is valid text, and a dtype that is no record");
+      }
+      for (int index = 0; index < RESERVED.length(); index++) {
+        key = key.replace(RESERVED.substring(index, index + 1), escaped(RESERVED.charAt(index)));
+      }
+      name.add(key + ":" + field.getValue());
+      size += field.getValue().itemSize;
+    }
+    if (size > MAX_RECORD_BYTES) {
+      throw new IllegalArgumentException("a record of " + size + " bytes is too large");
+    }
+    return new DType(
+        name.toString(), (int) size, 1, Collections.unmodifiableMap(new LinkedHashMap<>(fields)));
+  }
+
+  /** Null if it is none. */
+  private static DType parseRecord(String name) {
+    Map<String, DType> fields = new LinkedHashMap<>();
+    for (String field :
+        name.substring(RECORD.length(), name.length() - 1).split(",", MAX_FIELDS + 1)) {
+      String[] parts = field.split(":", 2);
+      if (parts.length < 2 || parts[1].startsWith(RECORD)) {
+        return null;
+      }
+      for (int index = RESERVED.length() - 1; index >= 0; index--) {
+        parts[0] =
+            parts[0].replace(escaped(RESERVED.charAt(index)), RESERVED.substring(index, index + 1));
+      }
+      fields.put(parts[0], of(parts[1]));
+    }
+    return record(fields);
+  }
+
+  private static String escaped(char reserved) {
+    return "%" + Integer.toHexString(reserved).toUpperCase(Locale.ROOT);
+  }
+
+  /** A record's fields, in order. Empty for any other dtype. */
+  public Map<String, DType> fields() {
+    return fields;
+  }
+
   /** The name that {@link #of} takes. */
   public String name() {
     return name;
@@ -100,7 +185,7 @@ public final class DType {
     return itemSize;
   }
 
-  /** The size in bytes of the numbers that an element consists of. */
+  /** The size in bytes of the numbers that an element consists of; 1 for a record. */
   public int alignment() {
     return alignment;
   }

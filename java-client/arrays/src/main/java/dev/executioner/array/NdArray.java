@@ -129,6 +129,9 @@ public interface NdArray extends AutoCloseable {
   /** The elements of a unicode array, without their padding. */
   String[] toStringArray();
 
+  /** A copy of one field of a record array, with the same shape and order. */
+  NdArray field(String name);
+
   /**
    * Keeps this array open when the result or value that it came in is closed. Closing it is then up
    * to the caller.

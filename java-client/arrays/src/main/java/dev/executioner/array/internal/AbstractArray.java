@@ -6,6 +6,7 @@ import dev.executioner.array.Order;
 import java.lang.reflect.Array;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.Map;
 import java.util.Objects;
 
 /** What all arrays have in common, on top of one way to read a range of their bytes. */
@@ -123,6 +124,37 @@ public abstract class AbstractArray implements NdArray {
   @Override
   public final String[] toStringArray() {
     return (String[]) copy(dtype.name().startsWith("U") ? dtype : null, String.class);
+  }
+
+  @Override
+  public final NdArray field(String name) {
+    checkOpen();
+    DType wanted = dtype.fields().get(name);
+    if (wanted == null) {
+      throw new IllegalArgumentException(this + " has no field '" + name + "'");
+    } else if (size * wanted.itemSize() > MAX_JAVA_ARRAY) {
+      throw new IllegalStateException(
+          "the field '" + name + "' is larger than a Java array; use buffer(offset, length)");
+    }
+    int offset = 0;
+    for (Map.Entry<String, DType> each : dtype.fields().entrySet()) {
+      if (each.getKey().equals(name)) {
+        break;
+      }
+      offset += each.getValue().itemSize();
+    }
+    byte[] values = new byte[(int) size * wanted.itemSize()];
+    for (int start = 0; start < size; ) {
+      int count = (int) Math.min(size - start, Region.STEP / dtype.itemSize());
+      ByteBuffer records = read((long) start * dtype.itemSize(), count * dtype.itemSize());
+      for (int index = 0; index < count; index++) {
+        records.position(index * dtype.itemSize() + offset);
+        records.get(values, (start + index) * wanted.itemSize(), wanted.itemSize());
+      }
+      start += count;
+    }
+    checkOpen();
+    return NdArray.of(wanted, ByteBuffer.wrap(values).order(ByteOrder.nativeOrder()), order, shape);
   }
 
   @Override

@@ -19,8 +19,12 @@ public class BufferArray extends AbstractArray {
     long[] ownShape = shape.clone();
     ByteBuffer bytes = elements.slice();
     Handles.check(dtype, ownShape, 0, bytes.remaining(), bytes.remaining());
-    if (!elements.order().equals(ByteOrder.nativeOrder()) && dtype.alignment() > 1) {
-      bytes = Elements.swapped(bytes, dtype.alignment());
+    if (!elements.order().equals(ByteOrder.nativeOrder())
+        && (dtype.alignment() > 1 || !dtype.fields().isEmpty())) {
+      byte[] swapped = new byte[bytes.remaining()];
+      bytes.get(swapped);
+      Layout.of(dtype, elements.order()).normalize(swapped, swapped.length / dtype.itemSize());
+      bytes = ByteBuffer.wrap(swapped);
     }
     return new BufferArray(dtype, ownShape, order, new Storage(Region.of(bytes), 0));
   }

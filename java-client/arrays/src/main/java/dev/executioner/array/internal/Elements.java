@@ -69,7 +69,7 @@ final class Elements {
         while (length > 0 && codePoints[index * width + length - 1] == 0) {
           length--;
         }
-        ((String[]) to)[start + index] = new String(codePoints, index * width, length);
+        ((String[]) to)[start + index] = text(codePoints, index * width, length);
       }
     }
   }
@@ -112,12 +112,22 @@ final class Elements {
     return rowMajor;
   }
 
-  /** A copy with the bytes of each {@code width}-byte number reversed. */
-  static ByteBuffer swapped(ByteBuffer from, int width) {
-    byte[] bytes = new byte[from.remaining()];
-    for (int index = 0; index < bytes.length; index++) {
-      bytes[index] = from.get(from.position() + (index ^ (width - 1)));
+  /**
+   * A copy with the bytes of each {@code width}
+   *
+   * <p>/** Two surrogates would pass for one other character.
+   */
+  private static String text(int[] codePoints, int start, int length) {
+    for (int index = start; index < start + length; index++) {
+      int each = codePoints[index];
+      if (!Character.isValidCodePoint(each)
+          || (each >= Character.MIN_SURROGATE && each <= Character.MAX_SURROGATE)) {
+        throw new IllegalStateException(
+            "an element has the code point 0x"
+                + Integer.toHexString(each)
+                + ", which is no character; read it by buffer()");
+      }
     }
-    return ByteBuffer.wrap(bytes);
+    return new String(codePoints, start, length);
   }
 }

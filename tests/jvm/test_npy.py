@@ -1,0 +1,180 @@
+"""Java's NPY and NPZ against numpy itself, and both languages against other projects' files."""
+
+import hashlib
+import io
+import json
+
+import jpype
+import ml_dtypes
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as hnp
+
+from executioner.data import dtypes
+from tests.jvm.jdk import ROOT, api, builder, java, snippet
+from tests.support.cli import executioner, report_of
+
+SAMPLES = ROOT.parent / "shared" / "npy"
+EXPECTED = json.loads((SAMPLES / "expected.json").read_text()) if SAMPLES.exists() else {}
+CAUSES = {"object array": "pickled", "header longer": "10000", "<f16": "long double", "|V16": "raw void"}
+SCALARS = st.sampled_from(
+    [
+        "?",
+        "i1",
+        "i2",
+        "i4",
+        "i8",
+        "u1",
+        "u2",
+        "u4",
+        "u8",
+        "f2",
+        "f4",
+        "f8",
+        "c8",
+        "c16",
+        "U1",
+        "U7",
+        "S1",
+        "S5",
+        "M8[ns]",
+        "M8[25s]",
+        "m8[D]",
+        "m8",
+    ]
+)
+NAMES = st.text("ab'\"\\%,:{} \n\t\0\x7f\xa0\xad\xe9\u200b\u6570\U0001f600\U000f0000", min_size=1, max_size=4)
+DTYPES = SCALARS | st.dictionaries(NAMES, SCALARS, min_size=1, max_size=4).map(lambda fields: list(fields.items()))
+
+
+@st.composite
+def arrays(draw):
+    dtype, shape = np.dtype(draw(DTYPES)), draw(hnp.array_shapes(min_dims=0, max_dims=4, min_side=0, max_side=3))
+    data = np.random.default_rng(draw(st.integers(0, 9))).bytes(int(np.prod(shape)) * dtype.itemsize)
+    return np.ndarray(shape, dtype, data, order=draw(st.sampled_from("CF")))
+
+
+def saved(array):
+    np.save(file := io.BytesIO(), array)
+    return file.getvalue()
+
+
+def in_java(array):
+    order = api("array.Order").FORTRAN if array.flags.f_contiguous else api("array.Order").C
+    data = java("java.nio.ByteBuffer").wrap(array.tobytes("A")).order(java("java.nio.ByteOrder").nativeOrder())
+    return api("array.NdArray").of(
+        api("array.DType").of(dtypes.name_of(array.dtype)), data, order, jpype.JLong[:](array.shape)
+    )
+
+
+def from_java(array):
+    array.buffer().get(data := jpype.JByte[array.byteSize()])
+    order = "C" if array.order() == api("array.Order").C else "F"
+    return np.ndarray(tuple(array.shape()), dtypes.to_numpy(str(array.dtype())), bytes(data), order=order)
+
+
+def described(array):
+    return array.dtype, array.shape, array.tobytes()
+
+
+@pytest.mark.filterwarnings("ignore:Stored array in format")
+@given(arrays())
+def test_java_writes_what_numpy_writes_and_reads_it_in_any_byte_order(array):
+    assert bytes(api("array.Npy").toBytes(in_java(array))) == saved(array)
+    swapped = array.byteswap().view(array.dtype.newbyteorder())
+    assert described(from_java(api("array.Npy").read(saved(swapped)))) == described(array)
+
+
+@pytest.mark.filterwarnings("ignore:Stored array in format")
+@pytest.mark.parametrize(
+    "array",
+    [np.ones(3, ml_dtypes.bfloat16), np.zeros(1, [(f"field {n:020}", "i1") for n in range(2000)])],
+    ids=["bfloat16", "version 2"],
+)
+def test_java_also_writes_what_no_one_reads_back(array):
+    assert bytes(api("array.Npy").toBytes(in_java(array))) == saved(array)
+
+
+def test_records_with_padding_cross_and_are_read_by_field(tmp_path):
+    padded = np.array([(1, 2.5, "é"), (2, -1, "")], np.dtype([("id", "u1"), ("x,y", ">f8"), ("tag", "U1")], align=True))
+    read = api("array.Npy").read(saved(padded))
+    assert (list(read.field("x,y").toDoubleArray()), list(map(str, read.field("tag").toStringArray()))) == (
+        [2.5, -1],
+        ["é", ""],
+    )
+    code = "import numpy as np\nnp.tile(r, 5000).astype(np.dtype(r.dtype.descr, align=True))[::-1]"
+    for is_shared in (True, False):
+        with builder().sharedMemory(is_shared).start() as py, py.eval(snippet(code).input("r", read)) as back:
+            assert from_java(back.asArray()).tolist() == padded.tolist()[::-1] * 5000
+
+    np.save(tmp_path / "in.npy", padded)
+    shown = report_of(executioner("run", "--json", "-c", "", "-i", "r=@in.npy", "-o", "r", cwd=tmp_path).stdout)[
+        "outputs"
+    ]["r"]
+    assert shown == {
+        "dtype": "record{id:uint8,x%2Cy:float64,tag:U1}",
+        "shape": [2],
+        "data": [[1, 2], [2.5, -1], ["é", ""]],
+    }
+    executioner(
+        "run", "-c", "d = {'file': r}", "-i", f"r={json.dumps(shown)}", "-o", "d=out.npz", cwd=tmp_path, check=True
+    )
+    assert np.load(tmp_path / "out.npz")["file"].tolist() == padded.tolist()
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [("write", np.savez), ("writeCompressed", np.savez_compressed)])
+def test_archives_go_both_ways(tmp_path, ours, theirs):
+    members = {"z": np.arange(6).reshape(2, 3).T, "é/a.npy": np.array(True)}
+    theirs(path := tmp_path / "a.npz", **members)
+    getattr(api("array.Npz"), ours)(path, api("array.Npz").read(path.read_bytes()))
+    assert [(name, described(each)) for name, each in np.load(path).items()] == [
+        (name, described(each)) for name, each in members.items()
+    ]
+
+
+def test_the_command_refuses_a_zip_bomb(tmp_path):
+    np.savez_compressed(tmp_path / "bomb.npz", np.zeros(257 << 20, "u1"))
+    done = executioner("run", "-c", "", "-i", "x=@bomb.npz", cwd=tmp_path)
+    assert (done.returncode, b"zip bomb" in done.stderr) == (2, True)
+
+
+def wanted(entry):
+    """What must be read, or a word of the cause for which it may be refused."""
+    members = entry.get("members", {"": entry})
+    for each in members.values():
+        for sign, cause in CAUSES.items():
+            if str(each.get("refused") or each["dtype"]).startswith(sign):
+                return cause
+    as_dtype = lambda descr: np.dtype(descr if isinstance(descr, str) else list(map(tuple, descr)))  # noqa: E731
+    return {
+        name: [dtypes.name_of(as_dtype(each["dtype"])), each["shape"], each["sha256"]] for name, each in members.items()
+    }
+
+
+SUMMARY = """import hashlib
+from executioner.data.dtypes import name_of
+arrays = x if isinstance(x, dict) else {"": x}
+y = {name: [name_of(a.dtype), a.shape, hashlib.sha256(a.tobytes()).hexdigest()] for name, a in arrays.items()}"""
+
+
+@pytest.mark.skipif(not EXPECTED, reason="the samples of other projects are not beside this checkout")
+@pytest.mark.parametrize("name", EXPECTED or [""])
+def test_another_projects_file_gives_what_numpy_gives(server, name):
+    path, expected = SAMPLES / name, wanted(EXPECTED[name])
+    report = report_of(
+        executioner("run", "--json", "--connect", server.target, "-c", SUMMARY, "-i", f"x=@{path}", "-o", "y").stdout
+    )
+    read = api("array.Npz").read if name.endswith(".npz") else lambda path: {"": api("array.Npy").read(path)}
+    if isinstance(expected, str):
+        assert expected in report["error"]["message"]
+        with pytest.raises(api("array.NpyFormatException"), match=expected):
+            read(path)
+    else:
+        found = {str(key): from_java(each) for key, each in read(path).items()}
+        assert {
+            key: [dtypes.name_of(a.dtype), list(a.shape), hashlib.sha256(a.tobytes()).hexdigest()]
+            for key, a in found.items()
+        } == expected
+        assert report["outputs"] == {"y": expected}
