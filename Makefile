@@ -4,14 +4,15 @@ VENV := .venv
 BIN := $(VENV)/bin
 JAR := build/executioner-client.jar
 JAVA := $(if $(JAVA_HOME),"$(JAVA_HOME)/bin/java",java)
+JDK_JAR := $(if $(JAVA_HOME),"$(JAVA_HOME)/bin/jar",jar)
 MVN := mvn -B -Dstyle.color=never -f java-client/pom.xml
 FORMATTER := build/tools/google-java-format-1.28.0-all-deps.jar
 JAVA_FILES = $(shell find java-client deploy examples benchmarks tests -name '*.java' -not -path '*/target/*')
-JAR_SOURCES := $(shell find proto java-client -type f \( -name '*.proto' -o -name pom.xml -o -path '*/src/main/*' \))
+JAR_SOURCES := $(shell find proto java-client/pom.xml java-client/arrays java-client/client -type f \( -name '*.proto' -o -name pom.xml -o -path '*/src/main/*' \))
 
 export EXECUTIONER_PYTHON := $(CURDIR)/$(BIN)/python
 
-.PHONY: build demo test test-java test-python test-faults test-sidecar soak fuzz test-examples bench lint format protos clean prerequisites
+.PHONY: build demo test test-java test-python test-faults test-sidecar test-adapters soak fuzz test-examples bench lint format protos clean prerequisites
 
 build: $(VENV)/installed $(JAR)
 
@@ -36,6 +37,12 @@ test-faults: build $(VENV)/installed-test
 test-sidecar: build $(VENV)/installed-test $(VENV)/installed-sidecar
 	tests/sidecar/build-images
 	$(BIN)/pytest tests/sidecar
+
+# Downloads ND4J, Arrow and two versions of Spark. The classes that were compiled for Spark 4 also run on 3.5.
+test-adapters: $(VENV)/installed-test
+	$(MVN) -P adapters package -Dgroups=adapters
+	$(MVN) -P adapters package -Dtest=SparkTest -Dsurefire.failIfNoSpecifiedTests=false -pl spark -am \
+	  -Dmaven.main.skip -Dspark.version=3.5.10 -Dspark.scala=2.12
 
 # The least numbers of calls, kills and seconds.
 SOAK ?= 1000000 1000 0
@@ -68,7 +75,7 @@ lint: $(VENV)/installed-lint $(FORMATTER)
 	rm -rf build/protos && mkdir -p build/protos && scripts/generate-python-protos "$(CURDIR)/build/protos"
 	diff -r -x __init__.py -x __pycache__ build/protos/executioner/v1 executioner/v1
 	@$(JAVA) -jar $(FORMATTER) --dry-run --set-exit-if-changed $(JAVA_FILES)
-	$(MVN) -q -P lint test-compile
+	$(MVN) -q -P lint,adapters test-compile
 
 format: $(VENV)/installed-lint $(FORMATTER)
 	$(BIN)/ruff check --quiet --select I --fix .
@@ -96,7 +103,9 @@ $(VENV)/installed-%: $(VENV)/installed
 $(JAR): $(JAR_SOURCES) | prerequisites
 	$(MVN) -q -Dmaven.test.skip package
 	@mkdir -p build
-	cp java-client/client/target/executioner-client-*-all.jar $@.new && mv $@.new $@
+	cp java-client/client/target/executioner-client-*.jar $@.new
+	$(JDK_JAR) --update --file $@.new -C java-client/arrays/target/classes dev
+	mv $@.new $@
 
 $(FORMATTER): | prerequisites
 	mvn -B -q dependency:copy -Dartifact=com.google.googlejavaformat:google-java-format:1.28.0:jar:all-deps \

@@ -26,14 +26,15 @@ from executioner.v1.service_pb2 import (
 from executioner.v1.service_pb2 import InterpretRequest as Request
 from executioner.v1.service_pb2 import InterpretResponse as Response
 from executioner.v1.status_pb2 import StatusRequest, StatusResponse, WorkerStatus
-from executioner.v1.value_pb2 import Array, ArraySpec, DateTime, Mapping, Object, Sequence, Value
+from executioner.v1.value_pb2 import Array, ArraySpec, DateTime, Mapping, Object, Sequence, Table, Value
 
 __all__ = [
     "Array", "ArraySpec", "AttachRequest", "AttachResponse", "Batch", "Call", "Callee", "Cancel", "Chunk",
     "CreateSegmentRequest", "CreateSegmentResponse", "DateTime", "Death", "Ended", "Failure", "FreeSegmentsRequest",
     "FreeSegmentsResponse", "Invoke", "Lane", "Limit", "Mapping", "Object", "Open", "Opened", "Operation", "Outcome",
     "Output", "Printed", "Progress", "PythonError", "Reply", "Request", "Response", "RunRequest", "RunResponse",
-    "Script", "Sequence", "StatusRequest", "StatusResponse", "Stopping", "Value", "Variable", "WorkerStatus",
+    "Script", "Sequence", "StatusRequest", "StatusResponse", "Stopping", "Table", "Value", "Variable",
+    "WorkerStatus",
 ]  # fmt: skip
 
 PROTOCOL_VERSION = 1

@@ -17,7 +17,38 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>17</maven.compiler.release>
     <excludedGroups>faults</excludedGroups>
+    <nd4j.version>1.0.0-M2.1</nd4j.version>
+    <native.platform>linux-x86_64</native.platform>
   </properties>
+
+  <dependencyManagement>
+    <dependencies>
+      <!-- Its jar holds its libraries, which a build of all modules would otherwise put beside it. -->
+      <dependency>
+        <groupId>dev.executioner</groupId>
+        <artifactId>executioner-client</artifactId>
+        <version>${project.version}</version>
+        <exclusions>
+          <exclusion>
+            <groupId>io.grpc</groupId>
+            <artifactId>*</artifactId>
+          </exclusion>
+          <exclusion>
+            <groupId>com.google.code.gson</groupId>
+            <artifactId>*</artifactId>
+          </exclusion>
+          <exclusion>
+            <groupId>com.google.guava</groupId>
+            <artifactId>*</artifactId>
+          </exclusion>
+          <exclusion>
+            <groupId>com.google.protobuf</groupId>
+            <artifactId>*</artifactId>
+          </exclusion>
+        </exclusions>
+      </dependency>
+    </dependencies>
+  </dependencyManagement>
 
   <dependencies>
     <dependency>
@@ -47,6 +78,10 @@
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
         <version>3.4.2</version>
+        <configuration>
+          <!-- Else the client's jar would be relocated a second time. -->
+          <forceCreation>true</forceCreation>
+        </configuration>
       </plugin>
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
@@ -62,6 +97,16 @@
   </build>
 
   <profiles>
+    <!-- Apart, since their libraries are large downloads. -->
+    <profile>
+      <id>adapters</id>
+      <modules>
+        <module>nd4j</module>
+        <module>datavec</module>
+        <module>arrow</module>
+        <module>spark</module>
+      </modules>
+    </profile>
     <!-- Error Prone, with every warning an error. 2.42 is the last version that runs on JDK 17. -->
     <profile>
       <id>lint</id>
@@ -75,7 +120,7 @@
               <compilerArgs>
                 <arg>-XDcompilePolicy=simple</arg>
                 <arg>--should-stop=ifError=FLOW</arg>
-                <arg>-Xlint:all,-options,-processing,-try</arg>
+                <arg>-Xlint:all,-classfile,-options,-path,-processing,-try</arg>
                 <arg>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated-sources/.*</arg>
               </compilerArgs>
               <annotationProcessorPaths>

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from executioner.data import dtypes
+from executioner.data import dtypes, foreign
 from executioner.errors import ExecutionerError
 
 _ARRAY_KEYS = {"dtype", "shape", "data"}
@@ -45,7 +45,26 @@ def to_json(value: Any) -> Any:
             return {"$date": value.isoformat()}
         case timedelta():
             return {"$timedelta": [value.days, value.seconds, value.microseconds]}
-    return value
+        case None | int() | float() | str():
+            return value
+    return {"$table": _columns(value)} if foreign.is_table(value) else str(value)  # A table's time or UUID.
+
+
+def _columns(value: Any) -> dict[str, Any]:
+    from executioner.data import tables
+
+    table = tables.of(value)
+    return _dict(
+        [(name, to_json(each.to_pylist())) for name, each in zip(table.column_names, table.columns, strict=True)]
+    )
+
+
+def _table(columns: Any) -> Any:
+    from executioner.data import tables
+
+    if not isinstance(columns, dict):
+        raise ValueError("it is not an object with a list for each column")
+    return tables.AsPandas(tables.pa.table({name: _list(each) for name, each in columns.items()}))
 
 
 def loads(text: str | bytes) -> Any:
@@ -227,6 +246,7 @@ _TAGS: dict[str, Callable[[Any], Any]] = {
     "$date": lambda text: date.fromisoformat(_text(text)),
     "$datetime": _datetime,
     "$timedelta": _timedelta,
+    "$table": _table,
     "$set": lambda items: set(_dict([(item, None) for item in _list(items)])),
     "$dict": lambda pairs: _dict([_list(pair, 2) for pair in _list(pairs)]),
 }

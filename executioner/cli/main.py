@@ -60,6 +60,8 @@ def _parser() -> _Parser:
         metavar="NAME",
         help="an output; or NAME=FILE (.json, .npy, .npz)",
     )
+    add("--classpath", action="append", default=[], metavar="PATH", help="jars and folders whose classes it imports")
+    add("--jvm-option", action="append", default=[], metavar="OPTION", help="for their JVM: --jvm-option=-Xmx1g")
     connecting.add_flag(run, "timeout", "SECONDS", "kill the script after this long")
     connecting.add_flag(run, "memory-limit", "SIZE", "kill the script if it and its children need more")
     connecting.add_flag(run, "sandbox", "", "confine the script; with --connect, insist that the server does")

@@ -73,6 +73,8 @@ def _script(options: argparse.Namespace, arguments: list[str]) -> wire.Script:
     script = wire.Script()
     try:
         script.arguments.extend(arguments)
+        script.classpath.extend(os.path.abspath(each) for path in options.classpath for each in path.split(os.pathsep))
+        script.jvm_options.extend(options.jvm_option)
         if options.code is not None:
             script.code = options.code
         elif options.file == "-":

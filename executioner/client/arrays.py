@@ -1,7 +1,7 @@
 """Arrays for a client that shares no memory: tiny ones inside the message, the rest in chunks."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,10 @@ class Uploads:
         else:
             self._arrays.append(array)
             out.transfer = len(self._arrays)
+
+    def fill(self, size: int, write: Callable[[NDArray[np.uint8]], None], out: wire.Array) -> None:
+        write(written := np.empty(size, np.uint8))
+        self.put(written, out)
 
     def frames(self, call: wire.Call) -> Iterator[wire.Request]:
         numbers = range(1, len(self._arrays) + 1)

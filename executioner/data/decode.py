@@ -56,6 +56,8 @@ def _value(value: wire.Value, source: Source, depth: int, hashable: bool) -> Any
             return None
         case "array":
             return _array(value.array, source)
+        case "table":
+            return _table(value.table, source)
         case "sequence" | "mapping" if depth >= source.depth_limit:
             raise too_deep(source.depth_limit)
         case "sequence":
@@ -99,6 +101,17 @@ def _array(array: wire.Array, source: Source) -> NDArray[Any]:
     if access == _READ_ONLY:
         decoded.flags.writeable = False
     return decoded
+
+
+def _table(table: wire.Table, source: Source) -> Any:
+    if table.ipc.dtype != "uint8" or len(table.ipc.shape) != 1:
+        raise InvalidRequestError(f"a table's bytes are {handles.describe(table.ipc.dtype[:80], table.ipc.shape[:64])}")
+    ipc = _array(table.ipc, source)
+    if table.ipc.access:  # The sender can still change it, after it has been validated.
+        ipc = ipc.copy()
+    from executioner.data import tables
+
+    return tables.read(ipc, as_pandas=table.pandas)
 
 
 def _sequence(sequence: wire.Sequence, source: Source, depth: int, hashable: bool) -> Any:

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import deque
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from datetime import date, timedelta
 from decimal import Decimal
 from typing import Any, Protocol
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from executioner import wire
-from executioner.data import dtypes, handles, places, tensors, times
+from executioner.data import dtypes, foreign, handles, places, tensors, times
 from executioner.errors import ConversionError, ExecutionerError, message_too_large, out_of_memory, too_deep
 
 _PACK_FROM = 16
@@ -21,6 +21,9 @@ _PACKED = {float: "reals", int: "integers", str: "texts", bool: "booleans"}
 class ArraySink(Protocol):
     def put(self, array: NDArray[Any], out: wire.Array) -> None:
         """Move the elements to where the receiver can read them in C order, and set `out`'s location."""
+
+    def fill(self, size: int, write: Callable[[NDArray[np.uint8]], None], out: wire.Array) -> None:
+        """The same for bytes that are yet to be written."""
 
 
 class Encoder:
@@ -52,7 +55,9 @@ class Encoder:
 
     def _value(self, value: Any, out: wire.Value) -> None:
         self._count(4)
-        if type(value) is np.ndarray:
+        if type(value) is np.ndarray and value.dtype.kind in "OT":
+            self._value(foreign.texts_of(value), out)
+        elif type(value) is np.ndarray:
             self._array(value, dtypes.name_of(value.dtype), out.array)
         elif value is None:
             out.none = True
@@ -77,12 +82,18 @@ class Encoder:
         elif isinstance(value, Decimal):
             self._count(len(text := Decimal.__str__(value)))
             out.decimal = text
+        elif foreign.is_null(value):
+            out.none = True
         elif isinstance(value, date | timedelta):
             times.encode(value, out)
+        elif foreign.is_table(value):
+            self._table(value, out.table)
         elif found := tensors.as_array(value):
             self._array(*found, out.array)
         elif isinstance(value, Mapping | deque | range) or _is_dataclass(value):
             self._container(value, out)
+        elif (content := foreign.from_java(value)) is not None:
+            self._value(content, out)
         else:
             raise ConversionError(
                 f"a value of type {type(value).__qualname__} cannot cross; "
@@ -118,6 +129,16 @@ class Encoder:
             raise out_of_memory(array.nbytes) from None
         if out.HasField("data"):
             self._count(array.nbytes)
+
+    def _table(self, value: Any, out: wire.Table) -> None:
+        from executioner.data import tables
+
+        size, write = tables.writer(value)
+        out.pandas, out.ipc.dtype = tables.is_pandas(value), "uint8"
+        out.ipc.shape.append(size)
+        self._arrays.fill(size, write, out.ipc)
+        if out.ipc.HasField("data"):
+            self._count(size)
 
     def _container(self, value: Any, out: wire.Value) -> None:
         if id(value) in self._open:

@@ -10,9 +10,7 @@ _MICROSECOND = timedelta(microseconds=1)
 
 
 def encode(value: date | timedelta, out: wire.Value) -> None:
-    # pandas subclasses these types, with nanoseconds and with a NaT that equals nothing.
-    if value != value:
-        raise ConversionError("NaT is not a time; replace it with None")
+    # pandas subclasses these types, with nanoseconds.
     if getattr(value, "nanosecond", 0) or getattr(value, "nanoseconds", 0):
         raise ConversionError("it has nanoseconds, which a datetime or timedelta cannot hold; use to_numpy()")
     if isinstance(value, timedelta):

@@ -137,7 +137,7 @@ class Interpreter:
             self._stop_reasons[call] = reason
             self._kill_timers[call] = self._loop.call_later(self._grace, self._end_grace, call, on_lane, reason)
             self._worker.status.set_cancelled(self._kill_timers.keys() - {0})
-            self._worker.process.signal(status.INTERRUPT)
+            self._interrupt(call, on_lane, 0.01)
             if on_lane or call == self._outer_call:
                 self._loop.call_later(self._grace / 2, self._kill_children, call, on_lane)
         elif call == self._outer_call:
@@ -161,6 +161,12 @@ class Interpreter:
 
     def _last_finished(self) -> int:
         return self._worker.status.word(status.FINISHED_CALL)
+
+    def _interrupt(self, call: int, on_lane: bool, pause: float) -> None:
+        """Again and again: Python sleeps through a signal that comes just before it blocks. The code sees only one."""
+        if not self.ended.done() and self._is_running(call, on_lane):
+            self._worker.process.signal(status.INTERRUPT)
+            self._loop.call_later(pause, self._interrupt, call, on_lane, 2 * pause)
 
     def _kill_children(self, call: int, on_lane: bool) -> None:
         """A call that waits for one of them in native code, as `os.system` does, can then end and keep its session."""

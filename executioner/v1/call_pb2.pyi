@@ -58,7 +58,7 @@ class Call(_message.Message):
     def __init__(self, id: _Optional[int] = ..., within: _Optional[int] = ..., script: _Optional[_Union[Script, _Mapping]] = ..., invoke: _Optional[_Union[Invoke, _Mapping]] = ..., batch: _Optional[_Union[Batch, _Mapping]] = ..., result_spec: _Optional[_Union[_value_pb2.ArraySpec, _Mapping]] = ..., keep_result: bool = ..., report_progress: bool = ...) -> None: ...
 
 class Script(_message.Message):
-    __slots__ = ("code", "inputs", "outputs", "name", "evaluate", "check_only", "environment", "arguments", "path")
+    __slots__ = ("code", "inputs", "outputs", "name", "evaluate", "check_only", "environment", "arguments", "path", "classpath", "jvm_options")
     class EnvironmentEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -75,6 +75,8 @@ class Script(_message.Message):
     ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
     ARGUMENTS_FIELD_NUMBER: _ClassVar[int]
     PATH_FIELD_NUMBER: _ClassVar[int]
+    CLASSPATH_FIELD_NUMBER: _ClassVar[int]
+    JVM_OPTIONS_FIELD_NUMBER: _ClassVar[int]
     code: str
     inputs: _containers.RepeatedCompositeFieldContainer[Variable]
     outputs: _containers.RepeatedCompositeFieldContainer[Output]
@@ -84,7 +86,9 @@ class Script(_message.Message):
     environment: _containers.ScalarMap[str, str]
     arguments: _containers.RepeatedScalarFieldContainer[str]
     path: str
-    def __init__(self, code: _Optional[str] = ..., inputs: _Optional[_Iterable[_Union[Variable, _Mapping]]] = ..., outputs: _Optional[_Iterable[_Union[Output, _Mapping]]] = ..., name: _Optional[str] = ..., evaluate: bool = ..., check_only: bool = ..., environment: _Optional[_Mapping[str, str]] = ..., arguments: _Optional[_Iterable[str]] = ..., path: _Optional[str] = ...) -> None: ...
+    classpath: _containers.RepeatedScalarFieldContainer[str]
+    jvm_options: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, code: _Optional[str] = ..., inputs: _Optional[_Iterable[_Union[Variable, _Mapping]]] = ..., outputs: _Optional[_Iterable[_Union[Output, _Mapping]]] = ..., name: _Optional[str] = ..., evaluate: bool = ..., check_only: bool = ..., environment: _Optional[_Mapping[str, str]] = ..., arguments: _Optional[_Iterable[str]] = ..., path: _Optional[str] = ..., classpath: _Optional[_Iterable[str]] = ..., jvm_options: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Variable(_message.Message):
     __slots__ = ("name", "value", "spec")
@@ -170,3 +174,13 @@ class Outcome(_message.Message):
     written: _containers.MessageMap[int, _value_pb2.Array]
     memory_bytes: int
     def __init__(self, call_id: _Optional[int] = ..., value: _Optional[_Union[_value_pb2.Value, _Mapping]] = ..., outputs: _Optional[_Iterable[_Union[Variable, _Mapping]]] = ..., failure: _Optional[_Union[_failure_pb2.Failure, _Mapping]] = ..., written: _Optional[_Mapping[int, _value_pb2.Array]] = ..., memory_bytes: _Optional[int] = ...) -> None: ...
+
+class StoredScript(_message.Message):
+    __slots__ = ("script", "timeout_nanoseconds", "memory_limit")
+    SCRIPT_FIELD_NUMBER: _ClassVar[int]
+    TIMEOUT_NANOSECONDS_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_LIMIT_FIELD_NUMBER: _ClassVar[int]
+    script: Script
+    timeout_nanoseconds: int
+    memory_limit: int
+    def __init__(self, script: _Optional[_Union[Script, _Mapping]] = ..., timeout_nanoseconds: _Optional[int] = ..., memory_limit: _Optional[int] = ...) -> None: ...

@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Value(_message.Message):
-    __slots__ = ("none", "boolean", "integer", "big_integer", "real", "complex_number", "text", "binary", "decimal", "date", "datetime", "timedelta", "sequence", "mapping", "array", "object_handle", "callback")
+    __slots__ = ("none", "boolean", "integer", "big_integer", "real", "complex_number", "text", "binary", "decimal", "date", "datetime", "timedelta", "sequence", "mapping", "array", "object_handle", "callback", "table")
     NONE_FIELD_NUMBER: _ClassVar[int]
     BOOLEAN_FIELD_NUMBER: _ClassVar[int]
     INTEGER_FIELD_NUMBER: _ClassVar[int]
@@ -25,6 +25,7 @@ class Value(_message.Message):
     ARRAY_FIELD_NUMBER: _ClassVar[int]
     OBJECT_HANDLE_FIELD_NUMBER: _ClassVar[int]
     CALLBACK_FIELD_NUMBER: _ClassVar[int]
+    TABLE_FIELD_NUMBER: _ClassVar[int]
     none: bool
     boolean: bool
     integer: int
@@ -42,7 +43,8 @@ class Value(_message.Message):
     array: Array
     object_handle: Object
     callback: int
-    def __init__(self, none: bool = ..., boolean: bool = ..., integer: _Optional[int] = ..., big_integer: _Optional[bytes] = ..., real: _Optional[float] = ..., complex_number: _Optional[_Union[Complex, _Mapping]] = ..., text: _Optional[str] = ..., binary: _Optional[bytes] = ..., decimal: _Optional[str] = ..., date: _Optional[int] = ..., datetime: _Optional[_Union[DateTime, _Mapping]] = ..., timedelta: _Optional[_Union[TimeDelta, _Mapping]] = ..., sequence: _Optional[_Union[Sequence, _Mapping]] = ..., mapping: _Optional[_Union[Mapping, _Mapping]] = ..., array: _Optional[_Union[Array, _Mapping]] = ..., object_handle: _Optional[_Union[Object, _Mapping]] = ..., callback: _Optional[int] = ...) -> None: ...
+    table: Table
+    def __init__(self, none: bool = ..., boolean: bool = ..., integer: _Optional[int] = ..., big_integer: _Optional[bytes] = ..., real: _Optional[float] = ..., complex_number: _Optional[_Union[Complex, _Mapping]] = ..., text: _Optional[str] = ..., binary: _Optional[bytes] = ..., decimal: _Optional[str] = ..., date: _Optional[int] = ..., datetime: _Optional[_Union[DateTime, _Mapping]] = ..., timedelta: _Optional[_Union[TimeDelta, _Mapping]] = ..., sequence: _Optional[_Union[Sequence, _Mapping]] = ..., mapping: _Optional[_Union[Mapping, _Mapping]] = ..., array: _Optional[_Union[Array, _Mapping]] = ..., object_handle: _Optional[_Union[Object, _Mapping]] = ..., callback: _Optional[int] = ..., table: _Optional[_Union[Table, _Mapping]] = ...) -> None: ...
 
 class Complex(_message.Message):
     __slots__ = ("real", "imaginary")
@@ -147,6 +149,14 @@ class Array(_message.Message):
     shared: SegmentRange
     transfer: int
     def __init__(self, dtype: _Optional[str] = ..., shape: _Optional[_Iterable[int]] = ..., order: _Optional[_Union[Array.Order, str]] = ..., access: _Optional[_Union[Array.Access, str]] = ..., data: _Optional[bytes] = ..., shared: _Optional[_Union[SegmentRange, _Mapping]] = ..., transfer: _Optional[int] = ...) -> None: ...
+
+class Table(_message.Message):
+    __slots__ = ("ipc", "pandas")
+    IPC_FIELD_NUMBER: _ClassVar[int]
+    PANDAS_FIELD_NUMBER: _ClassVar[int]
+    ipc: Array
+    pandas: bool
+    def __init__(self, ipc: _Optional[_Union[Array, _Mapping]] = ..., pandas: bool = ...) -> None: ...
 
 class SegmentRange(_message.Message):
     __slots__ = ("segment", "offset", "length")

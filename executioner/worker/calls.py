@@ -21,7 +21,7 @@ from executioner.errors import (
     InvalidRequestError,
     LimitExceededError,
 )
-from executioner.worker import ending, tracebacks
+from executioner.worker import ending, jvm, tracebacks
 from executioner.worker.batches import Batch
 from executioner.worker.caller import Caller, origin_of
 from executioner.worker.inbox import Inbox
@@ -48,6 +48,7 @@ class Calls:
         self.interrupts = Interrupts(page)
         self._sources = Sources(launch.directory, launch.code_limit)
         self.leftovers = Leftovers(page, self._sources.is_snippet)
+        self._jvm = jvm.Jvm(launch.directory, self.interrupts.is_due)
         self.namespace = Namespace()
         self.callees = Callees(self.namespace, objects)
         self.caller = Caller(link, memory, objects, self.interrupts, launch, self.execute)
@@ -137,6 +138,7 @@ class Calls:
             ending.clear(self.namespace)
         if self._open.session and not call.within and self.page.is_cancelled(call.id):
             self.leftovers.stop()
+            self._jvm.forget_interrupt()
         for number, elements in inbox.to_write_back.items():
             outbox.write_back(number, elements)
         ending.flush_output()
@@ -191,6 +193,8 @@ class Calls:
         for output in script.outputs:
             identifier(output.name)
         inputs = {identifier(each.name): decode(each.value, inbox, each.name, each.spec) for each in script.inputs}
+        if script.classpath or script.jvm_options:
+            self._jvm.provide(script.classpath, script.jvm_options)
         self.start(call.id)
         value = self.interrupts.run(call.id, lambda: self.namespace.run(script, code, inputs))
         self._leave_if_child(None)

@@ -11,7 +11,7 @@ import weakref
 from types import FunctionType, ModuleType
 from typing import Any
 
-from executioner.worker import files
+from executioner.worker import files, jvm
 from executioner.worker.namespace import Namespace
 
 _libc = ctypes.CDLL(None)
@@ -64,6 +64,7 @@ def clear(namespace: Namespace) -> None:
     flush_output()
     files.finish(files.find())
     held.clear()
+    jvm.shut_down()
 
 
 class _Anchor:

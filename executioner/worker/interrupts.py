@@ -57,6 +57,9 @@ class Interrupts:
             self._interrupted.append(call_id)
             raise KeyboardInterrupt
 
+    def is_due(self) -> bool:
+        return bool(armed := self.armed) and self._page.is_cancelled(armed) and armed not in self._interrupted
+
     def _check(self, *_: object) -> None:
-        if self.armed and self._page.is_cancelled(self.armed):
+        if self.is_due():
             self.interrupt_once(self.armed)

@@ -1,6 +1,7 @@
 """The `__main__` module that snippets run in."""
 
 import builtins
+import importlib
 import keyword
 import os
 import sys
@@ -43,6 +44,9 @@ class Namespace:
             return self.globals[name]
         if name in vars(builtins):
             return vars(builtins)[name]
+        if ":" in name:
+            module, _, attribute = name.partition(":")
+            return getattr(importlib.import_module(module), attribute)
         raise NameError(f"name {name!r} is not defined")
 
     def variables(self) -> dict[str, Any]:

@@ -59,6 +59,16 @@ class Outbox:
         elif not self._leave_in_place(array, out):
             self._copy(array, out)
 
+    def fill(self, size: int, write: Callable[[NDArray[np.uint8]], None], out: wire.Array) -> None:
+        if self._results != _SHARED or handles.travels_inline(size, self._inline_bytes):
+            write(written := np.empty(size, np.uint8))
+            self.put(written, out)
+            return
+        self.array_bytes += size
+        segment, offset = self._room(size)
+        self._locate(segment, offset, size, out)
+        write(segment[offset : offset + size])
+
     def settle(self) -> None:
         """Call this with the encoded values dropped. What Python can still write to is copied after all."""
         while self._in_place:

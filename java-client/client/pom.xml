@@ -87,21 +87,25 @@
               <goal>shade</goal>
             </goals>
             <configuration>
-              <shadedArtifactAttached>true</shadedArtifactAttached>
-              <shadedClassifierName>all</shadedClassifierName>
-              <createDependencyReducedPom>false</createDependencyReducedPom>
+              <dependencyReducedPomLocation>${project.build.directory}/reduced-pom.xml</dependencyReducedPomLocation>
               <artifactSet>
-                <!-- Annotations, which nothing needs at run time. -->
                 <excludes>
-                  <exclude>com.google.android:annotations</exclude>
-                  <exclude>com.google.code.findbugs:*</exclude>
-                  <exclude>com.google.errorprone:*</exclude>
-                  <exclude>com.google.j2objc:*</exclude>
-                  <exclude>org.codehaus.mojo:*</exclude>
-                  <exclude>org.jspecify:*</exclude>
+                  <exclude>dev.executioner:executioner-arrays</exclude>
                 </excludes>
               </artifactSet>
               <filters>
+                <!-- Annotations, which nothing needs at run time. -->
+                <filter>
+                  <artifact>*:*</artifact>
+                  <excludes>
+                    <exclude>android/**</exclude>
+                    <exclude>com/google/errorprone/**</exclude>
+                    <exclude>com/google/j2objc/**</exclude>
+                    <exclude>javax/annotation/**</exclude>
+                    <exclude>org/codehaus/**</exclude>
+                    <exclude>org/jspecify/**</exclude>
+                  </excludes>
+                </filter>
                 <filter>
                   <artifact>*:*</artifact>
                   <excludes>

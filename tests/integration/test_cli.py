@@ -181,7 +181,7 @@ FILES = {
         ("-c 1 -i x=@text.npy", "does not start as a .npy file does"),
         ("-c 1 -i x=@short.npy", "less data than its header claims"),
         ("-c 1 -i x=@pickled.npy", "Python objects"),
-        ("-c 1 -o y=y.txt", "must end in .json or .npy"),
+        ("-c 1 -o y=y.txt", "must end in .json, .npy"),
         ("-c 1 -o y=gone/y.npy", "is not a folder that can be written to"),
         ("-c 1 -o y=y.npy -o z=./y.npy", "another output goes there too"),
     ],

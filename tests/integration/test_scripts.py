@@ -143,9 +143,9 @@ CASES = {
             ]
         ),
     ),
-    "a structured array is refused": (
-        "import numpy as np\ny = np.zeros(2, [('a', 'i4')])",
-        fails("conversion", message_contains="each field"),
+    "a record within a record is refused": (
+        "import numpy as np\ny = np.zeros(2, [('a', [('b', 'i4')])])",
+        fails("conversion", message_contains="must be flat"),
     ),
     "a frozen exception is reported as itself": (
         "import dataclasses\n@dataclasses.dataclass(frozen=True)\nclass Bad(Exception):\n    row: int\nraise Bad(7)",

@@ -2,13 +2,11 @@ package dev.executioner;
 
 import dev.executioner.array.DType;
 import dev.executioner.array.SharedArray;
-import dev.executioner.internal.api.Client;
-import dev.executioner.internal.launch.ServerOptions;
-import dev.executioner.internal.launch.Variables;
-import dev.executioner.internal.rpc.Connection;
-import dev.executioner.internal.rpc.Credentials;
+import dev.executioner.internal.api.Configuration;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -110,19 +108,8 @@ public interface Executioner extends AutoCloseable {
    * #start} starts; one that is {@linkplain #connect connected to} keeps its own.
    */
   final class Builder {
-    private final ServerOptions server = new ServerOptions();
-    private boolean sharedMemory = true;
-    private boolean lane = true;
-    private Duration startTimeout = Duration.ofMinutes(2);
-    private Duration connectTimeout;
-    private boolean requiresSharedMemory;
-    private boolean requiresSandbox;
-    private boolean allowsPlaintext;
+    private final List<String> options = new ArrayList<>();
     private String token;
-    private Path tokenFile;
-    private Path tlsAuthority;
-    private Path tlsCertificate;
-    private Path tlsKey;
     private CallListener callListener;
 
     private Builder() {}
@@ -134,8 +121,7 @@ public interface Executioner extends AutoCloseable {
 
     /** Like {@link #python(Path)}; a plain name is looked up on the {@code PATH}. */
     public Builder python(String executable) {
-      server.python(Objects.requireNonNull(executable, "executable"));
-      return this;
+      return set("python", executable);
     }
 
     /** How many runs go in parallel. Sessions do not count. The default is the number of cores. */
@@ -221,9 +207,7 @@ public interface Executioner extends AutoCloseable {
      * is refused.
      */
     public Builder sandbox() {
-      requiresSandbox = true;
-      server.flag("sandbox");
-      return this;
+      return set("sandbox", true);
     }
 
     /** Lets confined workers read this file, or all under this folder. */
@@ -238,8 +222,7 @@ public interface Executioner extends AutoCloseable {
 
     /** Lets confined workers use TCP and UDP. */
     public Builder sandboxNetwork() {
-      server.flag("sandbox-network");
-      return this;
+      return set("sandbox-network", true);
     }
 
     /** Serves Prometheus metrics at {@code http://host:port/metrics}. */
@@ -249,28 +232,27 @@ public interface Executioner extends AutoCloseable {
 
     /** Sets an environment variable for the server and all its workers. */
     public Builder environment(String name, String value) {
-      server.environment(name, value);
-      return this;
+      if (name.isEmpty() || name.contains("=")) {
+        throw new IllegalArgumentException("'" + name + "' cannot be the name of a variable");
+      }
+      return set("environment", name + "=" + Objects.requireNonNull(value, "value"));
     }
 
     /** With false, arrays are streamed even where memory could be shared. */
     public Builder sharedMemory(boolean wanted) {
-      sharedMemory = wanted;
-      return this;
+      return set("shared-memory", wanted);
     }
 
     /**
      * With false, calls to sessions and pools go through the server even where a worker is near.
      */
     public Builder lane(boolean wanted) {
-      lane = wanted;
-      return this;
+      return set("lane", wanted);
     }
 
     /** How long to wait for a server of our own to be ready. The default is 2 minutes. */
     public Builder startTimeout(Duration timeout) {
-      startTimeout = Objects.requireNonNull(timeout, "timeout");
-      return this;
+      return set("start-timeout", timeout);
     }
 
     /**
@@ -278,27 +260,24 @@ public interface Executioner extends AutoCloseable {
      * makes one attempt, and fails with it. The default is 10 s.
      */
     public Builder connectTimeout(Duration timeout) {
-      connectTimeout = Objects.requireNonNull(timeout, "timeout");
-      return this;
+      return set("connect-timeout", timeout);
     }
 
     /** Fails to connect, naming the remedy, where arrays would be streamed. */
     public Builder requireSharedMemory() {
-      requiresSharedMemory = true;
-      return this;
+      return set("require-shared-memory", true);
     }
 
     /** The token of the server to connect to. */
     public Builder token(String token) {
       this.token = Objects.requireNonNull(token, "token");
-      tokenFile = null;
       return this;
     }
 
     /** Like {@link #token}. The file is read anew for each connection. */
     public Builder tokenFile(Path file) {
-      tokenFile = Objects.requireNonNull(file, "file");
-      return this;
+      token = null;
+      return set("token-file", file);
     }
 
     /**
@@ -306,21 +285,17 @@ public interface Executioner extends AutoCloseable {
      * and any other host gets TLS with the JVM's own authorities.
      */
     public Builder tlsCa(Path certificates) {
-      tlsAuthority = Objects.requireNonNull(certificates, "certificates");
-      return this;
+      return set("tls-ca", certificates);
     }
 
     /** For a server that demands mutual TLS: a chain, and its key in PKCS #8, both in PEM. */
     public Builder tlsClientCert(Path chain, Path key) {
-      tlsCertificate = Objects.requireNonNull(chain, "chain");
-      tlsKey = Objects.requireNonNull(key, "key");
-      return this;
+      return set("tls-client-cert", chain).set("tls-client-key", key);
     }
 
     /** Goes without TLS beyond loopback, where the token and all else can be overheard. */
     public Builder insecurePlaintext() {
-      allowsPlaintext = true;
-      return this;
+      return set("insecure-plaintext", true);
     }
 
     /** Tells the application's metrics or tracing of every call. */
@@ -329,14 +304,22 @@ public interface Executioner extends AutoCloseable {
       return this;
     }
 
+    /**
+     * How long a client or a pool that was {@linkplain ClientSettings#acquire acquired} stays after
+     * its last user has closed it, for the next task. The default is 5 minutes.
+     */
+    public Builder linger(Duration time) {
+      return set("linger", time);
+    }
+
     /** See {@link Executioner#start}. */
     public Executioner start() {
-      return Client.start(server, options(new Variables(Map.of()), Credentials.NONE));
+      return configuration(Map.of()).start();
     }
 
     /** See {@link Executioner#connect}. */
     public Executioner connect(String target) {
-      return connect(target, new Variables(Map.of()));
+      return configuration(Map.of()).connect(target);
     }
 
     /**
@@ -347,50 +330,37 @@ public interface Executioner extends AutoCloseable {
      * _REQUIRE_SHARED_MEMORY} and {@code _SANDBOX}.
      */
     public Executioner open() {
-      Variables variables = new Variables(System.getenv());
-      return variables
-          .text("CONNECT")
-          .map(target -> connect(target, variables))
-          .orElseGet(() -> Client.start(server, options(variables, Credentials.NONE)));
+      return configuration(System.getenv()).open();
     }
 
-    private Executioner connect(String target, Variables variables) {
-      Credentials credentials =
-          new Credentials(
-              token != null ? token : variables.text("TOKEN").orElse(null),
-              token != null || tokenFile != null
-                  ? tokenFile
-                  : variables.path("TOKEN_FILE").orElse(null),
-              tlsAuthority != null ? tlsAuthority : variables.path("TLS_CA").orElse(null),
-              tlsCertificate != null
-                  ? tlsCertificate
-                  : variables.path("TLS_CLIENT_CERT").orElse(null),
-              tlsKey != null ? tlsKey : variables.path("TLS_CLIENT_KEY").orElse(null),
-              allowsPlaintext || variables.isOn("INSECURE_PLAINTEXT"));
-      return Client.connect(target, options(variables, credentials));
+    /** These settings for other JVMs, each of which does what {@link #open} does. */
+    public ClientSettings settings() {
+      if (token != null || callListener != null) {
+        throw new IllegalStateException(
+            token != null
+                ? "a token would be stored with the job; use tokenFile, or EXECUTIONER_TOKEN"
+                : "a call listener cannot be sent to other JVMs");
+      }
+      return ClientSettings.of(options);
     }
 
-    private Connection.Options options(Variables variables, Credentials credentials) {
-      return new Connection.Options(
-          sharedMemory,
-          requiresSharedMemory || variables.isOn("REQUIRE_SHARED_MEMORY"),
-          requiresSandbox || variables.isOn("SANDBOX"),
-          lane,
-          startTimeout,
-          connectTimeout != null
-              ? connectTimeout
-              : variables.seconds("CONNECT_TIMEOUT").orElse(Duration.ofSeconds(10)),
-          credentials,
-          callListener);
+    /** These settings for other JVMs, each of which connects to {@code target}. */
+    public ClientSettings settings(String target) {
+      List<String> all = new ArrayList<>(settings().options());
+      all.add("connect=" + Objects.requireNonNull(target, "target"));
+      return ClientSettings.of(all);
+    }
+
+    private Configuration configuration(Map<String, String> environment) {
+      return new Configuration(options, environment, token, callListener);
     }
 
     private Builder set(String setting, Object value) {
-      server.flag(
-          setting,
-          String.valueOf(
-              value instanceof Duration time
-                  ? time.getSeconds() + time.getNano() / 1e9
-                  : Objects.requireNonNull(value, setting)));
+      Object text =
+          value instanceof Duration time
+              ? time.getSeconds() + time.getNano() / 1e9
+              : Objects.requireNonNull(value, setting);
+      options.add(setting + "=" + text);
       return this;
     }
   }

@@ -43,7 +43,10 @@ public interface Session extends AutoCloseable {
    */
   Map<String, Value> variables();
 
-  /** A global or builtin function, or an attribute of one, such as {@code model.predict}. */
+  /**
+   * A global or builtin function, or an attribute of one, such as {@code model.predict}. A name
+   * such as {@code scipy.special:expit} is looked up in that module, which is imported.
+   */
   PyFunction function(String name);
 
   /** Imports a module, without binding it to a name. */

@@ -7,13 +7,16 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 
 /** Python code with its inputs and outputs. It is immutable: each method returns a new snippet. */
 public final class Snippet {
@@ -31,6 +34,8 @@ public final class Snippet {
     Optional<Duration> timeout = Optional.empty();
     Optional<Listener> listener = Optional.empty();
     OptionalLong memoryLimit = OptionalLong.empty();
+    List<Path> classpath = List.of();
+    List<String> jvmOptions = List.of();
   }
 
   private final Parts parts;
@@ -152,6 +157,33 @@ public final class Snippet {
     return parts.environment;
   }
 
+  /**
+   * Lets the code import the classes in these jars and folders, as the server sees them. The worker
+   * starts a JVM of its own for them, which needs JPype. Its objects are not this JVM's.
+   */
+  public Snippet classpath(Path first, Path... more) {
+    Stream<Path> added = Stream.concat(Stream.of(first), Arrays.stream(more));
+    List<Path> all =
+        Stream.concat(parts.classpath.stream(), added.map(Path::toAbsolutePath)).toList();
+    return with(next -> next.classpath = all);
+  }
+
+  /** The classpath that was set. */
+  public List<Path> classpath() {
+    return parts.classpath;
+  }
+
+  /** Adds an option for the worker's JVM, such as {@code -Xmx1g}. */
+  public Snippet jvmOption(String option) {
+    List<String> all = Stream.concat(parts.jvmOptions.stream(), List.of(option).stream()).toList();
+    return with(next -> next.jvmOptions = all);
+  }
+
+  /** The options that were added. */
+  public List<String> jvmOptions() {
+    return parts.jvmOptions;
+  }
+
   /** Follows the output and the progress while the code runs. */
   public Snippet listener(Listener listener) {
     return with(next -> next.listener = Optional.of(listener));
@@ -203,6 +235,8 @@ public final class Snippet {
     next.timeout = parts.timeout;
     next.listener = parts.listener;
     next.memoryLimit = parts.memoryLimit;
+    next.classpath = parts.classpath;
+    next.jvmOptions = parts.jvmOptions;
     change.accept(next);
     return new Snippet(next);
   }

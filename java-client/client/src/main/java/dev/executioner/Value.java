@@ -15,8 +15,8 @@ import java.util.Map;
  * {@link Complex}, text, {@code byte[]} (as bytes), other primitive arrays (as 1-d arrays), {@link
  * NdArray}, lists, object arrays, sets, maps, records (as dicts), enums (by name), {@code
  * Optional}, {@code LocalDate}, {@code LocalDateTime}, {@code OffsetDateTime}, {@code
- * ZonedDateTime}, {@code Instant}, {@code Duration}, {@link Callback}, {@link PyObject}, and any
- * {@code Value}.
+ * ZonedDateTime}, {@code Instant}, {@code Duration}, {@link Callback}, {@link PyObject}, {@link
+ * Table}, any {@code Value}, and what an {@link Adapter} knows.
  */
 public interface Value extends AutoCloseable {
   /** The Python type of a value. */
@@ -38,6 +38,8 @@ public interface Value extends AutoCloseable {
     FROZENSET,
     DICT,
     ARRAY,
+    /** A pyarrow table, or a frame or a series of pandas or polars. */
+    TABLE,
     /** An object that stays in Python. */
     OBJECT,
     /** A Java callback, on its way to Python. */
@@ -100,6 +102,9 @@ public interface Value extends AutoCloseable {
 
   /** An array. It is closed with this value unless {@linkplain NdArray#detach detached}. */
   NdArray asArray();
+
+  /** A table. Its bytes are closed with this value. */
+  Table asTable();
 
   /** An object that stayed in Python. It has to be closed apart from this value. */
   PyObject asObject();

@@ -160,7 +160,7 @@ class LyingServerTest {
         listener = socket.create_server(sys.argv[1], family=socket.AF_UNIX)
         print(flush=True)
         client, _ = listener.accept()
-        client.recv(32); client.send(b"\\1"); client.recv(8)
+        client.recv(32); client.send(b"\\1"); client.recv(8); client.send(b"\\1")
         os.ftruncate(memory := os.memfd_create("open"), 4096)
         socket.send_fds(client, [b"\\1"], [memory])
         client.recv(1)

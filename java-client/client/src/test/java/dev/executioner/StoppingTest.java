@@ -70,6 +70,23 @@ class StoppingTest {
   }
 
   @Test
+  void anInterruptThatPythonSleepsThroughIsRepeated() {
+    String missesTheFirstSignal =
+        """
+        import signal, time
+        from executioner.data.status import INTERRUPT
+        def wait():
+            ours = signal.signal(INTERRUPT, lambda *_: signal.signal(INTERRUPT, ours))
+            time.sleep(600)
+        """;
+    try (Session own = carrier.client().openSession(Snippet.of(missesTheFirstSignal))) {
+      PyFunction wait = own.function("wait").withTimeout(Duration.ofMillis(300));
+      assertThrows(DeadlineExceededException.class, wait::call);
+      assertThat(own.eval("'kept'").asString()).isEqualTo("kept");
+    }
+  }
+
+  @Test
   void aTimeoutInterruptsTheCodeAndKeepsTheSession() {
     var error =
         assertThrows(

@@ -29,6 +29,12 @@ public class BufferArray extends AbstractArray {
     return new BufferArray(dtype, ownShape, order, new Storage(Region.of(bytes), 0));
   }
 
+  /** Like {@link #buffer()}, but it keeps its values when this array is closed. */
+  public final ByteBuffer pinnedBuffer() {
+    storage.pin();
+    return buffer();
+  }
+
   @Override
   protected final ByteBuffer read(long offset, int length) {
     return storage.view(offset, length);

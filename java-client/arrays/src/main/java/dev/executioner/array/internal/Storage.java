@@ -38,5 +38,8 @@ public class Storage {
   /** A user is about to get a buffer, and may keep it for longer than the array. */
   protected void onExposed() {}
 
+  /** The range must hold no other array for as long as a buffer to it is reachable. */
+  protected void pin() {}
+
   protected void onClosed() {}
 }

@@ -9,8 +9,6 @@ import dev.executioner.Snippet;
 import dev.executioner.Value;
 import dev.executioner.array.DType;
 import dev.executioner.array.SharedArray;
-import dev.executioner.internal.launch.OwnServer;
-import dev.executioner.internal.launch.ServerOptions;
 import dev.executioner.internal.memory.Shared;
 import dev.executioner.internal.rpc.Connection;
 import dev.executioner.internal.rpc.Connections;
@@ -28,16 +26,8 @@ public final class Client implements Executioner {
   final Set<Host> hosts = ConcurrentHashMap.newKeySet();
   private final AtomicBoolean isClosed = new AtomicBoolean();
 
-  private Client(Connections.Server server, Connection.Options options) {
+  Client(Connections.Server server, Connection.Options options) {
     connections = new Connections(server, options);
-  }
-
-  public static Executioner start(ServerOptions serverOptions, Connection.Options options) {
-    return new Client(new OwnServer(serverOptions, options), options);
-  }
-
-  public static Executioner connect(String target, Connection.Options options) {
-    return new Client(() -> target, options);
   }
 
   @Override

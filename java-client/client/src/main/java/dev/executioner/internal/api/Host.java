@@ -56,10 +56,11 @@ abstract class Host implements Interpreter.Owner {
   }
 
   public final PyFunction function(String name) {
-    List<String> path = List.of(FromJava.text(name, "the function's name").split("\\.", -1));
+    int start = FromJava.text(name, "the function's name").indexOf(':') + 1;
+    List<String> path = List.of(name.substring(start).split("\\.", -1));
     Callee callee =
         Callee.newBuilder()
-            .setGlobalName(path.get(0))
+            .setGlobalName(name.substring(0, start) + path.get(0))
             .addAllAttributes(path.subList(1, path.size()))
             .build();
     return new RemoteFunction(this, callee, null);

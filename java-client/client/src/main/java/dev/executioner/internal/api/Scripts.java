@@ -49,10 +49,7 @@ final class Scripts {
         options,
         (request, outgoing) -> {
           Script.Builder script =
-              Script.newBuilder()
-                  .setCode(FromJava.text(snippet.code(), "the snippet's code"))
-                  .setName(FromJava.text(snippet.name(), "the snippet's name"))
-                  .setPath(snippet.file().map(Object::toString).orElse(""))
+              source(snippet)
                   .setEvaluate(mode == Mode.EVALUATE || mode == Mode.KEEP)
                   .setCheckOnly(mode == Mode.CHECK)
                   .putAllEnvironment(isFirst ? Map.of() : environment(snippet.environment()));
@@ -71,6 +68,17 @@ final class Scripts {
           }
           request.setScript(script).setKeepResult(mode == Mode.KEEP);
         });
+  }
+
+  static Script.Builder source(Snippet snippet) {
+    Script.Builder script =
+        Script.newBuilder()
+            .setCode(FromJava.text(snippet.code(), "the snippet's code"))
+            .setName(FromJava.text(snippet.name(), "the snippet's name"))
+            .setPath(snippet.file().map(Object::toString).orElse(""));
+    snippet.classpath().forEach(entry -> script.addClasspath(entry.toString()));
+    snippet.jvmOptions().forEach(each -> script.addJvmOptions(FromJava.text(each, "an option")));
+    return script;
   }
 
   static Variable variable(String name, Snippet.Input input, Outgoing outgoing) {

@@ -12,7 +12,7 @@ public final class OwnServer implements Connections.Server {
   private boolean isClosed;
 
   public OwnServer(ServerOptions serverOptions, Connection.Options options) {
-    this.serverOptions = serverOptions.copy();
+    this.serverOptions = serverOptions;
     this.options = options;
   }
 

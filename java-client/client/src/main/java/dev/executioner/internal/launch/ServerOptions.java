@@ -4,7 +4,6 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 
 /** How to start an embedded server. The server itself checks the values. */
 public final class ServerOptions {
@@ -12,33 +11,25 @@ public final class ServerOptions {
   private final Map<String, String> environment = new LinkedHashMap<>();
   private String python;
 
-  public void python(String executable) {
-    python = executable;
+  public void add(String name, String value) {
+    switch (name) {
+      case "python" -> python = value;
+      case "environment" -> {
+        String[] parts = value.split("=", 2);
+        environment.put(parts[0], parts.length > 1 ? parts[1] : "");
+      }
+      case "sandbox", "sandbox-network" -> {
+        if (!value.equals("false")) {
+          flags.add("--" + name);
+        }
+      }
+      default -> flags.add("--" + name + "=" + value);
+    }
   }
 
   String python() {
     String configured = python != null ? python : System.getenv("EXECUTIONER_PYTHON");
     return configured == null || configured.isEmpty() ? "python3" : configured;
-  }
-
-  public void flag(String name, String value) {
-    flags.add("--" + name + "=" + value);
-  }
-
-  public void flag(String name) {
-    flags.add("--" + name);
-  }
-
-  public void environment(String name, String value) {
-    environment.put(Objects.requireNonNull(name, "name"), Objects.requireNonNull(value, "value"));
-  }
-
-  ServerOptions copy() {
-    ServerOptions copy = new ServerOptions();
-    copy.flags.addAll(flags);
-    copy.environment.putAll(environment);
-    copy.python = python;
-    return copy;
   }
 
   ProcessBuilder process() {

@@ -24,6 +24,12 @@ public final class SegmentStorage extends Storage {
       return segment;
     }
 
+    synchronized void retire() {
+      if (segment != null) {
+        segment.retire();
+      }
+    }
+
     @Override
     public synchronized void run() {
       if (hasLooseBuffer) {
@@ -54,6 +60,11 @@ public final class SegmentStorage extends Storage {
   @Override
   protected void onExposed() {
     hold.hasLooseBuffer = true;
+  }
+
+  @Override
+  protected void pin() {
+    hold.retire();
   }
 
   @Override

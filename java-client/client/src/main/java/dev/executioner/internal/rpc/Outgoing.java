@@ -6,6 +6,7 @@ import dev.executioner.PyObject;
 import dev.executioner.array.ArraySpec;
 import dev.executioner.array.NdArray;
 import dev.executioner.array.Order;
+import dev.executioner.array.internal.BorrowedArray;
 import dev.executioner.array.internal.Handles;
 import dev.executioner.array.internal.Region;
 import dev.executioner.error.InvalidRequestException;
@@ -160,7 +161,7 @@ public final class Outgoing implements Encoder.Sink {
     } else if (pool != null) {
       copy(array, out);
     } else {
-      out.setTransfer(upload(array, !isWaitedFor));
+      out.setTransfer(upload(array, !isWaitedFor || array instanceof BorrowedArray));
     }
     return out.build();
   }

@@ -2,6 +2,7 @@ package dev.executioner.internal.values;
 
 import dev.executioner.Complex;
 import dev.executioner.PyObject;
+import dev.executioner.Table;
 import dev.executioner.Value;
 import dev.executioner.Value.Kind;
 import dev.executioner.array.ArraySpec;
@@ -61,6 +62,7 @@ public final class Decoder {
         case SEQUENCE -> sequence(message.getSequence(), depth);
         case MAPPING -> mapping(message.getMapping(), depth);
         case ARRAY -> new Node(Kind.ARRAY, source.array(message.getArray()));
+        case TABLE -> table(message.getTable());
         case OBJECT_HANDLE -> new Node(Kind.OBJECT, source.object(message.getObjectHandle()));
         case CALLBACK, KIND_NOT_SET ->
             throw new IllegalArgumentException("it has no kind that this version knows");
@@ -68,6 +70,11 @@ public final class Decoder {
     } catch (IllegalArgumentException | ArithmeticException e) {
       throw new Refusal("the server sent a bad value: " + e.getMessage());
     }
+  }
+
+  private Node table(Values.Table message) {
+    Table table = Table.of(source.array(message.getIpc()));
+    return new Node(Kind.TABLE, message.getPandas() ? table.asPandas() : table);
   }
 
   private static Node complex(Values.Complex message) {

@@ -5,6 +5,7 @@ import com.google.protobuf.UnsafeByteOperations;
 import dev.executioner.Callback;
 import dev.executioner.Complex;
 import dev.executioner.PyObject;
+import dev.executioner.Table;
 import dev.executioner.array.ArraySpec;
 import dev.executioner.array.NdArray;
 import dev.executioner.internal.Errors;
@@ -105,10 +106,15 @@ public final class Encoder {
           case FROZENSET -> out.setSequence(sequence(node, Sequence.Kind.KIND_FROZEN_SET, depth));
           case DICT -> out.setMapping(mapping((Node.Entries) content, depth));
           case ARRAY -> out.setArray(sink.array((NdArray) content));
+          case TABLE -> out.setTable(table((Table) content));
           case OBJECT -> out.setObjectHandle(sink.object((PyObject) content));
           case CALLBACK -> out.setCallback(sink.callback((Callback) content));
         })
         .build();
+  }
+
+  private Values.Table.Builder table(Table table) {
+    return Values.Table.newBuilder().setIpc(sink.array(table.ipc())).setPandas(table.isPandas());
   }
 
   private static Values.Complex.Builder complex(Complex number) {

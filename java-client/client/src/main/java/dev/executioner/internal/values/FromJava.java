@@ -3,6 +3,7 @@ package dev.executioner.internal.values;
 import dev.executioner.Callback;
 import dev.executioner.Complex;
 import dev.executioner.PyObject;
+import dev.executioner.Table;
 import dev.executioner.Value;
 import dev.executioner.Value.Kind;
 import dev.executioner.array.NdArray;
@@ -86,10 +87,15 @@ public final class FromJava {
         || value instanceof Record) {
       return container(value);
     }
+    Object adapted = Adapters.ask(adapter -> adapter.toPython(value));
+    if (adapted != null) {
+      return any(adapted);
+    }
     throw new Refusal(
         "a "
             + value.getClass().getName()
-            + " cannot cross; turn it into plain values, a record or an NdArray");
+            + " cannot cross; turn it into plain values, a record or an NdArray, or add its"
+            + " library's adapter");
   }
 
   private static Node scalar(Object value) {
@@ -110,6 +116,8 @@ public final class FromJava {
       return new Node(Kind.BOOL, value);
     } else if (value instanceof NdArray) {
       return new Node(Kind.ARRAY, value);
+    } else if (value instanceof Table) {
+      return new Node(Kind.TABLE, value);
     } else if (value instanceof PyObject) {
       return new Node(Kind.OBJECT, value);
     } else if (value instanceof Callback) {

@@ -1,6 +1,7 @@
 package dev.executioner.internal.values;
 
 import dev.executioner.PyObject;
+import dev.executioner.Table;
 import dev.executioner.Value;
 import dev.executioner.array.NdArray;
 import dev.executioner.array.internal.AbstractArray;
@@ -44,7 +45,7 @@ final class Node implements Value {
     this.kind = kind;
     this.content = content;
     long bytes = 2;
-    boolean arrays = kind == Kind.ARRAY;
+    boolean arrays = kind == Kind.ARRAY || kind == Kind.TABLE;
     if (content instanceof String text) {
       bytes += text.length();
     } else if (content instanceof byte[] data) {
@@ -114,6 +115,11 @@ final class Node implements Value {
   }
 
   @Override
+  public Table asTable() {
+    return (Table) contentOf(Kind.TABLE);
+  }
+
+  @Override
   public PyObject asObject() {
     return (PyObject) contentOf(Kind.OBJECT);
   }
@@ -129,9 +135,9 @@ final class Node implements Value {
 
   @Override
   public void close() {
-    if (content instanceof AbstractArray array) {
+    if ((content instanceof Table table ? table.ipc() : content) instanceof AbstractArray array) {
       array.closeUnlessDetached();
-    } else if (hasArrays && kind != Kind.ARRAY) {
+    } else if (hasArrays && (content instanceof Items || content instanceof Entries)) {
       children().forEach(Node::close);
     }
   }

@@ -42,8 +42,11 @@ final class ToJava {
           case LIST, TUPLE, SET, FROZENSET -> sequence(node, type, generic);
           case DICT -> type.isRecord() ? record(node, type, generic) : map(node, generic);
           case ARRAY -> type.isArray() ? elements(node.asArray(), type) : node.content;
-          case BOOL, COMPLEX, DATE, TIMEDELTA, OBJECT, CALLBACK -> node.content;
+          case BOOL, COMPLEX, DATE, TIMEDELTA, TABLE, OBJECT, CALLBACK -> node.content;
         };
+    if (!type.isInstance(converted)) {
+      converted = Adapters.ask(adapter -> adapter.fromPython(node, type));
+    }
     if (!type.isInstance(converted)) {
       throw node.isNot(declared.getSimpleName());
     }

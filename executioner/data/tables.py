@@ -1,0 +1,161 @@
+"""Tables to and from Arrow IPC. Only a value that is a table imports this, and with it pyarrow."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from executioner.errors import ConversionError
+
+try:
+    import pyarrow as pa
+except ImportError as _error:
+    raise ConversionError(
+        f"a table needs pyarrow, which {sys.executable} cannot import ({_error}); "
+        "install pyarrow there, or jvm-executioner[tables]"
+    ) from None
+
+
+@dataclass(frozen=True)
+class AsPandas:
+    """An Arrow table that is to arrive as a DataFrame."""
+
+    table: pa.Table
+
+
+def read(ipc: NDArray[np.uint8], *, as_pandas: bool) -> Any:
+    """The columns of an Arrow table lie in `ipc`, and keep it alive."""
+    try:
+        table = pa.ipc.open_stream(pa.py_buffer(ipc), options=pa.ipc.IpcReadOptions(use_threads=False)).read_all()
+        table.validate(full=True)
+    except (pa.ArrowException, OSError, ValueError) as error:
+        raise ConversionError(f"the table is corrupt: {error}") from None
+    return to_pandas(table) if as_pandas else table
+
+
+def writer(value: Any) -> tuple[int, Callable[[NDArray[np.uint8]], None]]:
+    """The size of the value's IPC stream, and a function that writes it to so many bytes."""
+    try:
+        table = _in_one_batch(of(value))
+        size = _write(table, pa.MockOutputStream())
+    except (pa.ArrowException, ArithmeticError, TypeError, ValueError) as error:
+        reason = "; ".join(map(str, error.args))
+        raise ConversionError(f"this {type(value).__name__} gives no table: {reason}") from None
+
+    def fill(room: NDArray[np.uint8]) -> None:
+        _write(table, pa.FixedSizeBufferWriter(pa.py_buffer(room)))
+
+    return size, fill
+
+
+def of(value: Any) -> pa.Table:
+    """The table for a frame, or the table of one column for a series. Types that Java lacks become their kin."""
+    if isinstance(value, AsPandas):
+        value = value.table
+    if isinstance(value, pa.Array | pa.ChunkedArray):
+        value = pa.table({"value": value})
+    if isinstance(value, pa.Table | pa.RecordBatch | pa.RecordBatchReader):
+        return _retyped(pa.table(value) if not hasattr(value, "read_all") else value.read_all(), _known_to_java)
+    if is_pandas(value):
+        table = _from_pandas(value)
+    elif hasattr(value, "to_arrow"):
+        table = (value.to_frame() if hasattr(value, "to_frame") else value).to_arrow()
+    else:
+        raise ConversionError(f"a {type(value).__name__} is not a table; collect it into a frame first")
+    try:  # Whether a frame's offsets have 64 bits depends on its library's version, and Java's classes on that.
+        return _retyped(table, lambda kind: _with_offsets(_known_to_java(kind), wide=False))
+    except pa.ArrowInvalid:
+        return _retyped(table, _known_to_java)
+
+
+def is_pandas(value: Any) -> bool:
+    return isinstance(value, AsPandas) or any(
+        base.__module__.partition(".")[0] == "pandas" for base in type(value).__mro__
+    )
+
+
+def to_pandas(table: pa.Table) -> Any:
+    try:
+        import pandas as pd
+    except ImportError as error:
+        raise ConversionError(f"a DataFrame needs pandas, which {sys.executable} cannot import ({error})") from None
+
+    # By default an integer with a null beside it becomes a float, which rounds it, and a map a list of pairs.
+    with_nulls = {column.type for column in table.columns if column.null_count}
+
+    def dtype_for(kind: pa.DataType) -> Any:
+        if pa.types.is_nested(kind) or (pa.types.is_time64(kind) and kind.unit == "ns"):
+            return pd.ArrowDtype(kind)
+        if kind in with_nulls and pa.types.is_integer(kind):
+            return pd.api.types.pandas_dtype(str(kind).replace("int", "Int").replace("u", "U"))
+        return pd.BooleanDtype() if kind in with_nulls and pa.types.is_boolean(kind) else None
+
+    try:
+        return table.to_pandas(types_mapper=dtype_for, use_threads=False)
+    except Exception as error:  # The schema's own notes for pandas can hold anything.
+        raise ConversionError(f"the table gives no DataFrame: {type(error).__name__}: {error}") from None
+
+
+def _from_pandas(value: Any) -> pa.Table:
+    import pandas as pd
+
+    if not isinstance(value, pd.DataFrame):
+        series = value if isinstance(value, pd.Series) else pd.Series(value)
+        value = series.to_frame("value" if series.name is None else series.name)
+    index = value.index
+    # Integers without a name only number the rows, also after a filter or a sort.
+    has_labels = index.names != [None] or (len(index) > 0 and not pd.api.types.is_integer_dtype(index))
+    table = pa.Table.from_pandas(value, preserve_index=has_labels, nthreads=1)
+    return table.select([*range(value.shape[1], table.num_columns), *range(value.shape[1])]) if has_labels else table
+
+
+def _write(table: pa.Table, sink: pa.NativeFile) -> int:
+    with pa.ipc.new_stream(sink, table.schema, options=pa.ipc.IpcWriteOptions(use_threads=False)) as stream:
+        stream.write_table(table)
+    return int(sink.tell())
+
+
+def _in_one_batch(table: pa.Table) -> pa.Table:
+    table = table.unify_dictionaries().combine_chunks()
+    if any(column.num_chunks > 1 for column in table.columns):  # Over 2 GiB of text.
+        return _retyped(table, lambda kind: _with_offsets(kind, wide=True)).combine_chunks()
+    return table
+
+
+def _retyped(table: pa.Table, change: Callable[[pa.DataType], pa.DataType]) -> pa.Table:
+    fields = [field.with_type(_changed(field.type, change)) for field in table.schema]
+    schema = pa.schema(fields, table.schema.metadata)
+    return table if schema.equals(table.schema) else table.cast(schema)
+
+
+def _changed(kind: pa.DataType, change: Callable[[pa.DataType], pa.DataType]) -> pa.DataType:
+    fields = [field.with_type(_changed(field.type, change)) for field in map(kind.field, range(kind.num_fields))]
+    if pa.types.is_dictionary(kind):
+        kind = pa.dictionary(kind.index_type, _changed(kind.value_type, change), kind.ordered)
+    elif pa.types.is_map(kind):
+        kind = pa.map_(*fields[0].type, keys_sorted=kind.keys_sorted)
+    elif pa.types.is_struct(kind):
+        kind = pa.struct(fields)
+    elif pa.types.is_list(kind) or pa.types.is_fixed_size_list(kind):
+        kind = pa.list_(fields[0], getattr(kind, "list_size", -1))
+    elif pa.types.is_large_list(kind):
+        kind = pa.large_list(fields[0])
+    return change(kind)
+
+
+def _known_to_java(kind: pa.DataType) -> pa.DataType:
+    if pa.types.is_decimal(kind) and kind.bit_width < 128:
+        return pa.decimal128(kind.precision, kind.scale)
+    return {"string_view": pa.large_string(), "binary_view": pa.large_binary()}.get(str(kind), kind)
+
+
+def _with_offsets(kind: pa.DataType, *, wide: bool) -> pa.DataType:
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        return (pa.large_list if wide else pa.list_)(kind.value_field)
+    for kin in ((pa.string(), pa.large_string()), (pa.binary(), pa.large_binary())):
+        if kind in kin:
+            return kin[wide]
+    return kind

@@ -1,0 +1,126 @@
+package dev.executioner.internal.api;
+
+import com.google.protobuf.ByteString;
+import com.google.protobuf.InvalidProtocolBufferException;
+import dev.executioner.Callback;
+import dev.executioner.PyObject;
+import dev.executioner.Snippet;
+import dev.executioner.array.DType;
+import dev.executioner.array.NdArray;
+import dev.executioner.array.Order;
+import dev.executioner.internal.Threads;
+import dev.executioner.internal.proto.Calls.Script;
+import dev.executioner.internal.proto.Calls.StoredScript;
+import dev.executioner.internal.proto.Calls.Variable;
+import dev.executioner.internal.proto.Values;
+import dev.executioner.internal.values.Decoder;
+import dev.executioner.internal.values.Encoder;
+import dev.executioner.internal.values.FromJava;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.Map;
+
+/** A setup snippet to and from bytes, with its inputs by value. */
+public final class StoredSnippets implements Encoder.Sink, Decoder.Source {
+  private static final int MAX_BYTES = 1 << 30;
+
+  private long arrayBytes;
+
+  private StoredSnippets() {}
+
+  public static byte[] store(Snippet snippet) {
+    if (snippet.listener().isPresent()) {
+      throw stays("a listener");
+    }
+    StoredScript.Builder stored = StoredScript.newBuilder();
+    snippet.timeout().map(Threads::nanos).ifPresent(stored::setTimeoutNanoseconds);
+    snippet.memoryLimit().ifPresent(stored::setMemoryLimit);
+    Script.Builder script = Scripts.source(snippet).putAllEnvironment(snippet.environment());
+    Encoder encoder = new Encoder(new StoredSnippets(), MAX_BYTES / 2, Integer.MAX_VALUE);
+    snippet
+        .inputs()
+        .forEach(
+            (name, input) ->
+                script
+                    .addInputsBuilder()
+                    .setName(FromJava.text(name, "an input's name"))
+                    .setValue(encoder.encode(input.value(), name, input.spec().orElse(null))));
+    return stored.setScript(script.clearPath()).build().toByteArray();
+  }
+
+  public static Snippet load(byte[] bytes) {
+    StoredScript stored;
+    try {
+      stored = StoredScript.parseFrom(bytes);
+    } catch (InvalidProtocolBufferException e) {
+      throw new IllegalArgumentException(
+          "these bytes are not a stored setup: " + e.getMessage(), e);
+    }
+    Script script = stored.getScript();
+    Snippet snippet = Snippet.of(script.getCode()).named(script.getName());
+    Decoder decoder = new Decoder(new StoredSnippets());
+    for (Variable input : script.getInputsList()) {
+      snippet =
+          snippet.input(input.getName(), decoder.decode(input.getValue(), input.getName(), null));
+    }
+    for (Map.Entry<String, String> variable : script.getEnvironmentMap().entrySet()) {
+      snippet = snippet.environment(variable.getKey(), variable.getValue());
+    }
+    for (String entry : script.getClasspathList()) {
+      snippet = snippet.classpath(Path.of(entry));
+    }
+    for (String option : script.getJvmOptionsList()) {
+      snippet = snippet.jvmOption(option);
+    }
+    if (stored.hasTimeoutNanoseconds()) {
+      snippet = snippet.timeout(Duration.ofNanos(stored.getTimeoutNanoseconds()));
+    }
+    return stored.hasMemoryLimit() ? snippet.memoryLimit(stored.getMemoryLimit()) : snippet;
+  }
+
+  @Override
+  public Values.Array array(NdArray array) {
+    arrayBytes += array.byteSize();
+    if (arrayBytes > MAX_BYTES) {
+      throw new IllegalArgumentException(
+          "the setup's arrays have more than 1 GiB; let the setup read them from a file");
+    }
+    return Values.Array.newBuilder()
+        .setDtype(array.dtype().name())
+        .addAllShape(Arrays.stream(array.shape()).boxed().toList())
+        .setOrderValue(array.order() == Order.C ? 0 : Values.Array.Order.ORDER_FORTRAN_VALUE)
+        .setData(ByteString.copyFrom(array.buffer()))
+        .build();
+  }
+
+  @Override
+  public NdArray array(Values.Array array) {
+    return NdArray.of(
+        DType.of(array.getDtype()),
+        ByteBuffer.wrap(array.getData().toByteArray()).order(ByteOrder.LITTLE_ENDIAN),
+        array.getOrderValue() == 0 ? Order.C : Order.FORTRAN,
+        array.getShapeList().stream().mapToLong(Long::longValue).toArray());
+  }
+
+  @Override
+  public Values.Object object(PyObject object) {
+    throw stays("an object of a session");
+  }
+
+  @Override
+  public PyObject object(Values.Object object) {
+    throw stays("an object of a session");
+  }
+
+  @Override
+  public long callback(Callback callback) {
+    throw stays("a callback");
+  }
+
+  private static IllegalArgumentException stays(String what) {
+    return new IllegalArgumentException(what + " cannot be sent to other JVMs with a setup");
+  }
+}

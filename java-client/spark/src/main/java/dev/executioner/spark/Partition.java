@@ -1,0 +1,185 @@
+package dev.executioner.spark;
+
+import dev.executioner.Pool;
+import dev.executioner.PyFunction;
+import dev.executioner.Table;
+import dev.executioner.Value;
+import dev.executioner.arrow.ArrowTable;
+import dev.executioner.arrow.ArrowTables;
+import dev.executioner.error.ConversionException;
+import dev.executioner.error.Execution;
+import dev.executioner.error.ExecutionerException.Context;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Iterator;
+import java.util.List;
+import java.util.NoSuchElementException;
+import java.util.concurrent.CompletableFuture;
+import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.vector.FieldVector;
+import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.spark.TaskContext;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.JoinedRow;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import org.apache.spark.sql.execution.arrow.ArrowWriter;
+import org.apache.spark.sql.util.ArrowUtils;
+import org.apache.spark.sql.vectorized.ArrowColumnVector;
+import org.apache.spark.sql.vectorized.ColumnVector;
+import org.apache.spark.sql.vectorized.ColumnarBatch;
+import org.apache.spark.util.TaskCompletionListener;
+
+/**
+ * The rows of one task. While Python has a batch, the task gives out the results of the one before
+ * and gathers the next.
+ */
+final class Partition implements Iterator<InternalRow> {
+  private static final long BATCH_BYTES = 64 << 20;
+
+  /** {@code rows} are those that the results are appended to, if any. */
+  private record Sent(CompletableFuture<Value> result, List<InternalRow> rows) {}
+
+  private final Work work;
+  private final Iterator<InternalRow> input;
+  private final BufferAllocator allocator =
+      ArrowUtils.rootAllocator().newChildAllocator("executioner", 0, Long.MAX_VALUE);
+  private final VectorSchemaRoot gathered;
+  private final VectorSchemaRoot declared;
+  private final ArrowWriter writer;
+  private final JoinedRow joined = new JoinedRow();
+  private Pool pool;
+  private Sent sent;
+  private ArrowTable table;
+  private Iterator<InternalRow> results = Collections.emptyIterator();
+  private Iterator<InternalRow> originals;
+
+  Partition(Work work, Iterator<InternalRow> input) {
+    this.work = work;
+    this.input = input;
+    gathered = VectorSchemaRoot.create(work.arrowSchema(work.sent()), allocator);
+    declared = VectorSchemaRoot.create(work.arrowSchema(work.result()), allocator);
+    writer = ArrowWriter.create(gathered);
+    TaskContext.get().addTaskCompletionListener((TaskCompletionListener) task -> close());
+  }
+
+  @Override
+  public boolean hasNext() {
+    while (!results.hasNext()) {
+      if (sent == null) {
+        if (!input.hasNext()) {
+          return false;
+        }
+        send(gather());
+      }
+      List<InternalRow> following = input.hasNext() ? gather() : null;
+      Sent answered = sent;
+      Value result = Tasks.await(answered.result());
+      sent = null;
+      try (result) {
+        if (following != null) {
+          send(following);
+        }
+        receive(result, answered.rows());
+      }
+    }
+    return true;
+  }
+
+  @Override
+  public InternalRow next() {
+    if (!hasNext()) {
+      throw new NoSuchElementException();
+    }
+    return work.form() == Work.Form.COLUMNS
+        ? joined.apply(originals.next(), results.next())
+        : results.next();
+  }
+
+  private List<InternalRow> gather() {
+    writer.reset();
+    List<InternalRow> rows = new ArrayList<>();
+    long bytes = 0;
+    for (int count = 0;
+        count < work.batchRows() && bytes < BATCH_BYTES && input.hasNext();
+        count++) {
+      InternalRow row = input.next();
+      writer.write(row);
+      bytes = row instanceof UnsafeRow packed ? bytes + packed.getSizeInBytes() : sizeOf(count + 1);
+      if (work.form() == Work.Form.COLUMNS) {
+        rows.add(row.copy());
+      }
+    }
+    writer.finish();
+    return rows;
+  }
+
+  /** For rows that do not know their size. It is slow, so most rows get 0. */
+  private long sizeOf(int rows) {
+    long bytes = 0;
+    if (rows % 64 == 0) {
+      for (FieldVector column : gathered.getFieldVectors()) {
+        bytes += column.getBufferSizeFor(rows);
+      }
+    }
+    return bytes;
+  }
+
+  private void send(List<InternalRow> rows) {
+    pool = pool != null ? pool : Tasks.acquire(work.pool());
+    String helper = work.form() == Work.Form.COLUMNS ? "map_columns" : "map_batch";
+    PyFunction function = pool.function("executioner.worker.frames:" + helper);
+    Table batch = ArrowTables.toTable(gathered);
+    sent =
+        new Sent(
+            (work.timeout() == null ? function : function.withTimeout(work.timeout()))
+                .callAsync(
+                    work.function(),
+                    work.form() == Work.Form.ARROW ? batch : batch.asPandas(),
+                    ArrowTables.toTable(declared)),
+            rows);
+  }
+
+  private void receive(Value result, List<InternalRow> rows) {
+    closeTable();
+    table = ArrowTables.read(result, allocator);
+    VectorSchemaRoot root = table.root();
+    boolean hasItsRows = work.form() != Work.Form.COLUMNS || root.getRowCount() == rows.size();
+    if (!hasItsRows
+        || !ArrowUtils.fromArrowSchema(root.getSchema())
+            .sameType(ArrowUtils.fromArrowSchema(declared.getSchema()))) {
+      throw new ConversionException(
+          "declared as "
+              + declared.getSchema()
+              + ", but "
+              + root.getRowCount()
+              + " rows of "
+              + root.getSchema()
+              + " came",
+          Context.of(Execution.STARTED));
+    }
+    ColumnVector[] columns =
+        root.getFieldVectors().stream().map(ArrowColumnVector::new).toArray(ColumnVector[]::new);
+    results = new ColumnarBatch(columns, root.getRowCount()).rowIterator();
+    originals = rows.iterator();
+  }
+
+  private void closeTable() {
+    results = Collections.emptyIterator();
+    if (table != null) {
+      table.close();
+      table = null;
+    }
+  }
+
+  private void close() {
+    try (allocator;
+        gathered;
+        declared;
+        Pool acquired = pool) {
+      if (sent != null && !sent.result().cancel(true)) {
+        var unused = sent.result().thenAccept(Value::close);
+      }
+      closeTable();
+    }
+  }
+}

@@ -1,0 +1,134 @@
+package dev.executioner.spark;
+
+import dev.executioner.ClientSettings;
+import dev.executioner.PoolSettings;
+import dev.executioner.Snippet;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.IntStream;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.functions;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.StructType;
+
+/**
+ * Applies Python functions to datasets, in Arrow batches. It is immutable.
+ *
+ * <p>The setup runs once in each member of one pool for each executor. That pool has a member for
+ * each task that the executor runs at a time. The optimizer does not see through a function, so
+ * select and filter before it.
+ */
+public final class SparkPython {
+  private final PoolSettings pool;
+  private final int batchRows;
+  private final Duration timeout;
+
+  private SparkPython(PoolSettings pool, int batchRows, Duration timeout) {
+    this.pool = Objects.requireNonNull(pool, "pool");
+    this.batchRows = batchRows;
+    this.timeout = timeout;
+  }
+
+  /** The functions that {@code setup} defines. */
+  public static SparkPython of(Snippet setup) {
+    return of(PoolSettings.of(setup));
+  }
+
+  /** The functions of this pool. */
+  public static SparkPython of(PoolSettings pool) {
+    return new SparkPython(pool, 65_536, null);
+  }
+
+  /** With these settings for each executor's client. */
+  public SparkPython client(ClientSettings settings) {
+    return new SparkPython(pool.client(settings), batchRows, timeout);
+  }
+
+  /** The most rows in a batch; by default 65,536. A batch also ends at about 64 MiB. */
+  public SparkPython batchRows(int rows) {
+    if (rows < 1) {
+      throw new IllegalArgumentException("a batch needs at least 1 row, not " + rows);
+    }
+    return new SparkPython(pool, rows, timeout);
+  }
+
+  /** Fails the task of a batch that takes longer. There is no limit by default. */
+  public SparkPython timeout(Duration timeout) {
+    return new SparkPython(pool, batchRows, Objects.requireNonNull(timeout, "timeout"));
+  }
+
+  /**
+   * Calls the function with each batch as a {@code pyarrow.Table}. It returns a table, a frame or a
+   * dict of columns, with any number of rows, which is fitted to {@code schema} by name.
+   */
+  public Dataset<Row> mapInArrow(Dataset<?> input, String function, StructType schema) {
+    return apply(input, Work.Form.ARROW, function, input.schema(), schema);
+  }
+
+  /** Like {@link #mapInArrow}, with each batch as a pandas DataFrame. */
+  public Dataset<Row> mapInPandas(Dataset<?> input, String function, StructType schema) {
+    return apply(input, Work.Form.PANDAS, function, input.schema(), schema);
+  }
+
+  /**
+   * Adds or replaces a column. The function gets a pandas Series for each argument, and returns as
+   * many values. The other columns do not cross.
+   */
+  public Dataset<Row> withColumn(
+      Dataset<?> input, String name, DataType type, String function, Column... arguments) {
+    if (arguments.length == 0) {
+      throw new IllegalArgumentException("the function " + function + " needs an argument");
+    }
+    int count = arguments.length;
+    List<Column> selected = new ArrayList<>(Arrays.asList(arguments));
+    selected.add(functions.col("*"));
+    Dataset<Row> all = input.select(selected.toArray(Column[]::new));
+    // By position from here on, since names may repeat.
+    all =
+        all.toDF(
+            IntStream.range(0, all.columns().length).mapToObj(i -> "_" + i).toArray(String[]::new));
+    StructType sent = new StructType(Arrays.copyOf(all.schema().fields(), count));
+    Dataset<Row> applied =
+        apply(all, Work.Form.COLUMNS, function, sent, new StructType().add("result", type));
+
+    boolean isCaseSensitive =
+        Boolean.parseBoolean(input.sparkSession().conf().get("spark.sql.caseSensitive"));
+    Column result = applied.col("result").as(name);
+    List<Column> kept = new ArrayList<>();
+    for (String each : input.columns()) {
+      boolean isReplaced = isCaseSensitive ? each.equals(name) : each.equalsIgnoreCase(name);
+      kept.add(isReplaced ? result : applied.col("_" + (count + kept.size())).as(each));
+    }
+    if (!kept.contains(result)) {
+      kept.add(result);
+    }
+    return applied.select(kept.toArray(Column[]::new));
+  }
+
+  private Dataset<Row> apply(
+      Dataset<?> input, Work.Form form, String function, StructType sent, StructType result) {
+    if (input.isStreaming()) {
+      throw new IllegalArgumentException(
+          "a streaming dataset is not supported; apply the function inside foreachBatch");
+    }
+    String zone = input.sparkSession().conf().get("spark.sql.session.timeZone");
+    Work work =
+        new Work(
+            pool,
+            Objects.requireNonNull(function, "function"),
+            form,
+            sent,
+            result.asNullable(),
+            zone,
+            batchRows,
+            timeout);
+    // An unsupported type fails here, and not in each task.
+    var unused = List.of(work.arrowSchema(sent), work.arrowSchema(result));
+    return input.sparkSession().baseRelationToDataFrame(new Applied(input, work));
+  }
+}
