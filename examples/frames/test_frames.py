@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 
 from tests.jvm import jdk
-from tests.jvm.objects import from_java
+from tests.jvm.objects import from_java, to_java
 from tests.support.processes import PATIENCE, descendants, lines_of
-from tests.support.values import fingerprint
+from tests.support.values import DTYPES, fingerprint
 
 pytestmark = pytest.mark.timeout(900)  # The first run installs PyTorch.
 
@@ -137,3 +137,12 @@ def test_an_array_from_a_tensor_does_not_change_with_it(session):
     with session.eval(jdk.snippet("kept = torch.ones(100_000); kept")) as value:
         assert session.eval(jdk.snippet("kept.mul_(2).sum().item()")).asDouble() == 200_000
         assert from_java(value).sum() == 100_000
+
+
+@pytest.mark.parametrize("dtype", [each for each in DTYPES if np.dtype(each).kind in "biufc"])
+def test_a_file_that_java_wrote_loads_into_torch(session, tmp_path, dtype):
+    array, path = np.arange(6).reshape(2, 3).astype(dtype), tmp_path / "x.npy"
+    jdk.api("array.Npy").write(jdk.java("java.nio.file.Path").of(str(path)), to_java(array))
+    loading = jdk.snippet("import numpy\ntorch.from_numpy(numpy.load(path))").input("path", str(path))
+    with session.eval(loading) as value:
+        assert fingerprint(from_java(value)) == fingerprint(array)

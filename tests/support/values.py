@@ -10,6 +10,13 @@ import numpy as np
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays_of
 
+from executioner import wire
+from executioner.client.arrays import Downloads, Uploads
+from executioner.data.decode import decode
+from executioner.data.encode import Encoder
+from executioner.data.transfers import Assembler
+from executioner.settings import MAX_DEPTH
+
 DTYPES = [
     *("bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
     *("float16", "float32", "float64", "complex64", "complex128"),
@@ -70,3 +77,12 @@ def fingerprint(value: Any, *, nan_bits: bool = True) -> Any:
         case _:
             content = value
     return type(value), content
+
+
+def round_trip(value):
+    uploads, call, assembler = Uploads(), wire.Call(), Assembler()
+    Encoder(uploads, 1 << 20, MAX_DEPTH).encode(value, call.script.inputs.add().value, "x")
+    *chunks, last = (wire.Request.FromString(frame.SerializeToString()) for frame in uploads.frames(call))
+    for frame in chunks:
+        assembler.add(frame.chunk)
+    return decode(last.call.script.inputs[0].value, Downloads(assembler.claim(last.transfers)), "x")

@@ -14,19 +14,9 @@ from executioner import wire
 from executioner.client.arrays import Downloads, Uploads
 from executioner.data.decode import decode
 from executioner.data.encode import Encoder
-from executioner.data.transfers import Assembler
 from executioner.errors import ConversionError, ExecutionerError, LimitExceededError
 from executioner.settings import MAX_DEPTH
-from tests.support.values import arrays, fingerprint, values
-
-
-def round_trip(value):
-    uploads, call, assembler = Uploads(), wire.Call(), Assembler()
-    Encoder(uploads, 1 << 20, MAX_DEPTH).encode(value, call.script.inputs.add().value, "x")
-    *chunks, last = (wire.Request.FromString(frame.SerializeToString()) for frame in uploads.frames(call))
-    for frame in chunks:
-        assembler.add(frame.chunk)
-    return decode(last.call.script.inputs[0].value, Downloads(assembler.claim(last.transfers)), "x")
+from tests.support.values import arrays, fingerprint, round_trip, values
 
 
 def nested(depth):

@@ -85,7 +85,6 @@ class DataVecTest {
   void aProcessRunsOverAFileAndSurvivesEveryFormOfStorage(@TempDir Path folder) throws Exception {
     Path file = Files.writeString(folder.resolve("sides.csv"), "a,1.5\nb,\nc,3\n");
     TransformProcess original = measuring();
-    Files.writeString(Path.of("/tmp/process-1.json"), original.toJson()); // TEMP
     String stored;
     try (var resource = Objects.requireNonNull(getClass().getResourceAsStream("process-1.json"))) {
       stored = new String(resource.readAllBytes(), UTF_8);

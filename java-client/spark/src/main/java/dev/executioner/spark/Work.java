@@ -2,8 +2,11 @@ package dev.executioner.spark;
 
 import dev.executioner.PoolSettings;
 import java.io.Serializable;
+import java.lang.reflect.Method;
 import java.time.Duration;
 import java.time.ZoneId;
+import java.util.Arrays;
+import java.util.Comparator;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.apache.spark.sql.types.StructType;
 import org.apache.spark.sql.util.ArrowUtils;
@@ -19,6 +22,13 @@ record Work(
     int batchRows,
     Duration timeout)
     implements Serializable {
+  /** Versions of Spark add switches to it. We want only the first, which refuses repeated names. */
+  private static final Method TO_ARROW =
+      Arrays.stream(ArrowUtils.class.getMethods())
+          .filter(method -> method.getName().equals("toArrowSchema"))
+          .max(Comparator.comparingInt(Method::getParameterCount))
+          .orElseThrow();
+
   enum Form {
     ARROW,
     PANDAS,
@@ -31,6 +41,14 @@ record Work(
     // Arrow knows neither "Z" nor "GMT+01:00".
     boolean isFixed = id.getRules().isFixedOffset();
     String name = isFixed ? id.normalized().getId().replace("Z", "UTC") : id.getId();
-    return ArrowUtils.toArrowSchema(schema, name, true, false);
+    Object[] arguments = new Object[TO_ARROW.getParameterCount()];
+    Arrays.fill(arguments, false);
+    System.arraycopy(new Object[] {schema, name, true}, 0, arguments, 0, 3);
+    try {
+      return (Schema) TO_ARROW.invoke(null, arguments);
+    } catch (ReflectiveOperationException e) {
+      throw new IllegalArgumentException(
+          "Arrow cannot carry " + schema.toDDL() + ": " + e.getCause(), e);
+    }
   }
 }
