@@ -25,7 +25,7 @@ test-java: $(VENV)/installed-test
 	$(MVN) test
 
 test-python: build $(VENV)/installed-test
-	$(BIN)/pytest --ignore tests/faults --ignore tests/sidecar
+	$(BIN)/pytest -m "not adapters" --ignore tests/faults --ignore tests/sidecar
 
 # Also needs a C compiler.
 test-faults: build $(VENV)/installed-test
@@ -39,8 +39,9 @@ test-sidecar: build $(VENV)/installed-test $(VENV)/installed-sidecar
 	$(BIN)/pytest tests/sidecar
 
 # Downloads ND4J, Arrow and two versions of Spark. The classes that were compiled for Spark 4 also run on 3.5.
-test-adapters: $(VENV)/installed-test
-	$(MVN) -P adapters package -Dgroups=adapters
+test-adapters: build $(VENV)/installed-test
+	$(MVN) -P adapters package dependency:build-classpath -Dmdep.outputFile=target/classpath -Dgroups=adapters
+	$(BIN)/pytest -m adapters tests/docs
 	$(MVN) -P adapters package -Dtest=SparkTest -Dsurefire.failIfNoSpecifiedTests=false -pl spark -am \
 	  -Dmaven.main.skip -Dspark.version=3.5.10 -Dspark.scala=2.12
 
@@ -54,6 +55,7 @@ fuzz: export FUZZ_SEED ?= $(shell date +%j)
 fuzz: $(VENV)/installed-test
 	@echo "FUZZ_SEED=$$FUZZ_SEED"
 	$(MVN) test '-Dtest=FuzzTest,NpyTest#aMutated*' -Dsurefire.failIfNoSpecifiedTests=false
+	$(MVN) -P adapters -pl arrow -am package '-Dtest=ArrowTest#aMutated*' -Dsurefire.failIfNoSpecifiedTests=false
 	$(BIN)/pytest --timeout 3600 tests/unit/test_fuzz.py
 
 # These download a model and PyTorch.
@@ -61,6 +63,7 @@ test-examples: build $(VENV)/installed-test $(VENV)/installed-examples
 	$(BIN)/pytest examples
 
 bench: $(JAR)
+	$(MVN) -q -P adapters -pl spark -am -Dmaven.test.skip package
 	@$(MAKE) --no-print-directory -C benchmarks
 
 # Also needs buf.

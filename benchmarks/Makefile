@@ -4,7 +4,7 @@ BUILD := ../build/bench
 VENV := $(BUILD)/venv
 PIP := $(VENV)/bin/python -m pip install --quiet --disable-pip-version-check
 # Keep these in step with pom.xml.
-PEERS := jep==4.3.1 pemja==0.6.0 py4j==0.10.9.9 appose==0.12.0
+PEERS := jep==4.3.1 pemja==0.6.0 py4j==0.10.9.9 appose==0.12.0 pyspark==4.3.0
 # Without this, python4j brings the native libraries of every platform.
 PLATFORM := linux-$(subst aarch64,arm64,$(shell uname -m))
 

@@ -31,6 +31,8 @@ def measure(case: Case, results: Results, jvm_options: list[str]) -> None:
     options = [*HEAP, f"-Dbench.packages={sysconfig.get_path('platlib')}", *jvm_options]
     if case.how == "probe":
         output = _java(case, *options, "dev.executioner.bench.Probe", case.name)
+    elif case.how == "spark":
+        output = _run(case, _spark_command(case))
     else:
         output, percentiles = _jmh(case, options)
         timer_cost = 0 if case is TIMER else results.timer_cost()
@@ -58,7 +60,20 @@ def _java(case: Case, *arguments: str) -> str:
     jars = (HOME / "target/classpath").read_text().split(os.pathsep)
     if case.work == "start":  # Searching the peers' jars would count as our start.
         jars = [jar for jar in jars if jar.endswith("executioner-client.jar")]
-    command = [JAVA, "-cp", os.pathsep.join([str(HOME / "target/classes"), *jars]), *arguments]
+    return _run(case, [JAVA, "-cp", os.pathsep.join([str(HOME / "target/classes"), *jars]), *arguments])
+
+
+def _spark_command(case: Case) -> list[str]:
+    """Both contenders run on the Spark that PySpark brings."""
+    if case.contender == "pyspark":
+        return [sys.executable, "spark/job.py", case.name]
+    jars = [f"{sysconfig.get_path('purelib')}/pyspark/jars/*", "../build/executioner-client.jar"]
+    jars += [f"../java-client/{module}/target/classes" for module in ("arrow", "spark")]
+    opens = [f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in ("java.nio", "sun.nio.ch")]
+    return [JAVA, "-Xmx4g", *opens, "-cp", os.pathsep.join(jars), "spark/Job.java", case.name]
+
+
+def _run(case: Case, command: list[str]) -> str:
     # A file, since a pipe would stay open for as long as any descendant lived.
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         process = subprocess.Popen(command, cwd=HOME, env=_environment(case), stdout=log, stderr=log, process_group=0)
@@ -80,7 +95,11 @@ def _java(case: Case, *arguments: str) -> str:
 
 def _environment(case: Case) -> dict[str, str]:
     environment = {name: value for name, value in os.environ.items() if name not in UNSET}
-    environment["EXECUTIONER_PYTHON"] = sys.executable
+    environment |= {
+        "EXECUTIONER_PYTHON": sys.executable,
+        "PYSPARK_PYTHON": sys.executable,
+        "SPARK_LOCAL_IP": "127.0.0.1",
+    }
     if case.contender in ("jep", "pemja"):  # They load libpython into the JVM.
         paths = [sysconfig.get_config_var("LIBDIR"), environment.get("LD_LIBRARY_PATH")]
         environment |= {"LD_LIBRARY_PATH": os.pathsep.join(filter(None, paths)), "PYTHONHOME": sys.base_prefix}

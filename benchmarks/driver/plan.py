@@ -14,6 +14,7 @@ CONTENDERS = {
     "python4j": "python4j",
     "appose": "Appose",
     "py4j": "Py4J",
+    "pyspark": "PySpark",
     "process": "new process",
     "grpc": "bare gRPC echo, one hop",
     "numpy": "bare numpy",
@@ -47,6 +48,8 @@ WORKS = {
     "pandas": "A steady stream of distinct pandas snippets",
     "load-256": "Reading an NPY file of 256 MiB, from the page cache",
     "save-256": "Writing an NPY file of 256 MiB, to the page cache",
+    "frames": "Spark, `mapInPandas` over 10 million rows",
+    "tables": "Spark, `mapInArrow` over 10 million rows",
     "idle-8": "8 idle sessions",
     "idle-10": "10 idle sessions",
     "idle-100": "100 idle sessions",
@@ -58,7 +61,7 @@ WORKS = {
 class Case:
     work: str
     contender: str
-    how: Literal["backToBack", "paused", "probe"] = "backToBack"
+    how: Literal["backToBack", "paused", "probe", "spark"] = "backToBack"
     warm_up: float = 0.7
     seconds: float = 1.0
     threads: int = 1
@@ -113,6 +116,7 @@ CASES = [
     Case("run", "executioner", "paused", warm_up=6),
     Case("run", "process", "paused", warm_up=0.1),
     *(Case(work, "executioner", "probe") for work in ("load-256", "save-256")),  # With numpy's, in turns.
+    *(Case(work, each, "spark", once=True) for work in ("frames", "tables") for each in ("executioner", "pyspark")),
     Case("start", "executioner", "probe"),
     Case("pandas", "executioner", warm_up=1),
     Case("pandas", "process", warm_up=0.1),

@@ -88,6 +88,10 @@ TARGETS = [
         Target(f"{verb} an NPY file: time against numpy's", "≤", 1.5, f"{work}-256/executioner", f"{work}-256/numpy")
         for work, verb in (("load", "reading"), ("save", "writing"))
     ),
+    *(
+        Target(f"Spark, `{method}`: throughput against PySpark's", "≥", 1, f"{work}/pyspark", f"{work}/executioner")
+        for work, method in (("frames", "mapInPandas"), ("tables", "mapInArrow"))
+    ),
     Target("100 sessions against 10: time to open", "≤", 12.5, "idle-100/executioner open", "idle-10/executioner open"),
     Target("100 sessions against 10: memory each", "≤", 1.25, "idle-100/executioner each", "idle-10/executioner each"),
 ]

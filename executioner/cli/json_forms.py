@@ -64,7 +64,7 @@ def _table(columns: Any) -> Any:
 
     if not isinstance(columns, dict):
         raise ValueError("it is not an object with a list for each column")
-    return tables.AsPandas(tables.pa.table({name: _list(each) for name, each in columns.items()}))
+    return tables.from_columns({name: _list(each) for name, each in columns.items()})
 
 
 def loads(text: str | bytes) -> Any:

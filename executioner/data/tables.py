@@ -71,6 +71,10 @@ def of(value: Any) -> pa.Table:
         return _retyped(table, _known_to_java)
 
 
+def from_columns(columns: dict[str, list[Any]]) -> AsPandas:
+    return AsPandas(pa.table(columns))
+
+
 def is_pandas(value: Any) -> bool:
     return isinstance(value, AsPandas) or any(
         base.__module__.partition(".")[0] == "pandas" for base in type(value).__mro__

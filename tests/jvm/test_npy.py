@@ -178,3 +178,12 @@ def test_another_projects_file_gives_what_numpy_gives(server, name):
             for key, a in found.items()
         } == expected
         assert report["outputs"] == {"y": expected}
+
+
+@pytest.mark.parametrize("dtype", ["float32", "S7"])
+def test_a_large_file_replaces_a_longer_one_byte_for_byte(tmp_path, dtype):
+    array, path = np.arange(1_100_001).astype(dtype), tmp_path / "large.npy"
+    path.write_bytes(bytes(10 << 20))
+    api("array.Npy").write(java("java.nio.file.Path").of(str(path)), to_java(array))
+    np.save(tmp_path / "theirs.npy", array)
+    assert path.read_bytes() == (tmp_path / "theirs.npy").read_bytes()

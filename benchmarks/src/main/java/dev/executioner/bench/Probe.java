@@ -10,6 +10,7 @@ import dev.executioner.array.NdArray;
 import dev.executioner.array.Npy;
 import dev.executioner.bench.contenders.Contender;
 import dev.executioner.bench.contenders.ExecutionerSession;
+import dev.executioner.bench.contenders.Python;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -1,5 +1,9 @@
 package dev.executioner.array;
 
+import static java.nio.file.StandardOpenOption.CREATE;
+import static java.nio.file.StandardOpenOption.TRUNCATE_EXISTING;
+import static java.nio.file.StandardOpenOption.WRITE;
+
 import dev.executioner.array.internal.NpyReader;
 import dev.executioner.array.internal.NpyWriter;
 import java.io.ByteArrayInputStream;
@@ -8,6 +12,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
+import java.nio.channels.WritableByteChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
@@ -19,6 +24,8 @@ import java.nio.file.Path;
  * doubles, raw void, records that are not flat and headers above 10,000 bytes.
  */
 public final class Npy {
+  private static final int LARGE_BYTES = 4 << 20;
+
   private Npy() {}
 
   /** The array in a file. */
@@ -43,8 +50,14 @@ public final class Npy {
   /** Creates or replaces a file. */
   public static void write(Path file, NdArray array) throws IOException {
     NpyWriter writer = new NpyWriter(array);
-    try (OutputStream out = Files.newOutputStream(file)) {
-      writer.writeTo(out);
+    if (array.byteSize() < LARGE_BYTES) {
+      try (OutputStream out = Files.newOutputStream(file)) {
+        writer.writeTo(out);
+      }
+    } else {
+      try (WritableByteChannel out = Files.newByteChannel(file, CREATE, TRUNCATE_EXISTING, WRITE)) {
+        writer.writeTo(out);
+      }
     }
   }
 

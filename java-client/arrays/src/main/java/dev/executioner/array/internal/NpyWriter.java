@@ -4,8 +4,10 @@ import dev.executioner.array.NdArray;
 import dev.executioner.array.Order;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.nio.Buffer;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.channels.WritableByteChannel;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.Collections;
@@ -38,6 +40,20 @@ public final class NpyWriter {
       int length = (int) Math.min(piece.length, array.byteSize() - done);
       array.copyTo(done, ByteBuffer.wrap(piece, 0, length));
       out.write(piece, 0, length);
+    }
+  }
+
+  /** For a large array: one copy less than through a stream, and each write starts on a page. */
+  public void writeTo(WritableByteChannel out) throws IOException {
+    ByteBuffer piece = ByteBuffer.allocateDirect(Math.max(PIECE_BYTES, header.length)).put(header);
+    for (long done = 0; done < array.byteSize(); ((Buffer) piece).clear()) {
+      int length = (int) Math.min(piece.remaining(), array.byteSize() - done);
+      ((Buffer) piece).limit(piece.position() + length);
+      array.copyTo(done, piece.slice());
+      done += length;
+      for (((Buffer) piece).position(0); piece.hasRemaining(); ) {
+        out.write(piece);
+      }
     }
   }
 

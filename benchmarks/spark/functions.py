@@ -1,0 +1,13 @@
+"""The work on each batch, for both contenders."""
+
+import numpy as np
+import pyarrow.compute as pc
+
+
+def frames(frame):
+    return frame[["id"]].assign(length=np.hypot(frame.x, frame.y))
+
+
+def tables(table):
+    squares = pc.add(pc.multiply(table["x"], table["x"]), pc.multiply(table["y"], table["y"]))
+    return type(table).from_arrays([table["id"], pc.sqrt(squares)], ["id", "length"])

@@ -1,0 +1,49 @@
+"""A folder with the files that the examples name, and a server in place of the ones that they name."""
+
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from tests.jvm import jdk
+from tests.support.server import serve
+
+TOKENIZER = 'package com.acme; public class Tokenizer { public String[] split(String s) { return s.split(" "); } }'
+
+
+@dataclass(frozen=True)
+class Workshop:
+    folder: Path
+    replacements: dict[str, str]
+
+    def localized(self, code):
+        for theirs, ours in self.replacements.items():
+            code = code.replace(theirs, ours)
+        return code
+
+    def run(self, command):
+        variables = jdk.variables(SPARK_LOCAL_IP="127.0.0.1")
+        done = subprocess.run(command, cwd=self.folder, env=variables, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+
+@pytest.fixture(scope="module")
+def remote(secrets):
+    with serve("--bind", "localhost:0", *secrets.server_flags()) as running:
+        yield running
+
+
+@pytest.fixture
+def workshop(tmp_path, server, remote, secrets):
+    (tmp_path / ".venv").symlink_to(sys.prefix)
+    shutil.copy(secrets["token"], tmp_path / "token")
+    shutil.copy(secrets["ca.crt"], tmp_path / "ca.crt")
+    (tmp_path / "Tokenizer.java").write_text(TOKENIZER)
+    subprocess.run([jdk.home() / "bin/javac", "-d", "acme", "Tokenizer.java"], cwd=tmp_path, check=True)
+    Path(shutil.make_archive(tmp_path / "acme", "zip", tmp_path / "acme")).rename(tmp_path / "acme.jar")
+    targets = {"unix:///run/executioner/server.sock": server.target, "python.example.com:50051": remote.tcp}
+    return Workshop(tmp_path, targets)
