@@ -1,5 +1,6 @@
 # Every target sets up what it needs, given make, Python 3.11+, a JDK 17+ and Maven.
 PYTHON ?= python3
+VERSION := $(shell sed -n 's/^__version__ = "\(.*\)"/\1/p' executioner/__init__.py)
 VENV := .venv
 BIN := $(VENV)/bin
 JAR := build/executioner-client.jar
@@ -106,7 +107,7 @@ $(VENV)/installed-%: $(VENV)/installed
 $(JAR): $(JAR_SOURCES) | prerequisites
 	$(MVN) -q -Dmaven.test.skip package
 	@mkdir -p build
-	cp java-client/client/target/executioner-client-*.jar $@.new
+	cp java-client/client/target/executioner-client-$(VERSION).jar $@.new
 	$(JDK_JAR) --update --file $@.new -C java-client/arrays/target/classes dev
 	mv $@.new $@
 

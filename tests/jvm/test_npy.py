@@ -14,6 +14,7 @@ from hypothesis.extra import numpy as hnp
 
 from executioner.data import dtypes
 from tests.jvm.jdk import ROOT, api, builder, java, snippet
+from tests.jvm.objects import to_java
 from tests.support.cli import executioner, report_of
 
 SAMPLES = ROOT.parent / "shared" / "npy"
