@@ -9,13 +9,18 @@ JDK_JAR := $(if $(JAVA_HOME),"$(JAVA_HOME)/bin/jar",jar)
 MVN := mvn -B -Dstyle.color=never -f java-client/pom.xml
 FORMATTER := build/tools/google-java-format-1.28.0-all-deps.jar
 JAVA_FILES = $(shell find java-client deploy examples benchmarks tests -name '*.java' -not -path '*/target/*')
-JAR_SOURCES := $(shell find proto java-client/pom.xml java-client/arrays java-client/client -type f \( -name '*.proto' -o -name pom.xml -o -path '*/src/main/*' \))
+JAR_SOURCES := $(shell find proto java-client/pom.xml java-client/arrays java-client/client -type f \( -name '*.proto' -o -name pom.xml -o -path '*/src/main/*' \)) \
+  pyproject.toml $(shell find executioner -name '*.py')
 
 export EXECUTIONER_PYTHON := $(CURDIR)/$(BIN)/python
 
-.PHONY: build demo test test-java test-python test-faults test-sidecar test-adapters soak fuzz test-examples bench lint format protos clean prerequisites
+.PHONY: build install demo test-packages test test-java test-python test-faults test-sidecar test-adapters soak fuzz test-examples bench lint format protos clean prerequisites
 
 build: $(VENV)/installed $(JAR)
+
+# Into the local Maven repository, with sources and Javadoc. ADAPTERS=1 adds the adapters.
+install: | prerequisites
+	$(MVN) -q -P release $(if $(ADAPTERS),-P adapters) -Dmaven.test.skip install
 
 demo: build $(VENV)/installed-test
 	@$(JAVA) -cp $(JAR) examples/digits/Digits.java
@@ -26,7 +31,7 @@ test-java: $(VENV)/installed-test
 	$(MVN) test
 
 test-python: build $(VENV)/installed-test
-	$(BIN)/pytest -m "not adapters" --ignore tests/faults --ignore tests/sidecar
+	$(BIN)/pytest -m "not adapters" --ignore tests/faults --ignore tests/sidecar --ignore tests/packages
 
 # Also needs a C compiler.
 test-faults: build $(VENV)/installed-test
@@ -45,6 +50,10 @@ test-adapters: build $(VENV)/installed-test
 	$(BIN)/pytest -m adapters tests/docs
 	$(MVN) -P adapters package -Dtest=SparkTest -Dsurefire.failIfNoSpecifiedTests=false -pl spark -am \
 	  -Dmaven.main.skip -Dspark.version=3.5.10 -Dspark.scala=2.12
+
+# Also needs git, uv, gradle, python3.11, python3.13, and JDKs 17 and 25.
+test-packages: install $(VENV)/installed-test
+	$(BIN)/pytest tests/packages
 
 # The least numbers of calls, kills and seconds.
 SOAK ?= 1000000 1000 0

@@ -1,10 +1,48 @@
-"""The errors that Executioner itself raises. Each class is one kind of the wire's `Failure`."""
+"""How a call can fail. Each class is one kind of the wire's `Failure`."""
 
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 
 class ExecutionerError(Exception):
+    """`execution` says whether a retry is safe, and `call_id` finds the call in the server's log."""
+
     kind: ClassVar[str]
+    execution: Literal["not_started", "started", "unknown"] = "not_started"
+    call_id: str = ""
+    stdout: str = ""
+    stderr: str = ""
+
+
+class PythonError(ExecutionerError):
+    """The code raised an exception. `line` is the innermost one in a snippet."""
+
+    kind = "python"
+    type: str = ""
+    message: str = ""
+    line: int | None = None
+    traceback: str = ""
+
+
+class WorkerDiedError(ExecutionerError):
+    """A signal or an exit ended the interpreter. After a crash `traceback` has Python's stack."""
+
+    kind = "worker_died"
+    signal: str | None = None
+    exit_code: int | None = None
+    line: int | None = None
+    traceback: str = ""
+
+
+class SessionLostError(ExecutionerError):
+    """The session ended earlier. The cause says how."""
+
+    kind = "session_lost"
+
+
+class DeadlineExceededError(ExecutionerError):
+    """The timeout passed."""
+
+    kind = "deadline_exceeded"
 
 
 class ConversionError(ExecutionerError):
@@ -38,7 +76,7 @@ class CancelledError(ExecutionerError):
 
 
 class LimitExceededError(ExecutionerError):
-    """Something needs more than a limit allows."""
+    """Something needs more than the limit `name`, of `value`, allows. `setting` raises it."""
 
     kind = "limit_exceeded"
 

@@ -7,6 +7,8 @@ import time
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from executioner.system import USES_LINUX
+
 _NANOS_PER_TICK = 1_000_000_000 // os.sysconf("SC_CLK_TCK")
 _CLOCK = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
 _STATUS = re.compile(rb"State:\s+(\S).*?RssAnon:\s+(\d+).*?RssShmem:\s+(\d+)", re.DOTALL)
@@ -79,12 +81,14 @@ def _stat(pid: int) -> list[bytes]:
 
 def _numbers_in(folder: str) -> list[int]:
     try:
-        return [int(name) for name in os.listdir(folder) if name.isdigit()]
+        return [int(name) for name in os.listdir(folder) if name.isdigit()] if USES_LINUX else []
     except OSError:
         return []
 
 
 def _read(path: str) -> bytes:
+    if not USES_LINUX:
+        return b""
     parts = []
     with contextlib.suppress(OSError):
         descriptor = os.open(path, os.O_RDONLY)

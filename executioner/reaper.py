@@ -9,11 +9,11 @@ import ctypes
 import fcntl
 import os
 import signal
-import sys
 import time
 from collections.abc import Collection
 
 from executioner import procfs
+from executioner.system import USES_LINUX
 
 _PR_SET_CHILD_SUBREAPER = 36
 # A process inside an uninterruptible system call dies only when it leaves it. A later sweep reaps such a one.
@@ -23,7 +23,7 @@ _libc = ctypes.CDLL(None)
 
 
 def adopt_orphans() -> None:
-    if sys.platform == "linux":
+    if USES_LINUX:
         _libc.prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
 
 
@@ -87,7 +87,7 @@ def children() -> list[int]:
 
 def die_with(pipe: int) -> None:
     """Have the kernel kill this process group when the pipe's writing end is closed, whatever is running then."""
-    if sys.platform == "linux":
+    if USES_LINUX:
         fcntl.fcntl(pipe, fcntl.F_SETOWN, -os.getpid())
         fcntl.fcntl(pipe, fcntl.F_SETSIG, signal.SIGKILL)
         fcntl.fcntl(pipe, fcntl.F_SETFL, os.O_ASYNC)

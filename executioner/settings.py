@@ -67,6 +67,12 @@ def existing_path(text: str) -> str:
     return os.path.realpath(text)
 
 
+def assignment(text: str) -> str:
+    if not text.partition("=")[0] or "\0" in text:
+        raise ValueError("expected NAME or NAME=VALUE, without NUL")
+    return text
+
+
 def seconds(text: str) -> float:
     try:
         value = float(text)
@@ -145,6 +151,19 @@ class Settings:
     preload: tuple[str, ...] = field(
         default=(), metadata=_about(str, "MODULE", "import this module once, ahead of every worker", repeated=True)
     )
+    import_path: tuple[str, ...] = field(
+        default=(), metadata=_about(existing_path, "FOLDER", "let workers import the code in this", repeated=True)
+    )
+    environment: tuple[str, ...] = field(
+        default=(),
+        metadata=_about(
+            assignment, "NAME[=VALUE]", "give workers this variable, whatever would be withheld", repeated=True
+        ),
+    )
+    withhold: tuple[str, ...] = field(
+        default=(),
+        metadata=_about(str, "PATTERN", "keep variables from workers; * stands for any text", repeated=True),
+    )
     memory_limit: int = field(
         default_factory=lambda: host.memory() // 5 * 4,
         metadata=_about(size, "SIZE", "the memory of a worker and its children (default: 80% of the memory)"),
@@ -217,5 +236,6 @@ def resolve(flags: Mapping[str, Any], environment: Mapping[str, str]) -> Setting
         try:
             values[setting.name] = tuple(map(setting.parse, given)) if setting.repeated else setting.parse(given)
         except ValueError as error:
-            raise InvalidRequestError(f"{origin} is {given!r}: {error}") from None
+            shown = "bad" if setting.parse is assignment else repr(given)  # It may hold a secret.
+            raise InvalidRequestError(f"{origin} is {shown}: {error}") from None
     return Settings(**values)

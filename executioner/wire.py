@@ -1,8 +1,16 @@
 """The protocol's messages under one name, and the step from our errors to its `Failure`."""
 
-from executioner.errors import ExecutionerError, InvalidRequestError, LimitExceededError
+from executioner.errors import (
+    ExecutionerError,
+    InvalidRequestError,
+    LimitExceededError,
+    OverloadedError,
+    PythonError,
+    UnavailableError,
+)
 from executioner.v1.call_pb2 import Batch, Call, Callee, Invoke, Operation, Outcome, Output, Script, Variable
-from executioner.v1.failure_pb2 import Death, Failure, Limit, PythonError
+from executioner.v1.failure_pb2 import Death, Failure, Limit
+from executioner.v1.failure_pb2 import PythonError as Raised
 from executioner.v1.service_pb2 import (
     AttachRequest,
     AttachResponse,
@@ -11,6 +19,7 @@ from executioner.v1.service_pb2 import (
     CreateSegmentRequest,
     CreateSegmentResponse,
     Ended,
+    Folder,
     FreeSegmentsRequest,
     FreeSegmentsResponse,
     Lane,
@@ -30,9 +39,10 @@ from executioner.v1.value_pb2 import Array, ArraySpec, DateTime, Mapping, Object
 
 __all__ = [
     "Array", "ArraySpec", "AttachRequest", "AttachResponse", "Batch", "Call", "Callee", "Cancel", "Chunk",
-    "CreateSegmentRequest", "CreateSegmentResponse", "DateTime", "Death", "Ended", "Failure", "FreeSegmentsRequest",
+    "CreateSegmentRequest", "CreateSegmentResponse", "DateTime", "Death", "Ended", "Failure", "Folder",
+    "FreeSegmentsRequest",
     "FreeSegmentsResponse", "Invoke", "Lane", "Limit", "Mapping", "Object", "Open", "Opened", "Operation", "Outcome",
-    "Output", "Printed", "Progress", "PythonError", "Reply", "Request", "Response", "RunRequest", "RunResponse",
+    "Output", "Printed", "Progress", "Raised", "Reply", "Request", "Response", "RunRequest", "RunResponse",
     "Script", "Sequence", "StatusRequest", "StatusResponse", "Stopping", "Table", "Value", "Variable",
     "WorkerStatus",
 ]  # fmt: skip
@@ -66,6 +76,27 @@ def failure_of(error: ExecutionerError, *, started: bool = False) -> Failure:
     if isinstance(error, LimitExceededError):
         failure.limit.CopyFrom(Limit(name=error.name, value=error.value, setting=error.setting))
     return failure
+
+
+def error_of(failure: Failure) -> ExecutionerError:
+    kinds: list[type[ExecutionerError]] = [*ExecutionerError.__subclasses__(), OverloadedError]
+    kind = next((each for each in kinds if each.kind == kind_name(failure)), UnavailableError)
+    limit, python, death = failure.limit, failure.python, failure.death
+    if issubclass(kind, LimitExceededError):
+        error: ExecutionerError = kind(failure.message, limit.name, limit.value, limit.setting)
+    elif kind is PythonError:
+        error = kind(f"{python.type}: {failure.message}\n{python.traceback}".rstrip())
+        vars(error).update(
+            type=python.type, message=failure.message, line=python.line or None, traceback=python.traceback
+        )
+    else:
+        error = kind(failure.message)
+    if cause := death.WhichOneof("cause"):
+        vars(error).update({cause: getattr(death, cause)}, line=death.line or None, traceback=death.stack)
+    if failure.execution != execution(False):
+        error.execution = "started" if failure.execution == execution(True) else "unknown"
+    error.call_id = failure.call_id
+    return error
 
 
 def stopped(*, deadline: bool, message: str, started: bool = False) -> Failure:

@@ -1,4 +1,4 @@
-"""The flags by which a command reaches a running server."""
+"""How a command reaches a running server."""
 
 import argparse
 import os
@@ -8,26 +8,12 @@ from executioner import settings, targets
 from executioner.errors import InvalidRequestError
 
 if TYPE_CHECKING:
+    from executioner.client import Client
     from executioner.client.channel import Channel
 
 
-def add_flag(parser: argparse.ArgumentParser, name: str, metavar: str, purpose: str) -> None:
-    """One that is also a variable. Without a metavar it is a switch."""
-    variable = "EXECUTIONER_" + name.upper().replace("-", "_")
-    given, help = os.environ.get(variable) or None, f"{purpose} ({variable})"
-    if metavar:
-        parser.add_argument(f"--{name}", metavar=metavar, default=given, help=help)
-    else:
-        parser.add_argument(f"--{name}", action="store_const", const="true", default=given, help=help)
-
-
-def add_flags(parser: argparse.ArgumentParser, about_target: str) -> None:
-    add_flag(parser, "connect", "TARGET", about_target)
-    add_flag(parser, "token-file", "FILE", "the server's token, unless it is in EXECUTIONER_TOKEN")
-    add_flag(parser, "tls-ca", "FILE", "use TLS, and trust this authority")
-    add_flag(parser, "tls-client-cert", "FILE", "the certificate for a server that demands one")
-    add_flag(parser, "tls-client-key", "FILE", "its private key")
-    add_flag(parser, "insecure-plaintext", "", "go without TLS beyond loopback")
+def quieten() -> None:
+    os.environ.setdefault("GRPC_VERBOSITY", "ERROR")  # Else it prints what our own errors say too.
 
 
 def is_on(flag: str, text: str | None) -> bool:
@@ -39,6 +25,7 @@ def is_on(flag: str, text: str | None) -> bool:
 
 def channel(options: argparse.Namespace, *, needs_token: bool = True) -> "Channel":
     """To `--connect`, else to where `serve` would listen in this environment."""
+    quieten()
     from executioner.client.channel import Channel, Credentials
 
     # A Unix socket first, since it needs no certificate.
@@ -54,3 +41,19 @@ def channel(options: argparse.Namespace, *, needs_token: bool = True) -> "Channe
         is_on("--insecure-plaintext", options.insecure_plaintext),
     )
     return Channel(options.connect if options.connect is not None else bound or str(targets.default()), credentials)
+
+
+def client(options: argparse.Namespace, *, sandbox: bool) -> "Client":
+    from executioner.client import connect
+
+    return connect(
+        options.connect,
+        token_file=options.token_file,
+        tls_ca=options.tls_ca,
+        tls_client_cert=options.tls_client_cert,
+        tls_client_key=options.tls_client_key,
+        insecure_plaintext=is_on("--insecure-plaintext", options.insecure_plaintext),
+        sandbox=sandbox,
+        requirements=options.requirements,
+        import_path=options.import_path or (),
+    )

@@ -1,15 +1,18 @@
 """Reads the inputs that `-i` and `-s` name."""
 
+import argparse
+import difflib
+import os
 from pathlib import Path
 from typing import Any
 
-from executioner.cli import json_forms, npy
-from executioner.errors import InvalidRequestError
+from executioner.cli import formats, json_forms
+from executioner.errors import ConversionError, InvalidRequestError
 
 
-def read(values: list[str], texts: list[str]) -> dict[str, Any]:
+def read(options: argparse.Namespace) -> dict[str, Any]:
     inputs: dict[str, Any] = {}
-    for flag, assignment in [*(("-i", each) for each in values), *(("-s", each) for each in texts)]:
+    for flag, assignment in [*(("-i", each) for each in options.inputs), *(("-s", each) for each in options.texts)]:
         name, equals, text = assignment.partition("=")
         if not equals or not name.isidentifier():
             raise InvalidRequestError(f"{flag} {assignment[:80]!r} is not a variable's name, then =, then a value")
@@ -18,29 +21,34 @@ def read(values: list[str], texts: list[str]) -> dict[str, Any]:
         if flag == "-s":
             inputs[name] = text
         elif text.startswith("@"):
-            inputs[name] = _read_file(name, Path(text[1:]))
+            inputs[name] = _read_file(name, Path(os.path.expanduser(text[1:])), options)
         else:
             try:
                 inputs[name] = json_forms.loads(text)
             except ValueError as error:
                 raise InvalidRequestError(
-                    f"the value of -i {name} is not usable JSON ({error}); for text use -s {name}=TEXT, "
-                    f"and for a file -i {name}=@FILE"
+                    f"the value of -i {name} is not usable JSON ({error}); {_hint(name, text)}"
                 ) from None
     return inputs
 
 
-def _read_file(name: str, path: Path) -> Any:
+def _hint(name: str, text: str) -> str:
+    if os.path.isfile(text):
+        return f"to read that file, use -i {name}=@{text}"
+    if "'" in text or any(word in text for word in ("True", "False", "None")):
+        return f"JSON has true, false, null and double quotes, and for text use -s {name}=TEXT"
+    if text.startswith(("{", "[")):
+        return "put it in single quotes, so that the shell leaves its double quotes and spaces"
+    return f"for text use -s {name}=TEXT, and for a file -i {name}=@FILE"
+
+
+def _read_file(name: str, path: Path, options: argparse.Namespace) -> Any:
     try:
-        match path.suffix.lower():
-            case ".json":
-                return json_forms.loads(path.read_bytes())
-            case ".npy":
-                return npy.read(path)
-            case ".npz":
-                return npy.read_archive(path)
-        raise ValueError("its name must end in .json, .npy or .npz")
+        return formats.read(path, options)
     except OSError as error:
-        raise InvalidRequestError(f"cannot read {path} for the input {name}: {error.strerror or error}") from None
-    except ValueError as error:
-        raise InvalidRequestError(f"cannot read {path} for the input {name}: {error}") from None
+        beside = os.listdir(path.parent) if os.access(path.parent, os.R_OK) and path.parent.is_dir() else []
+        close = difflib.get_close_matches(path.name, beside, n=1) if isinstance(error, FileNotFoundError) else []
+        reason = f"{error.strerror or error}" + (f"; did you mean {path.with_name(close[0])}?" if close else "")
+    except (ValueError, ConversionError) as error:
+        reason = str(error)
+    raise InvalidRequestError(f"cannot read {path} for the input {name}: {reason}")

@@ -1,12 +1,12 @@
 """What `run` prints: for a person as it happens, or one JSON object at the end."""
 
 import json
+import os
 import sys
+import time
 from typing import Any
 
-from executioner import wire
-from executioner.data.capture import Capture
-from executioner.errors import ExecutionerError
+from executioner.errors import ExecutionerError, LimitExceededError, PythonError, WorkerDiedError
 
 EXIT_CODES = {
     "python": 1,
@@ -21,33 +21,69 @@ EXIT_CODES = {
     "deadline_exceeded": 124,
     "cancelled": 130,
 }
+_BAR_WIDTH = 24
+_REDRAW_SECONDS = 0.05
 
 
 class Report:
-    def __init__(self, *, as_json: bool, output_limit: int = 0) -> None:
-        self.as_json = as_json
-        self._stdout, self._stderr = Capture(output_limit), Capture(output_limit)
+    def __init__(self, *, as_json: bool) -> None:
+        self._as_json = as_json
+        self.shows_progress = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
         self._at_line_start = {False: True, True: True}
+        self._bar = b""
+        self._drawn_at = 0.0
 
-    def printed(self, printed: wire.Printed) -> None:
-        if self.as_json:
-            (self._stderr if printed.stderr else self._stdout).add(printed.data)
-        else:
-            self._write(printed.data, stderr=printed.stderr)
+    def printed(self, data: bytes, stderr: bool) -> None:
+        if not self._as_json:
+            bar = self._bar
+            self.clear_progress()
+            self._write(data, stderr=stderr)
+            self._draw(bar)
 
-    def finish(self, outputs: dict[str, Any], error: dict[str, Any] | None) -> int:
+    def progress(self, done: float, total: float | None, message: str) -> None:
+        if done == total or time.monotonic() - self._drawn_at >= _REDRAW_SECONDS:
+            self._drawn_at = time.monotonic()
+            text = f"{done:g}"
+            if total and total > 0:
+                part = min(1, max(0, done / total))
+                text = f"[{'#' * int(part * _BAR_WIDTH):<{_BAR_WIDTH}}] {part:4.0%} {done:g}/{total:g}"
+            line = "".join(each if each.isprintable() else " " for each in f"{text} {message}")
+            self._draw(line[: (os.get_terminal_size(2).columns or 80) - 1].encode())
+
+    def clear_progress(self) -> None:
+        if self._bar:
+            self._bar = b""
+            os.write(2, b"\r\x1b[K")
+
+    def succeed(self, outputs: dict[str, Any], stdout: str, stderr: str) -> int:
         """`outputs` holds JSON forms, or texts for a person. Returns the exit code."""
-        if self.as_json:
-            printed = {"stdout": self._stdout.text(), "stderr": self._stderr.text()}
-            self._line(json.dumps({"ok": not error, "outputs": outputs, **printed, "error": error}, allow_nan=False))
-        elif error:
-            summary = f"executioner: {error['kind']}: {error['message']}\n"
-            details = error.get("traceback", "")
-            self._line((details if error["kind"] == "python" else details + summary).rstrip("\n"), stderr=True)
+        if self._as_json:
+            self._line(
+                json.dumps(
+                    {"ok": True, "outputs": outputs, "stdout": stdout, "stderr": stderr, "error": None}, allow_nan=False
+                )
+            )
         else:
             for name, text in outputs.items():
                 self._line(f"{name} = {text}")
-        return EXIT_CODES.get(error["kind"], 1) if error else 0
+        return 0
+
+    def fail(self, error: ExecutionerError) -> int:
+        self.clear_progress()
+        described = describe(error)
+        if self._as_json:
+            printed = {"stdout": error.stdout, "stderr": error.stderr}
+            self._line(json.dumps({"ok": False, "outputs": {}, **printed, "error": described}))
+        else:
+            summary = "" if isinstance(error, PythonError) else f"executioner: {error.kind}: {error}"
+            self._line((described["traceback"] + summary).rstrip("\n"), stderr=True)
+        return EXIT_CODES[error.kind]
+
+    def _draw(self, bar: bytes) -> None:
+        """Not over a line that the script has begun."""
+        if bar and self._at_line_start[True] and (self._at_line_start[False] or not sys.stdout.isatty()):
+            self._bar = bar
+            os.write(2, b"\r" + bar + b"\x1b[K")
 
     def _line(self, text: str, *, stderr: bool = False) -> None:
         start = "" if self._at_line_start[stderr] else "\n"
@@ -62,22 +98,15 @@ class Report:
         self._at_line_start[stderr] = data.endswith(b"\n")
 
 
-def describe_error(error: ExecutionerError, *, started: bool = False) -> dict[str, Any]:
-    return describe(wire.failure_of(error, started=started))
-
-
-def describe(failure: wire.Failure) -> dict[str, Any]:
-    error: dict[str, Any] = {"kind": wire.kind_name(failure), "type": None, "message": failure.message, "line": None}
-    error["traceback"] = failure.python.traceback or failure.death.stack
-    error["execution"] = {wire.execution(True): "started", wire.execution(False): "not_started"}.get(
-        failure.execution, "unknown"
-    )
-    if failure.call_id:
-        error["call_id"] = failure.call_id
-    if failure.HasField("python"):
-        error |= {"type": failure.python.type, "line": failure.python.line or None}
-    elif cause := failure.death.WhichOneof("cause"):
-        error |= {cause: getattr(failure.death, cause), "line": failure.death.line or None}
-    elif failure.HasField("limit"):
-        error["limit"] = {"name": failure.limit.name, "value": failure.limit.value, "setting": failure.limit.setting}
-    return error
+def describe(error: ExecutionerError) -> dict[str, Any]:
+    described: dict[str, Any] = {"kind": error.kind, "type": None, "message": str(error), "line": None, "traceback": ""}
+    described |= {"execution": error.execution} | ({"call_id": error.call_id} if error.call_id else {})
+    if isinstance(error, PythonError):
+        described |= {"type": error.type, "message": error.message, "line": error.line, "traceback": error.traceback}
+    elif isinstance(error, WorkerDiedError):
+        cause = {"signal": error.signal, "exit_code": error.exit_code}
+        described |= {"line": error.line, "traceback": error.traceback}
+        described |= {name: value for name, value in cause.items() if value is not None}
+    elif isinstance(error, LimitExceededError) and error.name:
+        described["limit"] = {"name": error.name, "value": error.value, "setting": error.setting}
+    return described

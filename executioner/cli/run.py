@@ -1,35 +1,75 @@
 """`executioner run`."""
 
 import argparse
-import contextlib
-import io
+import dataclasses
+import functools
 import os
+import stat
 import sys
-import tokenize
 from collections.abc import Callable
-from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from executioner import settings, wire
+from executioner import settings
 from executioner.cli import connecting, report
-from executioner.client.embedded import embedded_server
+from executioner.cli.launcher import Launcher
+from executioner.cli.parser import TABLE_SUFFIXES
 from executioner.errors import ExecutionerError, InvalidRequestError
+
+if TYPE_CHECKING:
+    from executioner.client import Snippet
 
 T = TypeVar("T")
 
 
-def run(options: argparse.Namespace, arguments: list[str]) -> int:
-    script = _script(options, arguments)
+def run(options: argparse.Namespace, arguments: list[str], launcher: Launcher) -> int:
+    if (options.file is None) == (options.code is None):
+        raise InvalidRequestError("give the script once: as FILE, as -c CODE, or as - for standard input")
     timeout = _parsed("--timeout", options.timeout, settings.seconds)
     memory_limit = _parsed("--memory-limit", options.memory_limit, settings.size)
-    options.sandbox = connecting.is_on("--sandbox", options.sandbox)
-    if options.connect is not None:
-        return _run(options, script, timeout, wire.Open(memory_limit=memory_limit), None)
+    has_tables = any(each.lower().endswith(TABLE_SUFFIXES) for each in (*options.inputs, *options.outputs))
+    launcher.switch_python(options, ["pandas", "pyarrow"] if has_tables else [])
+
+    is_own, is_confined = options.connect is None, connecting.is_on("--sandbox", options.sandbox)
+    has_stdin = options.file != "-" and _has_stdin()
     flags = [f"--memory-limit={memory_limit}"] if memory_limit else []
-    if options.sandbox:
-        flags.append("--sandbox")
-    with embedded_server(flags) as own_target:
-        return _run(options, script, timeout, wire.Open(), own_target)
+    if options.file in (None, "-") and not is_confined:  # As `python -c` does.
+        flags.append("--import-path=.")
+    # The descriptor itself where that can be, so that a script takes no more of it than it reads.
+    lends_stdin = has_stdin and is_own and not (is_confined and os.isatty(0))
+    with launcher.client(options, flags, 0 if lends_stdin else None) as client:
+        printer = report.Report(as_json=options.json)
+        snippet = dataclasses.replace(
+            _script(options),
+            arguments=arguments,
+            timeout=timeout,
+            memory_limit=None if is_own else memory_limit,
+            environment={} if is_own else _variables(options.environment or []),
+            classpath=[each for path in options.classpath for each in path.split(os.pathsep)],
+            jvm_options=options.jvm_option,
+            stdin=functools.partial(os.read, 0, 1 << 18) if has_stdin and not lends_stdin else None,
+            on_output=printer.printed,
+            on_progress=printer.progress if printer.shows_progress else None,
+        )
+        deliver = None
+        if options.inputs or options.texts or options.outputs:  # These need numpy.
+            from executioner.cli import inputs, outputs
+
+            sys.set_int_max_str_digits(0)
+            values, destinations = inputs.read(options), outputs.plan(options.outputs)
+            snippet = dataclasses.replace(snippet, inputs=values, outputs=[name for name, _ in destinations])
+            deliver = functools.partial(outputs.deliver, destinations, as_json=options.json)
+        try:
+            result = client().run(snippet)
+        except ExecutionerError as error:
+            return printer.fail(error)
+        finally:
+            printer.clear_progress()
+        try:
+            shown: dict[str, Any] = deliver(result.outputs) if deliver else {}
+        except ExecutionerError as error:
+            error.execution, error.stdout, error.stderr = "started", result.stdout, result.stderr
+            return printer.fail(error)
+        return printer.succeed(shown, result.stdout, result.stderr)
 
 
 def _parsed(flag: str, text: str | None, parse: Callable[[str], T]) -> T | None:
@@ -39,63 +79,26 @@ def _parsed(flag: str, text: str | None, parse: Callable[[str], T]) -> T | None:
         raise InvalidRequestError(f"{flag} is {text!r}: {error}") from None
 
 
-def _run(
-    options: argparse.Namespace,
-    script: wire.Script,
-    timeout: float | None,
-    opening: wire.Open,
-    own_target: Callable[[], str] | None,
-) -> int:
-    from executioner.cli import inputs, outputs  # numpy and gRPC load while the server starts.
-    from executioner.client.channel import Channel, Credentials
-    from executioner.client.connection import Connection
-
-    sys.set_int_max_str_digits(0)
-    values = inputs.read(options.inputs, options.texts)
-    destinations = outputs.plan(options.outputs)
-    script.outputs.extend(wire.Output(name=name) for name in dict.fromkeys(name for name, _ in destinations))
-    channel = Channel(own_target(), Credentials()) if own_target else connecting.channel(options)
-    with contextlib.closing(Connection(channel)) as connection:
-        printer = report.Report(as_json=options.json, output_limit=connection.welcome.output_limit)
-        result = connection.run(opening, script, values, timeout, printer.printed, needs_sandbox=options.sandbox)
-    if result.failure:
-        return printer.finish({}, report.describe(result.failure))
+def _has_stdin() -> bool:
+    """Not a device such as /dev/null, nor the terminal of a job in the background."""
     try:
-        shown = outputs.deliver(destinations, result.outputs, as_json=options.json)
-    except ExecutionerError as error:
-        return printer.finish({}, report.describe_error(error, started=True))
-    return printer.finish(shown, None)
+        return os.tcgetpgrp(0) == os.getpgrp() if os.isatty(0) else not stat.S_ISCHR(os.fstat(0).st_mode)
+    except (OSError, AttributeError):
+        return False
 
 
-def _script(options: argparse.Namespace, arguments: list[str]) -> wire.Script:
-    if (options.file is None) == (options.code is None):
-        raise InvalidRequestError("give the script once: as FILE, as -c CODE, or as - for standard input")
-    script = wire.Script()
-    try:
-        script.arguments.extend(arguments)
-        script.classpath.extend(os.path.abspath(each) for path in options.classpath for each in path.split(os.pathsep))
-        script.jvm_options.extend(options.jvm_option)
-        if options.code is not None:
-            script.code = options.code
-        elif options.file == "-":
-            script.code = _source(sys.stdin.buffer.read(), "standard input")
-        else:
-            script.code = _source(Path(options.file).read_bytes(), options.file)
-            script.name = wire.printable(os.path.basename(options.file))
-            script.path = wire.printable(os.path.abspath(options.file))
-    except OSError as error:
-        raise InvalidRequestError(f"cannot read the script {options.file}: {error.strerror}") from None
-    except ValueError:
-        raise InvalidRequestError("the code or an argument holds bytes that are not UTF-8") from None
-    return script
+def _variables(given: list[str]) -> dict[str, str]:
+    parts = (each.partition("=") for each in given)
+    return {
+        name: value if equals else os.environ[name] for name, equals, value in parts if equals or name in os.environ
+    }
 
 
-def _source(data: bytes, origin: str) -> str:
-    try:
-        if data.startswith((b"\xff\xfe", b"\xfe\xff")):
-            return data.decode("utf-16")
-        return data.decode(tokenize.detect_encoding(io.BytesIO(data).readline)[0])
-    except (SyntaxError, UnicodeError, LookupError) as error:
-        raise InvalidRequestError(
-            f"{origin} cannot be decoded ({error}); save it as UTF-8, or name its encoding in a `# coding:` line"
-        ) from None
+def _script(options: argparse.Namespace) -> "Snippet":
+    from executioner.client.snippet import Snippet, source_text
+
+    if options.code is not None:
+        return Snippet(options.code)
+    if options.file == "-":
+        return Snippet(source_text(sys.stdin.buffer.read(), "standard input"))
+    return Snippet.from_file(options.file)

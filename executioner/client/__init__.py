@@ -1,5 +1,13 @@
-"""The client that the command line uses."""
+"""Runs snippets from Python, through the same server and the same checks as from the JVM.
 
-import os
+with executioner.client.start() as py:
+    assert py.eval("6 * 7") == 42
 
-os.environ.setdefault("GRPC_VERBOSITY", "ERROR")  # Else it prints what our own errors say too.
+A call that fails raises one of `executioner.errors`.
+"""
+
+from executioner.client.api import Client, Session, connect, start
+from executioner.client.shared import SharedArray
+from executioner.client.snippet import ArraySpec, Result, Snippet
+
+__all__ = ["ArraySpec", "Client", "Result", "Session", "SharedArray", "Snippet", "connect", "start"]

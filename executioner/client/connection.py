@@ -1,181 +1,117 @@
-"""A client's connection to a server, and a run over it."""
+"""A client that is attached to a server: its limits and its shared memory."""
 
 import contextlib
 import functools
-import queue
+import itertools
+import math
+import os
 import threading
-import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import grpc
 
 from executioner import wire
-from executioner.client.arrays import Downloads, Uploads
 from executioner.client.channel import ANSWER_SECONDS, Channel
-from executioner.data.decode import decode
-from executioner.data.encode import Encoder
-from executioner.data.transfers import Assembler
-from executioner.errors import ExecutionerError, InvalidRequestError, message_too_large
+from executioner.client.shared import SegmentSocket, SharedArray
+from executioner.errors import InvalidRequestError
 
-_CALL = 1
-# How long to wait, after a cancel, for the last output and for the word on whether the code had started.
-_STOP_SECONDS = 2.0
-
-
-@dataclass(frozen=True)
-class Result:
-    outputs: dict[str, Any] = field(default_factory=dict)
-    failure: wire.Failure | None = None
+_MAX_CODE_BYTES = 64 << 20
 
 
 class Connection:
-    def __init__(self, channel: Channel) -> None:
+    def __init__(self, channel: Channel, requirements: Sequence[str] = (), import_path: Sequence[Path] = ()) -> None:
         """Takes over the channel."""
-        self._channel = channel
+        self.channel = channel
+        self.numbers = itertools.count(1 << 62)  # For transfers and callbacks. Segments' ids stay below.
+        self._sharing = threading.Lock()
         try:
-            self.welcome = self._attach()
+            request = wire.AttachRequest(protocol_version=wire.PROTOCOL_VERSION, requirements=requirements)
+            request.import_path.extend(map(_folder, import_path))
+            self.welcome = self._attach(request)
         except BaseException:
             self.close()
             raise
 
     def close(self) -> None:
-        self._channel.close()
+        self.channel.close()
+        if opened := vars(self).get("_segment_socket"):
+            opened.close()
 
-    def run(
-        self,
-        opening: wire.Open,
-        script: wire.Script,
-        inputs: Mapping[str, Any],
-        timeout: float | None,
-        on_printed: Callable[[wire.Printed], None],
-        *,
-        needs_sandbox: bool,
-    ) -> Result:
-        """Run a script in a fresh interpreter. Ctrl-C cancels it."""
-        if self.welcome.HasField("failure"):
-            return Result(failure=self.welcome.failure)
-        if needs_sandbox and not self.welcome.sandbox:
-            raise InvalidRequestError(f"the server at {self._channel.target} has no sandbox; start it with --sandbox")
-        uploads, limit = Uploads(), self.welcome.message_limit
-        encoder = Encoder(uploads, limit, self.welcome.depth_limit)
-        call = wire.Call(id=_CALL, script=script)
-        for name, value in inputs.items():
-            encoder.encode(value, call.script.inputs.add(name=name).value, name)
-        if call.ByteSize() > limit:
-            raise message_too_large("this call", limit)
-        method = self._channel.grpc.stream_stream(
-            f"/{wire.SERVICE}/Interpret", wire.Request.SerializeToString, wire.Response.FromString
+    def shares_memory(self) -> bool:
+        with self._sharing:
+            return self._segment_socket is not None
+
+    def allocate(self, dtype: Any, shape: Sequence[int]) -> SharedArray:
+        import numpy as np
+
+        from executioner.data import dtypes, handles
+
+        name = dtypes.name_of(
+            dtypes.to_numpy(dtype) if isinstance(dtype, str) and "bfloat16" in dtype else np.dtype(dtype)
         )
-        with contextlib.closing(
-            _Stream(functools.partial(method, metadata=self._channel.metadata), str(self._channel.target))
-        ) as stream:
-            opening.client = self.welcome.client
-            stream.send([wire.Request(open=opening)])
-            return _Run(stream, uploads.frames(call), on_printed).result(timeout)
+        element = dtypes.to_numpy(name)
+        size = math.prod(shape) * element.itemsize
+        handles.check(name, shape, 0, size, size)
+        if not (size and self.shares_memory() and (opened := self._segment_socket)):
+            return SharedArray(np.zeros(shape, element), self, 0, lambda: None)
+        self._free([opened.forgotten.pop() for _ in range(len(opened.forgotten))])
+        request = wire.CreateSegmentRequest(client=self.welcome.client, size=size)
+        created = wire.CreateSegmentResponse.FromString(self._ask("CreateSegment", request))
+        if created.HasField("failure"):
+            raise wire.error_of(created.failure)
+        array = np.frombuffer(opened.map(created.segment, size), element).reshape(shape)
+        return SharedArray(array, self, created.segment, lambda: self._free([created.segment]))
 
-    def _attach(self) -> wire.AttachResponse:
-        method = self._channel.grpc.unary_stream(
+    @functools.cached_property
+    def _segment_socket(self) -> SegmentSocket | None:
+        path = self.channel.target.path
+        with contextlib.suppress(OSError):
+            return SegmentSocket(f"{path}.shm" if path else f"\0{self.welcome.segment_socket}", self.welcome.ticket)
+        return None
+
+    def _free(self, segments: list[int]) -> None:
+        if segments:
+            with contextlib.suppress(Exception):  # Without the server or the channel, they are gone already.
+                self._ask("FreeSegments", wire.FreeSegmentsRequest(client=self.welcome.client, segments=segments))
+
+    def _ask(self, method: str, request: Any) -> bytes:
+        return self.channel.ask(f"/{wire.SERVICE}/{method}", request.SerializeToString())
+
+    def _attach(self, request: wire.AttachRequest) -> wire.AttachResponse:
+        method = self.channel.grpc.unary_stream(
             f"/{wire.SERVICE}/Attach", wire.AttachRequest.SerializeToString, wire.AttachResponse.FromString
         )
-        self._attachment = method(
-            wire.AttachRequest(protocol_version=wire.PROTOCOL_VERSION), metadata=self._channel.metadata
-        )
+        self._attachment = method(request, metadata=self.channel.metadata)
         give_up = threading.Timer(ANSWER_SECONDS, self._attachment.cancel)
         give_up.start()
         try:
             welcome: wire.AttachResponse = next(self._attachment)
         except grpc.RpcError as error:
-            raise self._channel.explain(error) from None
+            raise self.channel.explain(error) from None
         finally:
             give_up.cancel()
         wire.check_version(wire.PROTOCOL_VERSION, welcome.protocol_version)
+        if welcome.HasField("failure"):
+            raise wire.error_of(welcome.failure)
         return welcome
 
 
-class _Stream:
-    """An Interpret stream that is read on a thread, so that a wait can time out or be interrupted and then go on."""
+def _folder(root: Path) -> wire.Folder:
+    """Without hidden files and compiled ones."""
 
-    def __init__(self, method: Any, target: str) -> None:
-        self._target = target
-        self._requests: queue.SimpleQueue[Iterable[wire.Request] | None] = queue.SimpleQueue()
-        self._responses: queue.Queue[wire.Response] = queue.Queue(maxsize=4)
-        self._call = method(frame for frames in iter(self._requests.get, None) for frame in frames)
-        threading.Thread(target=self._read, daemon=True).start()
+    def refuse(error: OSError) -> None:
+        raise error
 
-    def send(self, frames: Iterable[wire.Request]) -> None:
-        self._requests.put(frames)
-
-    def receive(self, until: float | None) -> wire.Response:
-        """Raises `queue.Empty` when the monotonic clock reaches `until`."""
-        if until is not None and until <= time.monotonic():
-            raise queue.Empty
-        return self._responses.get(timeout=None if until is None else max(0, until - time.monotonic()))
-
-    def close(self) -> None:
-        self._requests.put(None)
-        self._call.cancel()
-
-    def _read(self) -> None:
-        reason = "the stream ended"
-        try:
-            for frame in self._call:
-                self._responses.put(frame)
-        except grpc.RpcError as error:
-            reason = str(error.details())
-        message = f"the connection to {self._target} was lost: {reason}"
-        failure = wire.Failure(kind=wire.Failure.KIND_UNAVAILABLE, message=message)
-        self._responses.put(wire.Response(ended=wire.Ended(failure=failure)))
-
-
-class _Run:
-    def __init__(
-        self, stream: _Stream, call: Iterator[wire.Request], on_printed: Callable[[wire.Printed], None]
-    ) -> None:
-        self._stream = stream
-        self._call = call
-        self._on_printed = on_printed
-        self._assembler = Assembler()
-        self._is_sent = False
-
-    def result(self, timeout: float | None) -> Result:
-        try:
-            frame = self._last_frame(None if timeout is None else time.monotonic() + timeout)
-        except queue.Empty:
-            return self._stop(True, f"the run did not end within {timeout:g} s")
-        except KeyboardInterrupt:
-            return self._stop(False, "the run was interrupted")
-        if frame.HasField("ended"):
-            return Result(failure=frame.ended.failure)
-        if frame.outcome.HasField("failure"):
-            return Result(failure=frame.outcome.failure)
-        source = Downloads(self._assembler.claim(frame.transfers))
-        try:
-            return Result({each.name: decode(each.value, source, each.name) for each in frame.outcome.outputs})
-        except ExecutionerError as error:
-            return Result(failure=wire.failure_of(error, started=True))
-
-    def _last_frame(self, until: float | None) -> wire.Response:
-        while True:
-            frame = self._stream.receive(until)
-            match frame.WhichOneof("frame"):
-                case "opened":
-                    self._is_sent = True
-                    self._stream.send(self._call)
-                case "printed":
-                    self._on_printed(frame.printed)
-                case "chunk":
-                    self._assembler.add(frame.chunk)
-                case "outcome" | "ended":
-                    return frame
-
-    def _stop(self, deadline: bool, message: str) -> Result:
-        failure = wire.stopped(deadline=deadline, message=message)
-        if self._is_sent:
-            failure.execution = wire.Failure.EXECUTION_UNSPECIFIED
-            self._stream.send([wire.Request(cancel=wire.Cancel(call_id=_CALL, deadline=deadline))])
-            with contextlib.suppress(queue.Empty, KeyboardInterrupt):
-                frame = self._last_frame(time.monotonic() + _STOP_SECONDS)
-                failure.execution, failure.call_id = frame.ended.failure.execution, frame.ended.failure.call_id
-        return Result(failure=failure)
+    folder, size = wire.Folder(), 0
+    try:
+        for parent, folders, files in os.walk(root, onerror=refuse, followlinks=True):
+            folders[:] = [name for name in folders if name[0] != "." and name != "__pycache__"]
+            for path in filter(Path.is_file, (Path(parent, name) for name in files if name[0] != ".")):
+                if (size := size + path.stat().st_size) > _MAX_CODE_BYTES:
+                    raise ValueError(f"it has more than {_MAX_CODE_BYTES >> 20} MiB; name a narrower folder")
+                folder.files[path.relative_to(root).as_posix()] = path.read_bytes()
+    except (OSError, ValueError) as error:
+        raise InvalidRequestError(f"cannot upload {root}: {error}") from None
+    return folder

@@ -29,7 +29,11 @@ class ArraySink(Protocol):
 class Encoder:
     """Encodes the values of one message."""
 
-    def __init__(self, arrays: ArraySink, limit: int, depth_limit: int) -> None:
+    def __init__(
+        self, arrays: ArraySink, limit: int, depth_limit: int, refer: Callable[[Any, wire.Value], bool] | None = None
+    ) -> None:
+        """`refer` encodes what the sender only lends, and says whether the value was such a thing."""
+        self._refer = refer
         self._depth_limit = depth_limit
         self._arrays = arrays
         self._limit = limit
@@ -86,6 +90,8 @@ class Encoder:
             out.none = True
         elif isinstance(value, date | timedelta):
             times.encode(value, out)
+        elif self._refer and self._refer(value, out):
+            pass
         elif foreign.is_table(value):
             self._table(value, out.table)
         elif found := tensors.as_array(value):

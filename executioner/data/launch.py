@@ -17,7 +17,8 @@ class Sandbox(NamedTuple):
 @dataclass(frozen=True)
 class Launch:
     directory: str  # The template's holds those of all workers.
-    preload: tuple[str, ...]
+    preload: Sequence[str]
+    import_path: Sequence[str]
     message_limit: int
     code_limit: int
     depth_limit: int
@@ -30,10 +31,7 @@ class Launch:
     @classmethod
     def loads(cls, text: str) -> Self:
         fields = json.loads(text)
-        return cls(
-            **fields
-            | {"preload": tuple(fields["preload"]), "sandbox": fields["sandbox"] and Sandbox(*fields["sandbox"])}
-        )
+        return cls(**fields | {"sandbox": fields["sandbox"] and Sandbox(*fields["sandbox"])})
 
 
 class Descriptors(NamedTuple):

@@ -7,11 +7,12 @@ import mmap
 import os
 import socket
 import struct
-import sys
 import tempfile
 
+from executioner.system import USES_LINUX
+
 # From the C library, since conda's Python is built against one so old that `os` and `fcntl` lack all of this.
-_memfd_create = getattr(ctypes.CDLL(None, use_errno=True), "memfd_create", None) if sys.platform == "linux" else None
+_memfd_create = getattr(ctypes.CDLL(None, use_errno=True), "memfd_create", None) if USES_LINUX else None
 _MFD_CLOEXEC, _MFD_ALLOW_SEALING = 1, 2
 _F_ADD_SEALS, _F_SEAL_SEAL, _F_SEAL_SHRINK, _F_SEAL_GROW = 1033, 1, 2, 4
 

@@ -11,6 +11,7 @@ from executioner.data.launch import Sandbox
 from executioner.errors import InvalidRequestError, UnavailableError
 from executioner.sandbox import landlock, seccomp
 from executioner.settings import Settings
+from executioner.system import USES_LINUX
 
 _SYSTEM = (
     "/usr", "/bin", "/sbin", "/lib", "/lib64", "/proc", "/sys",
@@ -25,14 +26,14 @@ _FOR_NETWORK = (
 _DEVICES = ("/dev/null", "/dev/zero", "/dev/full")
 
 
-def of(settings: Settings, private: Iterable[str]) -> Sandbox | None:
+def of(settings: Settings, import_path: list[str], private: Iterable[str]) -> Sandbox | None:
     """`private` are paths that no worker may be able to read."""
     if not settings.sandbox:
         if settings.sandbox_read or settings.sandbox_write or settings.sandbox_network:
             raise InvalidRequestError("the sandbox is given rules, but is not on; add --sandbox")
         return None
     _check_kernel()
-    python = [sys.prefix, sys.base_prefix, os.path.dirname(executioner.__file__), *_import_path()]
+    python = [sys.prefix, sys.base_prefix, os.path.dirname(executioner.__file__), *import_path]
     readable = [*python, *_SYSTEM, *(_FOR_NETWORK if settings.sandbox_network else ()), *settings.sandbox_read]
     for secret in filter(None, private):
         for path in (*readable, *settings.sandbox_write):
@@ -44,13 +45,8 @@ def of(settings: Settings, private: Iterable[str]) -> Sandbox | None:
     return Sandbox(list(dict.fromkeys(readable)), [*_DEVICES, *settings.sandbox_write], settings.sandbox_network)
 
 
-def _import_path() -> list[str]:
-    """That of a worker, which lacks the folder that Python put first for the server's own script."""
-    return [os.path.abspath(each) for each in sys.path[0 if sys.flags.safe_path else 1 :]]
-
-
 def _check_kernel() -> None:
-    if sys.platform != "linux" or platform.machine() not in seccomp.MACHINES:
+    if not USES_LINUX or platform.machine() not in seccomp.MACHINES:
         raise UnavailableError("--sandbox needs Linux on x86-64 or ARM64")
     if (found := landlock.version()) < landlock.NEEDED_VERSION:
         has = f"has version {found}" if found else "has none, or it is turned off or blocked"

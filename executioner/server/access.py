@@ -2,7 +2,6 @@
 
 import ctypes
 import grp
-import ssl
 import sys
 from dataclasses import dataclass, field
 
@@ -63,6 +62,8 @@ def _tls(settings: Settings) -> Tls | None:
         raise InvalidRequestError("TLS needs both --tls-cert and --tls-key")
     authority = targets.read("--tls-client-ca", settings.tls_client_ca) if settings.tls_client_ca else None
     tls = Tls(targets.read("--tls-cert", settings.tls_cert), targets.read("--tls-key", settings.tls_key), authority)
+    import ssl
+
     # gRPC would say only that it cannot bind.
     context, flags = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), "--tls-cert and --tls-key are no certificate with its key"
     try:

@@ -6,7 +6,6 @@ import dataclasses
 import functools
 import secrets
 import socket
-import sys
 
 import grpc
 
@@ -19,6 +18,7 @@ from executioner.server.segment_socket import Tickets
 from executioner.server.service import Service
 from executioner.settings import Settings
 from executioner.supervisor.supervisor import Supervisor
+from executioner.system import USES_LINUX
 from executioner.targets import Target
 
 
@@ -27,7 +27,7 @@ class Listening:
         self._access = access
         self._stack = stack
         self._tickets = Tickets()
-        abstract_name = f"executioner-{secrets.token_hex(16)}" if access.has_tcp and sys.platform == "linux" else ""
+        abstract_name = f"executioner-{secrets.token_hex(16)}" if access.has_tcp and USES_LINUX else ""
         if abstract_name:
             self._accept(stack.enter_context(sockets.abstract_listener(abstract_name)))
         self.service = Service(supervisor, self._tickets, abstract_name)

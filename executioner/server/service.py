@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 from typing import Any
 
 import grpc
@@ -12,9 +13,11 @@ from executioner import procfs, wire
 from executioner.errors import ExecutionerError, InvalidRequestError, OverloadedError
 from executioner.server import unary
 from executioner.server.segment_socket import Tickets
+from executioner.supervisor import inheritance
 from executioner.supervisor.interpreter import Interpreter
 from executioner.supervisor.quota import Quota
-from executioner.supervisor.supervisor import Supervisor
+from executioner.supervisor.supervisor import Client, Supervisor
+from executioner.supervisor.uploads import Upload
 
 Context = grpc.aio.ServicerContext[Any, Any]
 
@@ -60,8 +63,7 @@ class Service:
     async def _attach(self, request: wire.AttachRequest, context: Context) -> None:
         response = wire.AttachResponse(protocol_version=wire.PROTOCOL_VERSION, server_version=executioner.__version__)
         try:
-            wire.check_version(request.protocol_version, wire.PROTOCOL_VERSION)
-            client = self._supervisor.attach()
+            client = await self._admit(request)
         except ExecutionerError as error:
             response.failure.CopyFrom(wire.failure_of(error))
             await context.write(response)
@@ -79,6 +81,23 @@ class Service:
                 await self._stopping.wait()
         finally:
             self._supervisor.detach(client)
+
+    async def _admit(self, request: wire.AttachRequest) -> Client:
+        wire.check_version(request.protocol_version, wire.PROTOCOL_VERSION)
+        if request.requirements:
+            from executioner.supervisor import requirements
+
+            import_path = inheritance.import_path(self._supervisor.settings, os.environ)
+            await asyncio.to_thread(requirements.check, request.requirements, import_path)
+        client = self._supervisor.attach()
+        try:
+            if request.import_path:
+                client.upload = Upload(self._supervisor.directory)
+                await client.upload.write(request.import_path)
+        except BaseException:
+            self._supervisor.detach(client)
+            raise
+        return client
 
     async def _interpret(self, _: object, context: Context) -> None:
         if (first := await context.read()) is grpc.aio.EOF:

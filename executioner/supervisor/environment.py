@@ -2,9 +2,13 @@
 
 import re
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
-from executioner import host, targets, wire
+from executioner import host
 from executioner.settings import Settings
+
+if TYPE_CHECKING:
+    from executioner import wire
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 # Read when Python, the C library or numpy loads. In a fork of the template it is too late for these.
@@ -14,13 +18,13 @@ _READ_AT_START = re.compile(r"(PYTHON|LD_|DYLD_|MALLOC_|GLIBC_|NPY_|OPENBLAS_|MK
 class Environments:
     def __init__(self, settings: Settings, inherited: Mapping[str, str]) -> None:
         self._settings = settings
-        self._inherited = {name: value for name, value in inherited.items() if name != targets.TOKEN_VARIABLE}
+        self._inherited = dict(inherited)
         if settings.sandbox:  # It would warn that it gets no semaphores.
             self._inherited.setdefault("JOBLIB_MULTIPROCESSING", "0")
         self._cores = host.cores()
         self.template = self._inherited | self._thread_variables(self._share(settings.workers), {})
 
-    def settle(self, request: wire.Open) -> dict[str, str] | None:
+    def settle(self, request: "wire.Open") -> dict[str, str] | None:
         """The whole environment, if this interpreter needs a new process. Else None, and `request` has the changes."""
         asked = dict(request.environment)
         threads = self._share(request.pool_size or 1 if request.session else self._settings.workers)

@@ -8,8 +8,8 @@ import signal
 from collections.abc import Mapping
 
 from executioner import reaper
-from executioner.data.launch import Launch
 from executioner.errors import UnavailableError
+from executioner.supervisor.origin import Origin
 from executioner.supervisor.template import Children, Template
 from executioner.supervisor.worker import Worker
 
@@ -18,10 +18,9 @@ _HEALTH_SECONDS = 0.5
 
 
 class Spares:
-    def __init__(self, launch: Launch, environment: Mapping[str, str]) -> None:
-        """Starts the template at once."""
-        self._launch = launch
-        self._environment = environment
+    def __init__(self, origin: Origin) -> None:
+        self._origin = origin
+        self._launch = origin.launch
         self._children = Children()
         self._numbers = itertools.count(1)
         self._is_closing = False
@@ -31,6 +30,7 @@ class Spares:
         self._wanted = asyncio.Event()
         self._spare = self._start_worker(None)
         asyncio.get_running_loop().add_signal_handler(signal.SIGCHLD, self._on_child)
+        self._on_child()  # The first template may have died already.
 
     async def wait_until_ready(self) -> None:
         await asyncio.shield(self._spare)
@@ -77,7 +77,7 @@ class Spares:
         return await self._start(None)
 
     def _start_template(self) -> Template:
-        template = Template(self._launch, self._environment, self._children)
+        template = Template(self._origin.take(), self._children)
         self.template_starts += 1
         template.process.exit_code.add_done_callback(lambda _: self._after(template))
         return template

@@ -4,22 +4,22 @@ import asyncio
 import os
 import secrets
 import time
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 
 import executioner
 from executioner import wire
 from executioner.data import environment
-from executioner.data.launch import Launch, Sandbox
 from executioner.errors import InvalidRequestError, OverloadedError, UnavailableError, over_limit
 from executioner.settings import Settings
-from executioner.supervisor.environment import Environments
 from executioner.supervisor.interpreter import Interpreter
 from executioner.supervisor.ledger import Ledger
+from executioner.supervisor.origin import Origin
 from executioner.supervisor.quota import Quota
 from executioner.supervisor.segments import Budget, Segments
 from executioner.supervisor.slots import Slots
 from executioner.supervisor.spares import Spares
+from executioner.supervisor.uploads import Upload
 from executioner.supervisor.watchdog import Watchdog
 
 _SHUTTING_DOWN = "the server is shutting down"
@@ -31,6 +31,7 @@ class Client:
     account: Hashable  # Whose share of the limits it uses.
     name: str = field(default_factory=lambda: secrets.token_hex(16))
     interpreters: set[Interpreter] = field(default_factory=set)
+    upload: Upload | None = None
     is_gone: bool = False
 
     async def free_segments(self, numbers: list[int]) -> None:
@@ -40,14 +41,11 @@ class Client:
 
 
 class Supervisor:
-    def __init__(
-        self, settings: Settings, directory: str, inherited: Mapping[str, str], sandbox: Sandbox | None
-    ) -> None:
-        """Starts the template at once. `directory` is removed when the server ends, however it ends."""
+    def __init__(self, settings: Settings, origin: Origin) -> None:
         self.settings = settings
-        self._environments = Environments(settings, inherited)
-        limits = settings.message_limit, settings.code_limit, settings.depth_limit, settings.handle_limit
-        self.spares = Spares(Launch(directory, settings.preload, *limits, sandbox), self._environments.template)
+        self.directory = origin.launch.directory  # Removed when the server ends, however it ends.
+        self._environments = origin.environments
+        self.spares = Spares(origin)
         self._watchdog = Watchdog(settings.grace)
         self._budget = Budget(settings, self._watchdog.check_room)
         self._slots = Slots(settings)
@@ -82,6 +80,8 @@ class Supervisor:
         for interpreter in client.interpreters:
             interpreter.kill(wire.failure_of(UnavailableError(why)))
         client.segments.close()
+        if upload := client.upload:
+            asyncio.gather(*(each.ended for each in client.interpreters)).add_done_callback(lambda _: upload.remove())
 
     async def open(self, client: Client, request: wire.Open) -> Interpreter:
         """Waits for a slot, if this is a run."""
@@ -108,7 +108,11 @@ class Supervisor:
         if slot:
             slot.stalled_for = interpreter.stalled_for
         request.client = ""
+        request.ClearField("import_path")
         try:
+            if client.upload:
+                private = worker.directory if self.settings.sandbox else None
+                request.import_path.extend(await client.upload.import_path(private))
             await worker.send(wire.Request(open=request).SerializeToString())
         except BaseException:
             interpreter.drop()

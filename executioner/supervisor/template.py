@@ -14,9 +14,10 @@ from dataclasses import dataclass
 from executioner import reaper
 from executioner.data import framing
 from executioner.data.capture import Capture
-from executioner.data.launch import Descriptors, Launch
+from executioner.data.launch import Descriptors
 from executioner.errors import UnavailableError
 from executioner.supervisor.ledger import log
+from executioner.supervisor.origin import Started
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,6 @@ class Children:
 
     def __init__(self) -> None:
         self._processes: dict[int, Process] = {}
-        reaper.adopt_orphans()
 
     def add(self, pid: int) -> Process:
         self._processes[pid] = Process(pid, asyncio.get_running_loop().create_future())
@@ -64,7 +64,7 @@ class Children:
 
 
 class Template:
-    def __init__(self, launch: Launch, environment: Mapping[str, str], children: Children) -> None:
+    def __init__(self, started: Started, children: Children) -> None:
         self._loop = asyncio.get_running_loop()
         self._children = children
         self._splitter = framing.Splitter(1 << 20)
@@ -74,23 +74,7 @@ class Template:
         self._settled = asyncio.Event()
         self.was_ready = False
         self.why_spawned = ""
-        with contextlib.ExitStack() as ours, contextlib.ExitStack() as others:
-            self._control, theirs = socket.socketpair()
-            ours.enter_context(self._control)
-            others.enter_context(theirs)
-            self._printed, printing = os.pipe()
-            ours.callback(os.close, self._printed)
-            others.callback(os.close, printing)
-            theirs.set_inheritable(True)
-            command = [sys.executable, "-P", "-m", "executioner.worker.template", str(theirs.fileno()), launch.dumps()]
-            streams = [
-                (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
-                (os.POSIX_SPAWN_DUP2, printing, 1),
-                (os.POSIX_SPAWN_DUP2, printing, 2),
-            ]
-            # Never a fork: gRPC's threads do not survive one. In a group of its own, where Ctrl-C does not reach it.
-            pid = os.posix_spawn(sys.executable, command, environment, file_actions=streams, setpgroup=0)
-            ours.pop_all()
+        pid, self._control, self._printed = started
         self.process = children.add(pid)
         self.process.exit_code.add_done_callback(self._on_exit)
         self._control.setblocking(False)
@@ -180,4 +164,8 @@ class Template:
     def _why_dead(self) -> str:
         printed = self._output.text().strip()
         ended = f"the template process ({sys.executable}) ended with status {self.process.exit_code.result()}"
+        if "ModuleNotFoundError" in printed:
+            printed += (
+                "\nWorkers do not inherit PYTHONPATH; name folders with --import-path or --environment PYTHONPATH."
+            )
         return f"{ended}:\n{printed}" if printed else ended

@@ -58,7 +58,7 @@ class Call(_message.Message):
     def __init__(self, id: _Optional[int] = ..., within: _Optional[int] = ..., script: _Optional[_Union[Script, _Mapping]] = ..., invoke: _Optional[_Union[Invoke, _Mapping]] = ..., batch: _Optional[_Union[Batch, _Mapping]] = ..., result_spec: _Optional[_Union[_value_pb2.ArraySpec, _Mapping]] = ..., keep_result: bool = ..., report_progress: bool = ...) -> None: ...
 
 class Script(_message.Message):
-    __slots__ = ("code", "inputs", "outputs", "name", "evaluate", "check_only", "environment", "arguments", "path", "classpath", "jvm_options")
+    __slots__ = ("code", "inputs", "outputs", "name", "evaluate", "check_only", "environment", "arguments", "path", "classpath", "jvm_options", "stdin")
     class EnvironmentEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -77,6 +77,7 @@ class Script(_message.Message):
     PATH_FIELD_NUMBER: _ClassVar[int]
     CLASSPATH_FIELD_NUMBER: _ClassVar[int]
     JVM_OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    STDIN_FIELD_NUMBER: _ClassVar[int]
     code: str
     inputs: _containers.RepeatedCompositeFieldContainer[Variable]
     outputs: _containers.RepeatedCompositeFieldContainer[Output]
@@ -88,7 +89,8 @@ class Script(_message.Message):
     path: str
     classpath: _containers.RepeatedScalarFieldContainer[str]
     jvm_options: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, code: _Optional[str] = ..., inputs: _Optional[_Iterable[_Union[Variable, _Mapping]]] = ..., outputs: _Optional[_Iterable[_Union[Output, _Mapping]]] = ..., name: _Optional[str] = ..., evaluate: bool = ..., check_only: bool = ..., environment: _Optional[_Mapping[str, str]] = ..., arguments: _Optional[_Iterable[str]] = ..., path: _Optional[str] = ..., classpath: _Optional[_Iterable[str]] = ..., jvm_options: _Optional[_Iterable[str]] = ...) -> None: ...
+    stdin: _value_pb2.Value
+    def __init__(self, code: _Optional[str] = ..., inputs: _Optional[_Iterable[_Union[Variable, _Mapping]]] = ..., outputs: _Optional[_Iterable[_Union[Output, _Mapping]]] = ..., name: _Optional[str] = ..., evaluate: bool = ..., check_only: bool = ..., environment: _Optional[_Mapping[str, str]] = ..., arguments: _Optional[_Iterable[str]] = ..., path: _Optional[str] = ..., classpath: _Optional[_Iterable[str]] = ..., jvm_options: _Optional[_Iterable[str]] = ..., stdin: _Optional[_Union[_value_pb2.Value, _Mapping]] = ...) -> None: ...
 
 class Variable(_message.Message):
     __slots__ = ("name", "value", "spec")

@@ -21,7 +21,7 @@ from executioner.errors import (
     InvalidRequestError,
     LimitExceededError,
 )
-from executioner.worker import ending, jvm, tracebacks
+from executioner.worker import ending, jvm, stdin, tracebacks
 from executioner.worker.batches import Batch
 from executioner.worker.caller import Caller, origin_of
 from executioner.worker.inbox import Inbox
@@ -195,6 +195,8 @@ class Calls:
         inputs = {identifier(each.name): decode(each.value, inbox, each.name, each.spec) for each in script.inputs}
         if script.classpath or script.jvm_options:
             self._jvm.provide(script.classpath, script.jvm_options)
+        if is_last and script.HasField("stdin"):
+            stdin.feed_from(decode(script.stdin, inbox, "stdin"))
         self.start(call.id)
         value = self.interrupts.run(call.id, lambda: self.namespace.run(script, code, inputs))
         self._leave_if_child(None)

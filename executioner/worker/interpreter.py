@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 import traceback
 
 from executioner import wire
@@ -31,6 +32,7 @@ class Interpreter:
             rehearsal.unless_wanted(self._channel)
             request = self._link.receive(self._link.main).frame.open
             os.environ.update(request.environment)
+            sys.path[:0] = request.import_path
             if request.threads:
                 threads.resize(request.threads)
             self._calls.open(request)

@@ -5,7 +5,6 @@ import importlib
 import io
 import json
 import os
-import signal
 import sys
 import traceback
 from collections.abc import Mapping
@@ -24,13 +23,12 @@ INTERNAL_ERROR = 70
 
 def prepare(launch: Launch) -> None:
     """Everything that can be done once, in the template, for all workers."""
-    signal.pthread_sigmask(signal.SIG_SETMASK, ())
-    signal.signal(signal.SIGINT, signal.default_int_handler)
     for stream, errors in ((sys.stdout, "surrogateescape"), (sys.stderr, "backslashreplace")):
         assert isinstance(stream, io.TextIOWrapper)
         # By lines, so that a listener follows along and a crash loses no finished line.
         stream.reconfigure(encoding="utf-8", errors=errors, line_buffering=True, write_through=False)
     ending.unbuffer_c_output()
+    sys.path[:0] = launch.import_path
     for module in launch.preload:
         importlib.import_module(module)
     if launch.preload:

@@ -21,6 +21,7 @@ from typing import Any
 from executioner import reaper
 from executioner.data import framing, scratch
 from executioner.data.launch import Descriptors, Launch
+from executioner.system import USES_LINUX
 from executioner.worker import process
 
 # Arrow's allocator starts this one at `import pandas`, and handles forks itself.
@@ -106,8 +107,8 @@ class Template:
 
 def _why_not_fork() -> str:
     """Empty if forking is safe. A lock that another thread holds at a fork stays locked in the child for ever."""
-    if sys.platform != "linux":
-        return "system libraries on this platform do not survive a fork"
+    if not USES_LINUX:
+        return "only on Linux do system libraries survive a fork"
     if not _other_threads():
         return ""
     # OpenBLAS and its like stop their threads for a fork, so only those that outlast one count.

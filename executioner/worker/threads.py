@@ -1,12 +1,20 @@
 """Resizes the BLAS and OpenMP thread pools, which read their variables only when they are loaded."""
 
 import functools
+import os
+from typing import Any
 
-from threadpoolctl import ThreadpoolController
+# threadpoolctl sets it when it is imported, which would silence OpenMP's warning about a second copy of itself.
+_UNWANTED = "KMP_DUPLICATE_LIB_OK"
 
 
 @functools.cache
-def find_pools() -> ThreadpoolController:
+def find_pools() -> Any:
+    was_set = _UNWANTED in os.environ
+    from threadpoolctl import ThreadpoolController
+
+    if not was_set:
+        os.environ.pop(_UNWANTED, None)
     return ThreadpoolController()
 
 

@@ -1,6 +1,7 @@
 """Describes an exception of user code. Nothing that the exception does may replace it with a second one."""
 
 import os
+import sys
 import traceback
 
 import executioner
@@ -23,7 +24,9 @@ def describe(error: BaseException, sources: Sources, *, started: bool) -> wire.F
         text = "".join(_cut(part, _MAX_MESSAGE) for part in _without_our_frames(error).format())
     except BaseException:
         text = f"{name}: {_cut(message, _MAX_MESSAGE)}\n"
-    details = wire.PythonError(
+    if isinstance(error, ImportError):
+        text += f"The interpreter is {sys.executable} (Python {sys.version.split()[0]}).\n"
+    details = wire.Raised(
         type=wire.printable(name),
         line=_line(error, sources),
         traceback=wire.printable(scratch.tidy(_cut(text, _MAX_TRACEBACK), sources.directory)),

@@ -12,6 +12,7 @@
   <description>N-dimensional arrays with numpy's dtypes. No dependencies.</description>
 
   <properties>
+    <module.name>dev.executioner.array</module.name>
     <!-- So that it also serves Android. -->
     <maven.compiler.release>8</maven.compiler.release>
     <maven.compiler.testRelease>17</maven.compiler.testRelease>

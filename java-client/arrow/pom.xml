@@ -12,6 +12,7 @@
   <description>Lets Arrow's tables cross to Python and back.</description>
 
   <properties>
+    <module.name>dev.executioner.arrow</module.name>
     <arrow.version>19.0.0</arrow.version>
     <argLine>--add-opens=java.base/java.nio=ALL-UNNAMED</argLine>
   </properties>

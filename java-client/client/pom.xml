@@ -12,6 +12,7 @@
   <description>Runs Python in isolated interpreters, with checked shared-memory arrays.</description>
 
   <properties>
+    <module.name>dev.executioner</module.name>
     <grpc.version>1.85.1</grpc.version>
     <!-- What grpc-java builds against. Generated code must never be newer than the runtime. -->
     <protobuf.version>3.25.9</protobuf.version>
@@ -75,6 +76,27 @@
             <goals>
               <goal>generate</goal>
             </goals>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-assembly-plugin</artifactId>
+        <version>3.7.1</version>
+        <executions>
+          <execution>
+            <phase>process-classes</phase>
+            <goals>
+              <goal>single</goal>
+            </goals>
+            <configuration>
+              <descriptors>
+                <descriptor>src/assembly/server.xml</descriptor>
+              </descriptors>
+              <outputDirectory>${project.build.outputDirectory}/dev/executioner/internal/launch</outputDirectory>
+              <finalName>server</finalName>
+              <appendAssemblyId>false</appendAssemblyId>
+              <attach>false</attach>
+            </configuration>
           </execution>
         </executions>
       </plugin>

@@ -11,6 +11,10 @@
   <name>Executioner for DataVec</name>
   <description>Python transforms and conditions for a TransformProcess.</description>
 
+  <properties>
+    <module.name>dev.executioner.datavec</module.name>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.executioner</groupId>

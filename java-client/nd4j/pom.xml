@@ -11,6 +11,10 @@
   <name>Executioner for ND4J</name>
   <description>Lets ND4J's arrays cross to Python and back.</description>
 
+  <properties>
+    <module.name>dev.executioner.nd4j</module.name>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.executioner</groupId>

@@ -12,6 +12,7 @@
   <description>Applies Python functions to a Dataset, in Arrow batches. One jar serves Spark 3.5 and 4.</description>
 
   <properties>
+    <module.name>dev.executioner.spark</module.name>
     <spark.version>4.3.0</spark.version>
     <spark.scala>2.13</spark.scala>
     <argLine>

@@ -46,7 +46,7 @@ def program(setting, examples):
     )
     base = {"": "Core", "arrow": "Arrow", "spark": "Spark"}.get(setting, "Setting")
     main = f"public static void main(String[] a) throws Exception {{ var e = new Examples(); {steps} System.exit(0); }}"
-    return base, f"{imports}class Examples extends {base} {{\n{main}\n{methods}}}"
+    return base, f"{imports}class Examples extends {base} {{\nExamples() throws Exception {{}}\n{main}\n{methods}}}"
 
 
 def classpath(setting):

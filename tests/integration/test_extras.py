@@ -27,5 +27,7 @@ def test_a_script_imports_a_class_from_the_classpath(server, tmp_path):
 )
 def test_a_missing_package_is_named_with_its_extra(tmp_path, missing, words, remedy):
     (tmp_path / "hide.py").write_text(f"import sys\nsys.modules[{missing!r}] = None")
-    done = executioner("run", "--json", *words, env={"PYTHONPATH": str(tmp_path), "EXECUTIONER_PRELOAD": "hide"})
+    done = executioner(
+        "run", "--json", *words, env={"EXECUTIONER_IMPORT_PATH": str(tmp_path), "EXECUTIONER_PRELOAD": "hide"}
+    )
     assert remedy in report_of(done.stdout)["error"]["message"]

@@ -97,7 +97,7 @@ def test_waiting_unary_requests_and_clients_are_limited():
 
 def test_killed_workers_are_replaced_and_health_fails_while_none_can_start(tmp_path):
     (tmp_path / "fragile.py").write_text("import os; assert not os.path.exists(__file__ + '.broken')")
-    with serve("--preload", "fragile", env={"PYTHONPATH": str(tmp_path)}) as server, Client(server) as client:
+    with serve("--preload", "fragile", "--import-path", str(tmp_path)) as server, Client(server) as client:
         (template,) = procfs.children(server.pid)
         (spare,) = procfs.children(template)
         os.kill(spare, signal.SIGKILL)

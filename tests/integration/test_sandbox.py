@@ -199,5 +199,5 @@ def test_a_new_python_in_the_sandbox_finds_the_same_packages_and_folders_of_its_
     code = "import os, subprocess, sys; assert 'XDG_CACHE_HOME' not in os.environ\n"
     code += "subprocess.run([sys.executable, '-c', 'import helper, site; print(site.getuserbase())'], check=True)"
     variables = {"PYTHONPATH": "lib", "HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
-    done = executioner("run", "--sandbox", "-c", code, env=variables, cwd=tmp_path)
+    done = executioner("run", "--sandbox", "--environment", "PYTHONPATH", "-c", code, env=variables, cwd=tmp_path)
     assert (done.stdout.decode(), done.stderr) == (f"{tmp_path}/.local\n", b"")

@@ -29,7 +29,7 @@ def preload_folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def preloaded(preload_folder):
-    with serve("--preload", "warm", env={"PYTHONPATH": str(preload_folder)}) as server, Client(server) as client:
+    with serve("--preload", "warm", "--import-path", str(preload_folder)) as server, Client(server) as client:
         yield client
 
 
@@ -69,7 +69,7 @@ def test_a_preload_that_leaves_a_thread_gets_spawned_workers(tmp_path):
         "import os, threading\npid = os.getpid()\nprint('chatter')\n"
         "thread = threading.Thread(target=threading.Event().wait, daemon=True)\nthread.start()"
     )
-    with serve("--preload", "busy", env={"PYTHONPATH": str(tmp_path)}) as server, Client(server) as client:
+    with serve("--preload", "busy", "--import-path", str(tmp_path)) as server, Client(server) as client:
         response = client.run(script("import busy, os; y = [busy.pid == os.getpid(), busy.thread.is_alive()]", "y"))
         assert (values_of(response), response.stdout) == ({"y": [True, True]}, "")
         assert "workers are spawned" in server.log()
@@ -78,7 +78,7 @@ def test_a_preload_that_leaves_a_thread_gets_spawned_workers(tmp_path):
 def test_a_preloads_temporary_folder_lasts_as_long_as_the_server(tmp_path):
     (tmp_path / "cache.py").write_text("import tempfile\nfolder = tempfile.TemporaryDirectory()")
     look = script("import cache, os; y = os.path.isdir(cache.folder.name)", "y")
-    with serve("--preload", "cache", env={"PYTHONPATH": str(tmp_path)}) as server, Client(server) as client:
+    with serve("--preload", "cache", "--import-path", str(tmp_path)) as server, Client(server) as client:
         assert [values_of(client.run(look)) for _ in range(2)] == [{"y": True}] * 2
         server.process.terminate()
         assert (server.process.wait(30), list(server.temp.iterdir())) == (0, [])
@@ -87,7 +87,7 @@ def test_a_preloads_temporary_folder_lasts_as_long_as_the_server(tmp_path):
 def test_a_failing_preload_stops_the_server_with_its_reason(server, tmp_path):
     (tmp_path / "broken.py").write_text("raise RuntimeError('no licence file')")
     (tmp_path / "tmp").mkdir()
-    variables = {"PYTHONPATH": str(tmp_path), "TMPDIR": str(tmp_path / "tmp")}
+    variables = {"EXECUTIONER_IMPORT_PATH": str(tmp_path), "TMPDIR": str(tmp_path / "tmp")}
     done = executioner("serve", "--bind", f"unix://{server.folder}/broken.sock", "--preload", "broken", env=variables)
     assert (done.returncode, done.stdout) == (3, b"")
     assert b"RuntimeError: no licence file" in done.stderr

@@ -27,7 +27,7 @@ WITNESS = "from tests.jvm.witness import checked, original\n"
 @pytest.fixture(scope="module", params=["shared memory", "fallback"])
 def py(request):
     shared = request.param == "shared memory"
-    options = builder().sharedMemory(shared).environment("PYTHONPATH", str(ROOT))
+    options = builder().sharedMemory(shared).importPath(java("java.nio.file.Path").of(str(ROOT)))
     with options.preload("ml_dtypes", "tests.jvm.witness").start() as client:
         assert client.sharesMemory() == shared
         yield client

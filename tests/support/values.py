@@ -82,7 +82,9 @@ def fingerprint(value: Any, *, nan_bits: bool = True) -> Any:
 def round_trip(value):
     uploads, call, assembler = Uploads(), wire.Call(), Assembler()
     Encoder(uploads, 1 << 20, MAX_DEPTH).encode(value, call.script.inputs.add().value, "x")
-    *chunks, last = (wire.Request.FromString(frame.SerializeToString()) for frame in uploads.frames(call))
+    *chunks, last = (
+        wire.Request.FromString(frame.SerializeToString()) for frame in uploads.frames(wire.Request(call=call))
+    )
     for frame in chunks:
         assembler.add(frame.chunk)
     return decode(last.call.script.inputs[0].value, Downloads(assembler.claim(last.transfers)), "x")

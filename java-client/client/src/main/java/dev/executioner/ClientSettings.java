@@ -22,9 +22,8 @@ public final class ClientSettings implements Serializable {
 
   /** The settings whose {@link #options()} are these. */
   public static ClientSettings of(List<String> options) {
-    ClientSettings settings = new ClientSettings(options.toArray(String[]::new));
-    var unused = settings.linger(); // Refuses what is not name=value.
-    return settings;
+    var unused = lingerOf(options); // Refuses what is not name=value.
+    return new ClientSettings(options.toArray(String[]::new));
   }
 
   /** Each as {@code name=value}, such as {@code workers=4}, for storing them as text. */
@@ -42,11 +41,17 @@ public final class ClientSettings implements Serializable {
   }
 
   Duration linger() {
-    return configuration().linger();
+    return lingerOf(options());
+  }
+
+  private static Duration lingerOf(List<String> options) {
+    List<String> plain =
+        options.stream().filter(each -> !each.startsWith("import-resources=")).toList();
+    return new Configuration(plain, System.getenv(), Configuration.Local.NONE).linger();
   }
 
   private Configuration configuration() {
-    return new Configuration(options(), System.getenv(), null, null);
+    return new Configuration(options(), System.getenv(), Configuration.Local.NONE);
   }
 
   @Override

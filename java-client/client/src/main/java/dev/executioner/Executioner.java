@@ -6,11 +6,13 @@ import dev.executioner.internal.api.Configuration;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 
 /**
  * Runs Python in other processes, where no crash of it can reach this JVM.
@@ -20,7 +22,11 @@ import java.util.concurrent.CompletableFuture;
  * returned future by {@code cancel} or {@code orTimeout}, stops the Python code.
  */
 public interface Executioner extends AutoCloseable {
-  /** Starts a server of this JVM's own, which ends when it is closed or when the JVM ends. */
+  /**
+   * Starts a server of this JVM's own, which ends when it is closed or when the JVM ends. It runs
+   * under {@code EXECUTIONER_PYTHON}, or else in an environment that is made from {@code python3}
+   * on first use, and cached.
+   */
   static Executioner start() {
     return builder().start();
   }
@@ -99,22 +105,66 @@ public interface Executioner extends AutoCloseable {
   /** The reason, with its remedy. Empty if memory is shared. */
   Optional<String> whyMemoryIsNotShared();
 
+  /**
+   * Describes a worker's Python in JSON, for {@code executioner doctor --diff}: its interpreter,
+   * path, packages and variables with secrets masked, and the native libraries that importing these
+   * modules loads.
+   */
+  default String fingerprint(String... modules) {
+    String code = "import executioner.fingerprint\nexecutioner.fingerprint.as_json(modules)";
+    return eval(Snippet.of(code).input("modules", List.of(modules))).asString();
+  }
+
   /** Cancels the calls in flight and ends every interpreter. Arrays keep their values. */
   @Override
   void close();
 
   /**
-   * Settings. Those from {@link #python} to {@link #environment} are for a server that {@link
-   * #start} starts; one that is {@linkplain #connect connected to} keeps its own.
+   * Settings. Those from {@link #python} to {@link #withhold} are for a server that {@link #start}
+   * starts; one that is {@linkplain #connect connected to} keeps its own.
    */
   final class Builder {
     private final List<String> options = new ArrayList<>();
     private String token;
     private CallListener callListener;
+    private Consumer<String> installProgress;
+    private final Map<String, Class<?>> anchors = new HashMap<>();
 
     private Builder() {}
 
-    /** The Python that has the server installed. The default is {@code EXECUTIONER_PYTHON}. */
+    /**
+     * Packages as pip names them, such as {@code scikit-learn==1.5.2}. They are installed into a
+     * cached environment. A sidecar or a named {@link #python} is never changed, and is refused
+     * unless it has them.
+     */
+    public Builder requirements(String... requirements) {
+      for (String each : requirements) {
+        set("requirement", each);
+      }
+      return this;
+    }
+
+    /** Like {@link #requirements}, from a file in pip's format. */
+    public Builder requirementsFile(Path file) {
+      return set("requirements-file", file.toAbsolutePath());
+    }
+
+    /** Lets snippets import the code in this folder. A sidecar is sent a copy. */
+    public Builder importPath(Path folder) {
+      return set("import-path", folder.toAbsolutePath());
+    }
+
+    /** Like {@link #importPath(Path)}, for a folder of resources that {@code anchor} can find. */
+    public Builder importPath(Class<?> anchor, String folder) {
+      anchors.put(anchor.getName(), anchor);
+      return set(
+          "import-resources", anchor.getName() + ":" + Objects.requireNonNull(folder, "folder"));
+    }
+
+    /**
+     * A Python that has the server installed, or the folder of such a venv or conda environment.
+     * The default is {@code EXECUTIONER_PYTHON}, else a cached environment.
+     */
     public Builder python(Path executable) {
       return python(executable.toAbsolutePath().toString());
     }
@@ -122,6 +172,27 @@ public interface Executioner extends AutoCloseable {
     /** Like {@link #python(Path)}; a plain name is looked up on the {@code PATH}. */
     public Builder python(String executable) {
       return set("python", executable);
+    }
+
+    /** The Python that a cached environment is made from. The default is {@code python3}. */
+    public Builder basePython(Path executable) {
+      return set("base-python", executable.toAbsolutePath());
+    }
+
+    /** Installs only from the wheels in this folder, and asks no index. */
+    public Builder wheels(Path folder) {
+      return set("wheels", folder.toAbsolutePath());
+    }
+
+    /** Where environments are kept. The default is {@code ~/.cache/executioner}. */
+    public Builder cache(Path folder) {
+      return set("cache", folder.toAbsolutePath());
+    }
+
+    /** Gets each line that the installer prints. By default the main ones are logged. */
+    public Builder installProgress(Consumer<String> listener) {
+      installProgress = Objects.requireNonNull(listener, "listener");
+      return this;
     }
 
     /** How many runs go in parallel. Sessions do not count. The default is the number of cores. */
@@ -238,6 +309,14 @@ public interface Executioner extends AutoCloseable {
       return set("environment", name + "=" + Objects.requireNonNull(value, "value"));
     }
 
+    /** Keeps this JVM's variables from workers. In a name, {@code *} stands for any text. */
+    public Builder withhold(String... patterns) {
+      for (String each : patterns) {
+        set("withhold", each);
+      }
+      return this;
+    }
+
     /** With false, arrays are streamed even where memory could be shared. */
     public Builder sharedMemory(boolean wanted) {
       return set("shared-memory", wanted);
@@ -335,11 +414,11 @@ public interface Executioner extends AutoCloseable {
 
     /** These settings for other JVMs, each of which does what {@link #open} does. */
     public ClientSettings settings() {
-      if (token != null || callListener != null) {
+      if (token != null || callListener != null || installProgress != null) {
         throw new IllegalStateException(
             token != null
                 ? "a token would be stored with the job; use tokenFile, or EXECUTIONER_TOKEN"
-                : "a call listener cannot be sent to other JVMs");
+                : "a listener cannot be sent to other JVMs");
       }
       return ClientSettings.of(options);
     }
@@ -352,7 +431,10 @@ public interface Executioner extends AutoCloseable {
     }
 
     private Configuration configuration(Map<String, String> environment) {
-      return new Configuration(options, environment, token, callListener);
+      return new Configuration(
+          options,
+          environment,
+          new Configuration.Local(token, callListener, installProgress, Map.copyOf(anchors)));
     }
 
     private Builder set(String setting, Object value) {

@@ -33,7 +33,10 @@ class StartTest {
         Files.writeString(
             folder.resolve("bare"), "#!/bin/sh\nexec \"" + Server.PYTHON + "\" -S -I \"$@\"\n");
     assertThat(bare.toFile().setExecutable(true)).isTrue();
-    assertThat(assertThrows(UnavailableException.class, Executioner.builder().python(bare)::start))
+    assertThat(
+            assertThrows(
+                UnavailableException.class,
+                Executioner.builder().python(bare).cache(folder)::start))
         .hasMessageContainingAll("jvm-executioner", "No module named executioner");
   }
 

@@ -104,6 +104,10 @@ public final class Errors {
     };
   }
 
+  public static InvalidRequestException invalid(String message) {
+    return new InvalidRequestException(message, NOT_STARTED);
+  }
+
   public static UnavailableException unavailable(String message, Throwable cause) {
     UnavailableException error = new UnavailableException(message, NOT_STARTED);
     error.initCause(cause);

@@ -4,7 +4,6 @@ import dev.executioner.PyFunction;
 import dev.executioner.PyIterator;
 import dev.executioner.PyObject;
 import dev.executioner.Value;
-import dev.executioner.error.InvalidRequestException;
 import dev.executioner.internal.Errors;
 import dev.executioner.internal.proto.Calls.Operation;
 import dev.executioner.internal.rpc.Pending;
@@ -71,14 +70,13 @@ final class Binding implements InvocationHandler {
         binding.targets.put(
             method, new Target((RemoteFunction) functions.apply(name.get()), result));
       } else if (!binding.isClose(method)) {
-        throw new InvalidRequestException(
+        throw Errors.invalid(
             object
                 + " has nothing callable named "
                 + String.join(" or ", spellings(method).toList())
                 + ", which "
                 + type.getSimpleName()
-                + " needs",
-            Errors.NOT_STARTED);
+                + " needs");
       }
     }
     return type.cast(Proxy.newProxyInstance(type.getClassLoader(), new Class<?>[] {type}, binding));

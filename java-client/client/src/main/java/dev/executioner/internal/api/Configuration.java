@@ -4,10 +4,13 @@ import dev.executioner.CallListener;
 import dev.executioner.Executioner;
 import dev.executioner.error.InvalidRequestException;
 import dev.executioner.internal.Errors;
+import dev.executioner.internal.Threads;
+import dev.executioner.internal.launch.OtherServer;
 import dev.executioner.internal.launch.OwnServer;
 import dev.executioner.internal.launch.ServerOptions;
 import dev.executioner.internal.rpc.Connection;
 import dev.executioner.internal.rpc.Credentials;
+import java.lang.System.Logger.Level;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
@@ -16,6 +19,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Consumer;
 
 /** Reads a client's settings: each from its {@code name=value}, else from its variable. */
 public final class Configuration {
@@ -36,17 +40,23 @@ public final class Configuration {
           "token-file");
 
   private final Map<String, String> given = new HashMap<>();
-  private final ServerOptions server = new ServerOptions();
+  private final ServerOptions server;
   private final Map<String, String> environment;
-  private final String token;
-  private final CallListener listener;
+  private final Local local;
 
-  /** The token and the listener may be null. */
-  public Configuration(
-      List<String> options, Map<String, String> environment, String token, CallListener listener) {
+  /** The settings that are not text. The token and the listeners may be null. */
+  public record Local(
+      String token,
+      CallListener listener,
+      Consumer<String> installProgress,
+      Map<String, Class<?>> anchors) {
+    public static final Local NONE = new Local(null, null, null, Map.of());
+  }
+
+  public Configuration(List<String> options, Map<String, String> environment, Local local) {
     this.environment = environment;
-    this.token = token;
-    this.listener = listener;
+    this.local = local;
+    server = new ServerOptions(local.anchors());
     for (String option : options) {
       String[] parts = option.split("=", 2);
       if (parts.length < 2) {
@@ -65,10 +75,26 @@ public final class Configuration {
 
   public Executioner start() {
     Connection.Options options = options(Credentials.NONE);
-    return new Client(new OwnServer(server, options), options);
+    return new Client(
+        new OwnServer(
+            server,
+            options,
+            local.installProgress() != null ? local.installProgress() : Configuration::log),
+        options);
+  }
+
+  /** An installer says much. The first and the last line, and one for each package, are shown. */
+  private static void log(String line) {
+    boolean isStep =
+        line.strip()
+            .matches(
+                "(Making|Waiting|The environment|Downloading|Installing|Installed)"
+                    + " (?!.*\\.metadata).*");
+    Threads.LOG.log(isStep ? Level.INFO : Level.DEBUG, "{0}", line.strip());
   }
 
   public Executioner connect(String target) {
+    String token = local.token();
     boolean hasOwnToken = token != null || given.containsKey("token-file");
     Credentials credentials =
         new Credentials(
@@ -78,7 +104,7 @@ public final class Configuration {
             path("tls-client-cert"),
             path("tls-client-key"),
             isOn("insecure-plaintext", false));
-    return new Client(() -> target, options(credentials));
+    return new Client(new OtherServer(target, server.forAnother()), options(credentials));
   }
 
   public Duration linger() {
@@ -94,7 +120,7 @@ public final class Configuration {
         seconds("start-timeout", 120),
         seconds("connect-timeout", 10),
         credentials,
-        listener);
+        local.listener());
   }
 
   /** An empty variable counts as not set. */
@@ -129,7 +155,6 @@ public final class Configuration {
 
   private InvalidRequestException bad(String name, String expected) {
     String origin = given.containsKey(name) ? name : variable(name);
-    return new InvalidRequestException(
-        origin + " is '" + text(name).orElse("") + "': expected " + expected, Errors.NOT_STARTED);
+    return Errors.invalid(origin + " is '" + text(name).orElse("") + "': expected " + expected);
   }
 }

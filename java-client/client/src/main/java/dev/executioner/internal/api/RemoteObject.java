@@ -4,7 +4,6 @@ import dev.executioner.PyFunction;
 import dev.executioner.PyIterator;
 import dev.executioner.PyObject;
 import dev.executioner.Value;
-import dev.executioner.error.InvalidRequestException;
 import dev.executioner.internal.Errors;
 import dev.executioner.internal.Threads;
 import dev.executioner.internal.proto.Calls.Callee;
@@ -33,8 +32,7 @@ final class RemoteObject implements PyObject, Handle.Holder {
   public Handle hold() {
     try {
       if (isClosed || !handle.retain()) {
-        throw new InvalidRequestException(
-            "this handle to " + this + " is closed", Errors.NOT_STARTED);
+        throw Errors.invalid("this handle to " + this + " is closed");
       }
       return handle;
     } finally {

@@ -3,7 +3,6 @@ package dev.executioner.internal.api;
 import dev.executioner.Result;
 import dev.executioner.Snippet;
 import dev.executioner.array.ArraySpec;
-import dev.executioner.error.InvalidRequestException;
 import dev.executioner.internal.Errors;
 import dev.executioner.internal.proto.Calls.Script;
 import dev.executioner.internal.proto.Calls.Variable;
@@ -31,10 +30,9 @@ final class Scripts {
   /** With {@code isFirst}, the snippet's environment is its interpreter's, and is left out. */
   static Call call(Host host, Snippet snippet, Mode mode, boolean isFirst, boolean isWaitedFor) {
     if (!isFirst && snippet.memoryLimit().isPresent()) {
-      throw new InvalidRequestException(
+      throw Errors.invalid(
           "a session's memory limit is set when it opens; put memoryLimit on the snippet for"
-              + " openSession",
-          Errors.NOT_STARTED);
+              + " openSession");
     }
     var outputs = mode == Mode.RUN ? snippet.outputSpecs() : null;
     var options =

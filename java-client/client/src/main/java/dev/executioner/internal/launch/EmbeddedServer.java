@@ -4,13 +4,13 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
-import dev.executioner.error.InvalidRequestException;
 import dev.executioner.internal.Errors;
 import dev.executioner.internal.Threads;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
 /**
@@ -21,9 +21,10 @@ final class EmbeddedServer {
   private static final Duration STOP = Duration.ofSeconds(10);
   private static final int KEPT_OUTPUT = 8000;
   private static final String REMEDY =
-      "; name a Python 3.11 or newer that has the jvm-executioner package, with python(path) on the"
-          + " builder or with EXECUTIONER_PYTHON";
+      "; name a Python 3.11 or newer with python(path) on the builder or with EXECUTIONER_PYTHON,"
+          + " or name none";
 
+  private final ServerOptions options;
   private final String python;
   private final Process process;
   private final StringBuilder earlyOutput = new StringBuilder();
@@ -31,14 +32,22 @@ final class EmbeddedServer {
   /** Null if the server ended without one. */
   private final CompletableFuture<String> readyLine = new CompletableFuture<>();
 
-  EmbeddedServer(ServerOptions options) {
-    python = options.python();
+  EmbeddedServer(String python, List<String> flags, ServerOptions options) {
+    this.python = python;
+    this.options = options;
+    ProcessBuilder builder =
+        Pythons.process(python, "-P", "-m", "executioner", "serve", "--embedded");
+    builder.environment().putAll(options.environment);
     try {
-      process = options.process().redirectErrorStream(true).start();
+      process = builder.start();
     } catch (IOException e) {
       throw Errors.unavailable("cannot run " + python + " (" + e.getMessage() + ")" + REMEDY, e);
     }
     Threads.factory("server-output").newThread(this::readOutput).start();
+    // Not as arguments, which others can read, and which a JVM without a locale cannot spell.
+    JsonObject start = new JsonObject();
+    start.add("flags", ManagedEnvironment.array(flags));
+    Bootstrap.send(start, process.getOutputStream());
   }
 
   /** Waits until the server is ready, and returns its target. */
@@ -53,25 +62,28 @@ final class EmbeddedServer {
     }
     String line = readyLine.join();
     if (line == null) {
-      throw Errors.unavailable(
-          "the server did not start under " + python + REMEDY + printed(), null);
+      throw Errors.unavailable(whyNotStarted() + printed(), null);
     }
     JsonObject report = JsonParser.parseString(line).getAsJsonObject();
     if (report.get("ready").getAsBoolean()) {
       return report.getAsJsonArray("targets").get(0).getAsString();
     }
-    String message = report.get("message").getAsString();
-    throw report.get("kind").getAsString().equals("invalid_request")
-        ? new InvalidRequestException(message, Errors.NOT_STARTED)
-        : Errors.unavailable(message, null);
+    throw Bootstrap.failure(report);
+  }
+
+  private String whyNotStarted() {
+    String plain = "the server did not start under " + python + REMEDY;
+    try {
+      return printed().contains("No module named")
+          ? Bootstrap.ask(python, options.cache(), new JsonObject(), line -> {}).orElse(plain)
+          : plain;
+    } catch (IOException e) {
+      return plain;
+    }
   }
 
   void close() {
-    try {
-      process.getOutputStream().close();
-    } catch (IOException e) {
-      // It has ended already.
-    }
+    Bootstrap.closeInput(process);
     // Killing it leaves nothing behind: its template then does the clearing up.
     if (!readyLine.isDone() || !Threads.await(process.onExit(), STOP)) {
       process.destroyForcibly();

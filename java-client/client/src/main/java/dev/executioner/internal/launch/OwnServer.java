@@ -1,19 +1,37 @@
 package dev.executioner.internal.launch;
 
 import dev.executioner.internal.Errors;
+import dev.executioner.internal.proto.Service.AttachRequest;
 import dev.executioner.internal.rpc.Connection;
 import dev.executioner.internal.rpc.Connections;
+import java.util.List;
+import java.util.function.Consumer;
 
 /** The embedded server of one client. Each connection gets a new process, in place of the last. */
 public final class OwnServer implements Connections.Server {
   private final ServerOptions serverOptions;
   private final Connection.Options options;
+  private final String python;
+  private final List<String> flags;
   private EmbeddedServer running;
   private boolean isClosed;
 
-  public OwnServer(ServerOptions serverOptions, Connection.Options options) {
+  /** Makes the environment, unless one is named or cached. */
+  public OwnServer(
+      ServerOptions serverOptions, Connection.Options options, Consumer<String> progress) {
+    if (System.getProperty("os.name").startsWith("Windows")) {
+      throw Errors.unavailable(
+          "the server does not run on Windows; run it as a sidecar, in a container or under WSL,"
+              + " and use connect() or EXECUTIONER_CONNECT",
+          null);
+    }
     this.serverOptions = serverOptions;
     this.options = options;
+    flags = serverOptions.flags();
+    python =
+        serverOptions.python != null
+            ? Pythons.named(serverOptions.python)
+            : ManagedEnvironment.python(serverOptions, progress);
   }
 
   @Override
@@ -30,10 +48,17 @@ public final class OwnServer implements Connections.Server {
       } else if (running != null) {
         running.close();
       }
-      started = running = new EmbeddedServer(serverOptions);
+      started = running = new EmbeddedServer(python, flags, serverOptions);
     }
     Connection.warmUp(options);
     return started.target(options.startTimeout());
+  }
+
+  @Override
+  public AttachRequest needs() {
+    List<String> unchecked =
+        serverOptions.python != null ? serverOptions.requirements.toCheck() : List.of();
+    return AttachRequest.newBuilder().addAllRequirements(unchecked).build();
   }
 
   @Override

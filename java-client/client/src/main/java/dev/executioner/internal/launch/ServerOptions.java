@@ -1,23 +1,48 @@
 package dev.executioner.internal.launch;
 
+import com.google.protobuf.ByteString;
+import dev.executioner.internal.Errors;
+import dev.executioner.internal.proto.Service.AttachRequest;
+import dev.executioner.internal.proto.Service.Folder;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 
-/** How to start an embedded server. The server itself checks the values. */
+/** What a client wants of its server. The server itself checks the values. */
 public final class ServerOptions {
+  /** With an anchor, the folder is among its resources. */
+  private record Source(Class<?> anchor, String folder) {}
+
+  final Requirements requirements = new Requirements();
+  final Map<String, String> environment = new LinkedHashMap<>();
+  String python = variable("EXECUTIONER_PYTHON");
+  String basePython = variable("EXECUTIONER_BASE_PYTHON");
+  String wheels = variable("EXECUTIONER_WHEELS");
+  private String cache = variable("EXECUTIONER_CACHE");
   private final List<String> flags = new ArrayList<>();
-  private final Map<String, String> environment = new LinkedHashMap<>();
-  private String python;
+  private final List<Source> code = new ArrayList<>();
+  private final Map<String, Class<?>> anchors;
+
+  /** Anchors that are not among these, by name, are sought through the thread's class loader. */
+  public ServerOptions(Map<String, Class<?>> anchors) {
+    this.anchors = anchors;
+  }
 
   public void add(String name, String value) {
     switch (name) {
       case "python" -> python = value;
-      case "environment" -> {
-        String[] parts = value.split("=", 2);
-        environment.put(parts[0], parts.length > 1 ? parts[1] : "");
+      case "base-python" -> {
+        basePython = value;
+        python = null;
       }
+      case "wheels" -> wheels = value;
+      case "cache" -> cache = value;
+      case "requirement" -> requirements.named.add(value);
+      case "requirements-file" -> requirements.files.add(value);
+      case "import-path" -> code.add(new Source(null, value));
+      case "import-resources" -> code.add(resources(value));
       case "sandbox", "sandbox-network" -> {
         if (!value.equals("false")) {
           flags.add("--" + name);
@@ -25,21 +50,61 @@ public final class ServerOptions {
       }
       default -> flags.add("--" + name + "=" + value);
     }
+    if (name.equals("environment") && value.contains("=")) {
+      environment.put(
+          value.substring(0, value.indexOf('=')), value.substring(value.indexOf('=') + 1));
+    }
   }
 
-  String python() {
-    String configured = python != null ? python : System.getenv("EXECUTIONER_PYTHON");
-    return configured == null || configured.isEmpty() ? "python3" : configured;
+  /** For a server that is not ours: it must have the requirements, and is sent the code. */
+  public AttachRequest forAnother() {
+    AttachRequest.Builder request =
+        AttachRequest.newBuilder().addAllRequirements(requirements.toCheck());
+    for (Source source : code) {
+      Folder.Builder folder = request.addImportPathBuilder();
+      Code.read(source.anchor(), source.folder())
+          .files
+          .forEach((name, content) -> folder.putFiles(name, ByteString.copyFrom(content)));
+    }
+    return request.build();
   }
 
-  ProcessBuilder process() {
-    // With -P, a folder named "executioner" in the working directory is not taken for the package.
-    List<String> command =
-        new ArrayList<>(List.of(python(), "-P", "-m", "executioner", "serve", "--embedded"));
-    command.addAll(flags);
-    ProcessBuilder process = new ProcessBuilder(command);
-    process.environment().remove("EXECUTIONER_TOKEN"); // It is some other server's.
-    process.environment().putAll(environment);
-    return process;
+  Cache cache() {
+    return Cache.of(cache);
+  }
+
+  /** For our own server, which reads code where it is. */
+  List<String> flags() {
+    List<String> all = new ArrayList<>(flags);
+    for (Source source : code) {
+      Object folder =
+          source.anchor() == null
+              ? source.folder()
+              : Code.read(source.anchor(), source.folder()).unpack(cache());
+      all.add("--import-path=" + folder);
+    }
+    return all;
+  }
+
+  private Source resources(String classAndFolder) {
+    String[] parts = classAndFolder.split(":", 2);
+    ClassLoader loader =
+        Objects.requireNonNullElse(
+            Thread.currentThread().getContextClassLoader(), getClass().getClassLoader());
+    try {
+      Class<?> anchor =
+          anchors.containsKey(parts[0])
+              ? anchors.get(parts[0])
+              : Class.forName(parts[0], false, loader);
+      return new Source(anchor, parts[parts.length - 1]);
+    } catch (ClassNotFoundException e) {
+      throw Errors.invalid(
+          "this JVM lacks the class " + parts[0] + ", whose resources are to be imported");
+    }
+  }
+
+  private static String variable(String name) {
+    String value = System.getenv(name);
+    return value == null || value.isEmpty() ? null : value;
   }
 }

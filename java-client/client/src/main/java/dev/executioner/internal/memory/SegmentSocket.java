@@ -17,6 +17,10 @@ import java.util.concurrent.locks.LockSupport;
 public final class SegmentSocket {
   private static final long ANSWER_NANOS = TimeUnit.SECONDS.toNanos(30);
 
+  /** Has Linux do as other systems must. */
+  private static final boolean IS_PORTABLE =
+      System.getenv().getOrDefault("EXECUTIONER_PORTABLE", "").matches("(?i)1|true|yes");
+
   private final Socket socket;
   private final ByteBuffer buffer = ByteBuffer.allocateDirect(64).order(ByteOrder.LITTLE_ENDIAN);
 
@@ -31,12 +35,14 @@ public final class SegmentSocket {
 
   /** Loads the native code, which takes long enough to be worth doing while the server starts. */
   public static boolean isSupported() {
-    return Epoll.isAvailable();
+    return !IS_PORTABLE && Epoll.isAvailable();
   }
 
   /** The exception's message says why memory cannot be shared. */
   public static SegmentSocket open(String path, byte[] ticket) throws IOException {
-    if (!isSupported()) {
+    if (IS_PORTABLE) {
+      throw new IOException("it is turned off by EXECUTIONER_PORTABLE");
+    } else if (!isSupported()) {
       throw new IOException(
           "Netty's epoll does not load here ("
               + Epoll.unavailabilityCause()

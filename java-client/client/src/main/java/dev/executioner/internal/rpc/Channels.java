@@ -1,7 +1,6 @@
 package dev.executioner.internal.rpc;
 
 import com.google.common.net.InetAddresses;
-import dev.executioner.error.InvalidRequestException;
 import dev.executioner.internal.Errors;
 import io.grpc.ChannelCredentials;
 import io.grpc.InsecureChannelCredentials;
@@ -54,11 +53,10 @@ final class Channels {
   private static NettyChannelBuilder tcp(String target, Credentials credentials) {
     Matcher parts = TCP.matcher(target);
     if (!parts.matches() || Integer.parseInt(parts.group(3)) > 65535) {
-      throw new InvalidRequestException(
+      throw Errors.invalid(
           "cannot connect to '"
               + target
-              + "': a target must be unix:// and an absolute path, or host:port",
-          Errors.NOT_STARTED);
+              + "': a target must be unix:// and an absolute path, or host:port");
     }
     String host = Objects.requireNonNullElse(parts.group(1), parts.group(2));
     boolean isLoopback =
@@ -74,13 +72,12 @@ final class Channels {
           .keepAliveTime(30, TimeUnit.SECONDS) // A host that vanishes closes nothing.
           .keepAliveTimeout(30, TimeUnit.SECONDS);
     } catch (IllegalArgumentException e) {
-      throw new InvalidRequestException(
+      throw Errors.invalid(
           "cannot connect to "
               + target
               + ": "
               + e.getMessage()
-              + "; certificates must be in PEM, and a key in PKCS #8",
-          Errors.NOT_STARTED);
+              + "; certificates must be in PEM, and a key in PKCS #8");
     }
   }
 }

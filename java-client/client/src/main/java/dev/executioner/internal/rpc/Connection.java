@@ -2,7 +2,6 @@ package dev.executioner.internal.rpc;
 
 import dev.executioner.CallListener;
 import dev.executioner.error.ExecutionerException;
-import dev.executioner.error.InvalidRequestException;
 import dev.executioner.internal.Errors;
 import dev.executioner.internal.Threads;
 import dev.executioner.internal.memory.SegmentPool;
@@ -65,15 +64,14 @@ public final class Connection implements SegmentSource {
     }
   }
 
-  public Connection(String target, Options options) {
+  public Connection(String target, AttachRequest needs, Options options) {
     this.options = options;
     transport = new Transport(target, options.credentials(), options.usesEpoll());
     try {
-      welcome = attach(Collections.max(List.of(options.connectTimeout(), SHORTEST_ATTACH)));
+      welcome = attach(needs, Collections.max(List.of(options.connectTimeout(), SHORTEST_ATTACH)));
       if (options.requiresSandbox() && !welcome.getSandbox()) {
-        throw new InvalidRequestException(
-            "the server at " + target + " has no sandbox; start it with --sandbox",
-            Errors.NOT_STARTED);
+        throw Errors.invalid(
+            "the server at " + target + " has no sandbox; start it with --sandbox");
       }
       pool = openPool();
     } catch (RuntimeException e) {
@@ -166,8 +164,8 @@ public final class Connection implements SegmentSource {
     interpreters.forEach(Interpreter::collectIfIdle);
   }
 
-  private AttachResponse attach(Duration timeout) {
-    var request = AttachRequest.newBuilder().setProtocolVersion(PROTOCOL_VERSION).build();
+  private AttachResponse attach(AttachRequest needs, Duration timeout) {
+    var request = needs.toBuilder().setProtocolVersion(PROTOCOL_VERSION).build();
     CompletableFuture<AttachResponse> answer = transport.ask(Transport.ATTACH, request, timeout);
     if (!Threads.await(answer, timeout) && Thread.currentThread().isInterrupted()) {
       throw Errors.unavailable("interrupted while connecting to " + transport.target, null);
@@ -177,14 +175,13 @@ public final class Connection implements SegmentSource {
     if (response.hasFailure()) {
       throw Errors.exception(response.getFailure());
     } else if (version != PROTOCOL_VERSION) {
-      throw new InvalidRequestException(
+      throw Errors.invalid(
           "the client speaks protocol version "
               + PROTOCOL_VERSION
               + " and the server version "
               + version
               + "; upgrade the "
-              + (version > PROTOCOL_VERSION ? "client" : "server"),
-          Errors.NOT_STARTED);
+              + (version > PROTOCOL_VERSION ? "client" : "server"));
     }
     return response;
   }
@@ -208,8 +205,7 @@ public final class Connection implements SegmentSource {
           whyNotShared);
     }
     if (options.requiresSharedMemory()) {
-      throw new InvalidRequestException(
-          "shared memory is required, but " + whyNotShared, Errors.NOT_STARTED);
+      throw Errors.invalid("shared memory is required, but " + whyNotShared);
     }
     return null;
   }

@@ -6,6 +6,7 @@ import dev.executioner.error.UnavailableException;
 import dev.executioner.internal.Errors;
 import dev.executioner.internal.Threads;
 import dev.executioner.internal.proto.Failures.Failure;
+import dev.executioner.internal.proto.Service.AttachRequest;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
@@ -26,6 +27,9 @@ public final class Connections {
   public interface Server {
     /** Blocks until a server is there, or throws. */
     String target();
+
+    /** The requirements that it must meet, and the code that it is sent. */
+    AttachRequest needs();
 
     /** Whether {@link #target} starts it. If that fails, waiting would not help. */
     default boolean isOurs() {
@@ -48,7 +52,7 @@ public final class Connections {
     try {
       latest =
           server.isOurs()
-              ? new Connection(server.target(), options)
+              ? new Connection(server.target(), server.needs(), options)
               : connect(System.nanoTime(), () -> Thread.currentThread().isInterrupted());
     } catch (RuntimeException | Error e) {
       server.close();
@@ -131,7 +135,7 @@ public final class Connections {
         ;
         pause = Math.min(2 * pause, LONGEST_PAUSE.toNanos())) {
       try {
-        return new Connection(server.target(), options);
+        return new Connection(server.target(), server.needs(), options);
       } catch (UnavailableException e) {
         long left = Threads.nanos(options.connectTimeout()) - (System.nanoTime() - since);
         if (left <= 0 || e.getCause() instanceof SSLException || isUnwanted.getAsBoolean()) {

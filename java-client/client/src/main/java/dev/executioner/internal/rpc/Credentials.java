@@ -1,6 +1,5 @@
 package dev.executioner.internal.rpc;
 
-import dev.executioner.error.InvalidRequestException;
 import dev.executioner.internal.Errors;
 import io.grpc.ChannelCredentials;
 import io.grpc.InsecureChannelCredentials;
@@ -34,8 +33,7 @@ public final class Credentials {
       Path key,
       boolean allowsPlaintext) {
     if ((certificate == null) != (key == null)) {
-      throw new InvalidRequestException(
-          "a client certificate and its key go together", Errors.NOT_STARTED);
+      throw Errors.invalid("a client certificate and its key go together");
     }
     this.token = token;
     this.tokenFile = tokenFile;
@@ -55,11 +53,10 @@ public final class Credentials {
                   : Objects.requireNonNullElse(token, ""))
               .strip();
     } catch (IOException e) {
-      throw new InvalidRequestException("cannot read the token file: " + e, Errors.NOT_STARTED);
+      throw Errors.invalid("cannot read the token file: " + e);
     }
     if (text.length() > 4096 || text.chars().anyMatch(each -> each < '!' || each > '~')) {
-      throw new InvalidRequestException(
-          "a token must be one word of printable ASCII", Errors.NOT_STARTED);
+      throw Errors.invalid("a token must be one word of printable ASCII");
     }
     return text;
   }
@@ -77,8 +74,7 @@ public final class Credentials {
       return (certificate == null ? tls : tls.keyManager(certificate.toFile(), key.toFile()))
           .build();
     } catch (IOException e) {
-      throw new InvalidRequestException(
-          "cannot read a file for TLS: " + e.getMessage(), Errors.NOT_STARTED);
+      throw Errors.invalid("cannot read a file for TLS: " + e.getMessage());
     }
   }
 }

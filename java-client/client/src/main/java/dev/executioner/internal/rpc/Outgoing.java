@@ -9,7 +9,6 @@ import dev.executioner.array.Order;
 import dev.executioner.array.internal.BorrowedArray;
 import dev.executioner.array.internal.Handles;
 import dev.executioner.array.internal.Region;
-import dev.executioner.error.InvalidRequestException;
 import dev.executioner.internal.Errors;
 import dev.executioner.internal.memory.Loan;
 import dev.executioner.internal.memory.Segment;
@@ -115,8 +114,7 @@ public final class Outgoing implements Encoder.Sink {
     Handle handle = object.hold();
     holds.add(handle::release);
     if (home != null && home != handle.home) {
-      throw new InvalidRequestException(
-          "this call has objects of two different interpreters", Errors.NOT_STARTED);
+      throw Errors.invalid("this call has objects of two different interpreters");
     }
     home = handle.home;
     return handle.id;
@@ -125,8 +123,7 @@ public final class Outgoing implements Encoder.Sink {
   @Override
   public Values.Object object(PyObject object) {
     if (!(object instanceof Handle.Holder ours)) {
-      throw new InvalidRequestException(
-          "a " + object.getClass().getName() + " is no session's object", Errors.NOT_STARTED);
+      throw Errors.invalid("a " + object.getClass().getName() + " is no session's object");
     }
     return Values.Object.newBuilder().setId(refer(ours)).build();
   }

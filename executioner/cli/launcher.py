@@ -1,0 +1,72 @@
+"""Gets `run` and `doctor` a client: under the chosen Python, on a server of their own or on the one that is named."""
+
+import argparse
+import contextlib
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, NoReturn
+
+from executioner import settings
+from executioner.cli import connecting
+from executioner.cli.parser import SHAPING
+from executioner.errors import InvalidRequestError
+from executioner.launch import embedded
+from executioner.system import USES_LINUX
+
+if TYPE_CHECKING:
+    from executioner.client import Client
+
+Become = Callable[[list[str]], NoReturn] | None
+# Tells the command, when it starts again under another Python, that it has arrived.
+_ARRIVED = "EXECUTIONER_SWITCHED"
+
+
+class Launcher:
+    def __init__(self, words: list[str], become: Become) -> None:
+        self._words = words
+        self._become = become if USES_LINUX else None
+
+    def switch_python(self, options: argparse.Namespace, also_needed: Sequence[str] = ()) -> None:
+        """Starts this command anew under `--python`, or in the environment for `--with`."""
+        if (
+            os.environ.pop(_ARRIVED, None)
+            or options.connect is not None
+            or not (options.python or options.requirements)
+        ):
+            return
+        embedded.check_platform()
+        from executioner.launch import existing, managed
+
+        if options.python:
+            if (python := existing.python_of(options.python)) == sys.executable:
+                return
+            existing.check_has_server(python)
+        else:
+            needs = managed.Needs(list(dict.fromkeys([*options.requirements, *also_needed])))
+            python = managed.python_with(needs, managed.default_cache(), lambda line: print(line, file=sys.stderr))
+        os.execve(python, [*embedded.command(python), *self._words], os.environ | {_ARRIVED: "1"})
+
+    @contextlib.contextmanager
+    def client(
+        self, options: argparse.Namespace, flags: Sequence[str] = (), stdin: int | None = None
+    ) -> Iterator[Callable[[], "Client"]]:
+        """A server of our own starts now, with `flags` and `stdin`. The function given waits for it."""
+        sandbox = connecting.is_on("--sandbox", options.sandbox)
+        with contextlib.ExitStack() as stack:
+            if options.connect is not None:
+                if options.preload or options.withhold:
+                    raise InvalidRequestError("--preload and --withhold are for a server's start, not for --connect")
+                connecting.quieten()
+                yield lambda: stack.enter_context(connecting.client(options, sandbox=sandbox))
+                return
+            shaping = [each for each in settings.SETTINGS if each.name in SHAPING]
+            ours = [f"{each.flag}={value}" for each in shaping for value in getattr(options, each.name) or ()]
+            server = embedded.EmbeddedServer(
+                [*ours, *flags, *["--sandbox"] * sandbox], stdin=stdin, become=self._become
+            )
+            stack.callback(server.close)
+            connecting.quieten()
+            from executioner.client.api import attach
+
+            yield lambda: stack.enter_context(attach(server, options.requirements if options.python else ()))

@@ -1,0 +1,159 @@
+"""The commands and their flags."""
+
+import argparse
+import os
+from typing import Any, NoReturn
+
+import executioner
+from executioner import settings
+from executioner.errors import InvalidRequestError
+
+_EXAMPLES = {
+    "": "executioner run -c 'y = x * 2' -i x=21 -o y\n  executioner run --help",
+    "run": """executioner run -c 'y = x * 2' -i x=21 -o y
+  executioner run train.py -i images=@images.npy -o weights=weights.npy --timeout 600 -- --epochs 3
+  executioner run totals.py --with pandas -i sales=@sales.csv -o totals=totals.parquet""",
+    "serve": """executioner serve --bind unix:///run/executioner/server.sock --workers 4 --preload sklearn.svm
+
+Each option is also a variable, such as EXECUTIONER_SHM_LIMIT; commas separate repeated values.""",
+    "status": "executioner status --connect unix:///run/executioner/server.sock --json",
+    "health": "executioner health --connect unix:///run/executioner/server.sock",
+    "doctor": """executioner doctor --import torch --json > notebook.json
+  executioner doctor --import torch --diff notebook.json""",
+    "completion": "source <(executioner completion bash)",
+}
+TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".arrow", ".feather")
+_FILES = ", ".join((".json", ".npy", ".npz", *TABLE_SUFFIXES))
+_JSON = "print one JSON object, and nothing else"
+# The server's settings that `run` and `doctor` have flags for.
+SHAPING = ("preload", "import_path", "environment", "withhold")
+
+
+class Parser(argparse.ArgumentParser):
+    commands: dict[str, "Parser"]
+
+    def error(self, message: str) -> NoReturn:
+        raise InvalidRequestError(f"{message} (see `{self.prog} --help`)")
+
+    def read(self, words: list[str]) -> argparse.Namespace:
+        options, unknown = self.parse_known_args(words)
+        if unknown:
+            import difflib
+
+            command = self.commands[options.command]
+            flags = [flag for action in command._actions for flag in action.option_strings]
+            close = difflib.get_close_matches(unknown[0].partition("=")[0], flags, n=1, cutoff=0.75)
+            hint = (
+                f"; did you mean {close[0]}?" if close else "; a script's own go after --" * (options.command == "run")
+            )
+            command.error(f"unrecognized arguments: {' '.join(unknown)}{hint}")
+        return options
+
+    def add_flag(self, name: str, metavar: str, purpose: str) -> None:
+        """One that is also a variable. Without a metavar it is a switch."""
+        variable = "EXECUTIONER_" + name.upper().replace("-", "_")
+        given, help = os.environ.get(variable) or None, f"{purpose} ({variable})"
+        if metavar:
+            self.add_argument(f"--{name}", metavar=metavar, default=given, help=help)
+        else:
+            self.add_argument(f"--{name}", action="store_const", const="true", default=given, help=help)
+
+    def add_list(self, flag: str, dest: str, metavar: str, purpose: str) -> None:
+        self.add_argument(flag, dest=dest, action="append", default=[], metavar=metavar, help=purpose)
+
+    def add_setting(self, setting: settings.Setting) -> None:
+        help = setting.help.replace("%", "%%")
+        if setting.metavar:
+            action = "append" if setting.repeated else "store"
+            self.add_argument(setting.flag, action=action, metavar=setting.metavar, help=help)
+        else:
+            self.add_argument(setting.flag, action="store_const", const="true", help=help)
+
+
+def parser() -> Parser:
+    def layout(name: str) -> dict[str, Any]:
+        epilog = f"examples:\n  {_EXAMPLES[name]}"
+        return {"epilog": epilog, "formatter_class": argparse.RawDescriptionHelpFormatter, "allow_abbrev": False}
+
+    top = Parser(prog="executioner", description="Runs Python in isolated interpreters.", **layout(""))
+    top.add_argument("--version", action="version", version=f"executioner {executioner.__version__}")
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    top.commands = {}
+    for name, purpose, add_flags in (
+        ("run", "run a script in a fresh interpreter", _run),
+        ("serve", "serve clients until stopped", _serve),
+        ("status", "show a server's workers, what they are running, and its memory", _status),
+        ("health", "exit with 0 if a server can start workers; needs no token", _connecting),
+        ("doctor", "check the whole path with real runs, and describe a worker's Python", _doctor),
+        ("completion", "print the completion script for a shell", _completion),
+    ):
+        top.commands[name] = commands.add_parser(name, help=purpose, description=purpose, **layout(name))
+        add_flags(top.commands[name])
+    return top
+
+
+def _run(run: Parser) -> None:
+    run.add_argument(
+        "file", nargs="?", metavar="FILE", help="the script, or - for standard input; its own arguments follow --"
+    )
+    run.add_argument("-c", dest="code", metavar="CODE", help="the script's text")
+    run.add_list("-i", "inputs", "NAME=JSON", f"an input; or NAME=@FILE ({_FILES})")
+    run.add_list("-s", "texts", "NAME=TEXT", "an input that is plain text")
+    run.add_list("-o", "outputs", "NAME", "an output; or NAME=FILE, of the same kinds")
+    run.add_argument("--json", action="store_true", help=_JSON)
+    run.add_flag("timeout", "SECONDS", "kill the script after this long")
+    run.add_flag("memory-limit", "SIZE", "kill the script if it and its children need more")
+    run.add_list("--classpath", "classpath", "PATH", "jars and folders whose classes it imports")
+    run.add_list("--jvm-option", "jvm_option", "OPTION", "for their JVM: --jvm-option=-Xmx1g")
+    add = run.add_argument_group("for input files that leave it open").add_argument
+    add("--encoding", metavar="NAME", help="of .csv and .json files, such as cp1252")
+    add("--delimiter", metavar="CHARACTER", help="between the cells of .csv files; or tab")
+    add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark in .csv files: . or ,")
+    add("--header-line", type=int, metavar="N", help="the line of .csv files that names the columns; 0 for none")
+    _choosing(run)
+
+
+def _choosing(command: Parser) -> None:
+    command.add_flag("python", "PATH", "use this Python, venv or conda environment")
+    command.add_list("--with", "requirements", "PACKAGE", "use a cached environment that has this, as pip names it")
+    command.add_flag("sandbox", "", "confine the code; with --connect, insist that the server does")
+    for each in settings.SETTINGS:
+        if each.name in SHAPING:
+            command.add_setting(each)
+    _connecting(command, "use the server at unix:///PATH or HOST:PORT, and start none")
+
+
+def _connecting(command: Parser, about_target: str = "the server; the default is where serve would listen") -> None:
+    command.add_flag("connect", "TARGET", about_target)
+    command.add_flag("token-file", "FILE", "the server's token, unless it is in EXECUTIONER_TOKEN")
+    command.add_flag("tls-ca", "FILE", "use TLS, and trust this authority")
+    command.add_flag("tls-client-cert", "FILE", "the certificate for a server that demands one")
+    command.add_flag("tls-client-key", "FILE", "its private key")
+    command.add_flag("insecure-plaintext", "", "go without TLS beyond loopback")
+
+
+def _serve(serve: Parser) -> None:
+    for each in settings.SETTINGS:
+        serve.add_setting(each)
+    serve.add_argument("--embedded", action="store_true", help=argparse.SUPPRESS)  # For clients that start their own.
+
+
+def _status(status: Parser) -> None:
+    status.add_argument("--json", action="store_true", help=_JSON)
+    _connecting(status)
+
+
+def _doctor(doctor: Parser) -> None:
+    doctor.add_list("--import", "modules", "MODULE", "import this, and show the native libraries that it loads")
+    doctor.add_argument(
+        "--diff",
+        nargs="*",
+        metavar="FILE",
+        help="show only what differs between two saved fingerprints, one and a worker, or python3 and a worker",
+    )
+    doctor.add_argument("--json", action="store_true", help=_JSON)
+    _choosing(doctor)
+
+
+def _completion(completion: Parser) -> None:
+    completion.add_argument("shell", choices=("bash", "zsh", "fish"))

@@ -1,0 +1,157 @@
+"""One interpreter's calls, in turn, each with its deadline."""
+
+import contextlib
+import queue
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from executioner import wire
+from executioner.client.connection import Connection
+from executioner.client.messages import Incoming, Outgoing
+from executioner.client.snippet import Result, Snippet
+from executioner.client.stream import Stream
+from executioner.data.capture import Capture
+from executioner.errors import (
+    CancelledError,
+    DeadlineExceededError,
+    ExecutionerError,
+    InvalidRequestError,
+    SessionLostError,
+)
+
+# How long to wait, after a cancel, for the last output and for the word on whether the code had started.
+_STOP_SECONDS = 2.0
+
+
+class Interpreter:
+    def __init__(self, connection: Connection, first: Snippet, *, is_session: bool) -> None:
+        self.connection = connection
+        self._is_session = is_session
+        opening = wire.Open(session=is_session, environment=first.environment, memory_limit=first.memory_limit)
+        self._stream = Stream(connection, opening)
+        self._turn = threading.Lock()
+        self._last_call = 0
+        self._is_ready = False
+        self._end: ExecutionerError | None = None
+        self._is_closed = False
+
+    def call(self, outgoing: Outgoing, about: Snippet) -> tuple[Any, Result]:
+        """The value, if there is one, and the outputs. `about` has the timeout, the listeners and the specs."""
+        if self._is_closed:
+            raise ValueError("this session is closed")
+        if getattr(self._stream.in_callback, "is_set", False):
+            raise InvalidRequestError("in the Python client, a callback cannot call its own session")
+        until = None if about.timeout is None else time.monotonic() + about.timeout
+        if not self._turn.acquire(timeout=-1 if about.timeout is None else max(0, about.timeout)):
+            raise DeadlineExceededError(f"the call did not get its turn within {about.timeout:g} s")
+        printed = _Printed(self.connection.welcome.output_limit, about)
+        try:
+            self._stream.is_heard = True
+            return self._finish(self._exchange(outgoing, about, until, printed), outgoing, about, printed)
+        except (ExecutionerError, KeyboardInterrupt) as error:
+            vars(error).update(stdout=printed.stdout.text(), stderr=printed.stderr.text())
+            raise
+        finally:
+            self._stream.is_heard = False
+            self._turn.release()
+
+    def close(self) -> None:
+        if not self._is_closed:
+            self._is_closed = True
+            is_busy = self._turn.locked() or not self._is_ready
+            if self._is_session and is_busy and self._last_call:
+                self._stream.cancel(self._last_call, deadline=False)
+            self._stream.close(2 * self.connection.welcome.grace_seconds + 5 if self._is_session else 0)
+
+    def _exchange(self, outgoing: Outgoing, about: Snippet, until: float | None, printed: "_Printed") -> Incoming:
+        is_sent = False
+        try:
+            if not (self._end or (self._is_ready and not self._stream.has_ended.is_set())):
+                self._await(until, lambda _: None)  # Its opening, its end, or that of a call that was stopped.
+            if self._end:
+                raise SessionLostError(f"the session has ended: {self._end}") from self._end
+            self._last_call = outgoing.frame.call.id = self._last_call + 1
+            self._stream.send(outgoing)
+            self._is_ready, is_sent = False, True
+            return self._await(until, printed.add)
+        except BaseException as error:
+            is_late = isinstance(error, queue.Empty)
+            late = DeadlineExceededError(
+                f"the {'call' if self._is_session else 'run'} did not end within {about.timeout or 0:g} s"
+            )
+            if is_sent:
+                self._stop(late if is_late else error, printed)
+            if is_late:
+                raise late from None
+            raise
+
+    def _await(self, until: float | None, hear: Callable[[wire.Response], None], *also: str) -> Incoming:
+        while True:
+            incoming = self._stream.receive(until)
+            kind = incoming.frame.WhichOneof("frame")
+            if kind == "ended":
+                ended = incoming.frame.ended
+                self._end = (
+                    wire.error_of(ended.failure) if ended.HasField("failure") else CancelledError("it was closed")
+                )
+                if not self._last_call:
+                    raise self._end
+            elif kind in ("opened", "outcome"):
+                self._is_ready = True
+            elif kind not in also:
+                hear(incoming.frame)
+                continue
+            return incoming
+
+    def _stop(self, why: BaseException, printed: "_Printed") -> None:
+        """Notes on `why` whether the code had started."""
+        self._stream.cancel(self._last_call, deadline=isinstance(why, DeadlineExceededError))
+        vars(why)["execution"] = "unknown"
+        with contextlib.suppress(Exception, KeyboardInterrupt):
+            also = ["stopping"] if self._is_session else []
+            frame = self._await(time.monotonic() + _STOP_SECONDS, printed.add, *also).frame
+            ending = frame.ended if frame.HasField("ended") else frame.outcome
+            heard = wire.error_of(ending.failure) if ending.HasField("failure") else None
+            vars(why).update(execution=heard.execution if heard else "started", call_id=heard.call_id if heard else "")
+
+    def _finish(
+        self, incoming: Incoming, outgoing: Outgoing, about: Snippet, printed: "_Printed"
+    ) -> tuple[Any, Result]:
+        if self._end:
+            raise self._end
+        outcome = incoming.frame.outcome
+        try:
+            outgoing.write_back(incoming)
+            value = incoming.decode(outcome.value, "result") if outcome.HasField("value") else None
+            outputs = {
+                each.name: incoming.decode(each.value, each.name, about.specs.get(each.name))
+                for each in outcome.outputs
+            }
+        except ExecutionerError as error:
+            error.execution = "started"
+            raise
+        if outcome.HasField("failure"):
+            failure = wire.error_of(outcome.failure)
+            if self._is_closed:
+                cancelled = CancelledError("the session was closed")
+                cancelled.execution = failure.execution
+                raise cancelled from failure
+            raise failure
+        return value, Result(outputs, printed.stdout.text(), printed.stderr.text())
+
+
+class _Printed:
+    def __init__(self, limit: int, about: Snippet) -> None:
+        self.stdout, self.stderr = Capture(limit), Capture(limit)
+        self._about = about
+
+    def add(self, frame: wire.Response) -> None:
+        if frame.HasField("printed"):
+            (self.stderr if frame.printed.stderr else self.stdout).add(frame.printed.data)
+            if self._about.on_output:
+                self._about.on_output(frame.printed.data, frame.printed.stderr)
+        elif frame.HasField("progress") and self._about.on_progress:
+            report = frame.progress
+            self._about.on_progress(report.done, report.total if report.HasField("total") else None, report.message)

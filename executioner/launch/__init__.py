@@ -1,0 +1,1 @@
+"""Makes Python environments, and starts servers in them. It needs only the standard library."""

@@ -1,0 +1,93 @@
+"""A server of this process's own. It reads its flags from stdin, and ends when stdin does."""
+
+import contextlib
+import json
+import os
+import sys
+from collections.abc import Callable, Sequence
+from typing import NoReturn
+
+from executioner.errors import InvalidRequestError, UnavailableError
+
+WORDS = ["serve", "--embedded"]
+
+
+def command(python: str) -> list[str]:
+    """With -E the launcher's PYTHONHOME and PYTHONPATH do not count, and with -P not the working folder."""
+    unwritten = ["-B"] if sys.dont_write_bytecode else []
+    return [python, "-E", "-P", "-X", "utf8", *unwritten, "-m", "executioner"]
+
+
+def check_platform() -> None:
+    if sys.platform == "win32":
+        raise UnavailableError("the server does not run on Windows; run it as a sidecar or under WSL, and connect")
+
+
+class EmbeddedServer:
+    def __init__(
+        self,
+        flags: Sequence[str],
+        python: str = sys.executable,
+        *,
+        stdin: int | None = None,
+        become: Callable[[list[str]], NoReturn] | None = None,
+    ) -> None:
+        """Its workers read `stdin`. With `become`, for a process without threads, it is a fork that calls that."""
+        check_platform()
+        their_input, lifeline = os.pipe()
+        report, their_output = os.pipe()
+        self._lifeline, self._report = open(lifeline, "wb"), open(report, "rb")  # noqa: SIM115
+        shared = [] if stdin is None else [os.dup(stdin)]
+        try:
+            if become:
+                self._wait = self._fork(their_input, their_output, become)
+            else:
+                import subprocess
+
+                self._wait = subprocess.Popen(
+                    [*command(python), *WORDS],
+                    stdin=their_input,
+                    stdout=their_output,
+                    pass_fds=shared,
+                    start_new_session=True,  # Ctrl-C is for us alone, also while it starts.
+                ).wait
+        finally:
+            for descriptor in (their_input, their_output, *shared):
+                os.close(descriptor)
+        with contextlib.suppress(BrokenPipeError):
+            start = {"flags": list(flags), "stdin": shared[0] if shared else None}
+            self._lifeline.write(json.dumps(start).encode() + b"\n")
+            self._lifeline.flush()
+
+    def target(self) -> str:
+        """Waits until it is ready."""
+        for line in self._report:
+            if line.startswith(b'{"ready"'):
+                report = json.loads(line)
+                if report["ready"]:
+                    return str(report["targets"][0])
+                bad_setting = report["kind"] == InvalidRequestError.kind
+                raise (InvalidRequestError if bad_setting else UnavailableError)(report["message"])
+        raise UnavailableError("the server ended before it was ready")
+
+    def close(self) -> None:
+        if not self._report.closed:
+            with contextlib.suppress(BrokenPipeError):
+                self._lifeline.close()
+            with self._report, contextlib.suppress(ChildProcessError):
+                self._wait()
+
+    def _fork(self, stdin: int, stdout: int, become: Callable[[list[str]], NoReturn]) -> Callable[[], object]:
+        if pid := os.fork():
+            return lambda: os.waitpid(pid, 0)
+        try:
+            os.setsid()
+            self._lifeline.close()
+            self._report.close()
+            os.dup2(stdin, 0)
+            os.dup2(stdout, 1)
+            become(WORDS)
+        except Exception as error:
+            sys.excepthook(type(error), error, error.__traceback__)
+        finally:
+            os._exit(1)

@@ -1,0 +1,44 @@
+"""Environments that the user keeps, and that are never changed for them."""
+
+import os
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+from executioner.errors import InvalidRequestError, UnavailableError
+
+
+def python_of(name: str) -> str:
+    """`name` is a Python, the folder of a venv or a conda environment, or a command on the PATH."""
+    found = shutil.which(os.path.join(name, "bin", "python") if os.path.isdir(name) else name)
+    if not found:
+        raise InvalidRequestError(f"{name} is neither a Python nor the folder of an environment")
+    return os.path.abspath(found)
+
+
+def check_has_server(python: str) -> None:
+    probe = (
+        "import importlib.util as u, sys; sys.exit(sys.version_info < (3, 11) or 2 * (not u.find_spec('executioner')))"
+    )
+    done = subprocess.run([python, "-E", "-c", f"import sys; del sys.path[0]; {probe}"], stdin=subprocess.DEVNULL)
+    if done.returncode == 2:
+        from executioner.launch import managed
+
+        raise UnavailableError(remedy(python, managed.default_cache()))
+    if done.returncode:
+        raise UnavailableError(f"{python} is not a working Python 3.11 or newer")
+
+
+def remedy(python: str, cache: Path) -> str:
+    from executioner.launch import wheel
+
+    server = str(wheel.build(cache))
+    has_pip = subprocess.run([python, "-I", "-c", "import pip"], capture_output=True).returncode == 0
+    if has_pip:
+        command = shlex.join([python, "-m", "pip", "install", server])
+    elif shutil.which("uv"):
+        command = shlex.join(["uv", "pip", "install", "--python", python, server])
+    else:
+        command = f"{shlex.join([python, '-m', 'ensurepip'])} && {shlex.join([python, '-m', 'pip', 'install', server])}"
+    return f"{python} lacks the server, jvm-executioner, or a package that it needs. Install it with:\n  {command}"

@@ -1,0 +1,79 @@
+"""The server's event loop, from listening to draining."""
+
+import asyncio
+import contextlib
+import json
+import os
+import selectors
+import signal
+
+from executioner.server import access, logs, metrics
+from executioner.server.listening import Listening
+from executioner.settings import Settings
+from executioner.supervisor.ledger import log
+from executioner.supervisor.origin import Origin
+from executioner.supervisor.supervisor import Supervisor
+from executioner.system import USES_LINUX
+
+
+def run(settings: Settings, entry: access.Access, origin: Origin, embedded: bool) -> None:
+    logs.start(settings.log_level)
+    selector = selectors.DefaultSelector() if USES_LINUX else selectors.PollSelector()
+    with asyncio.Runner(loop_factory=lambda: asyncio.SelectorEventLoop(selector)) as runner:
+        runner.run(_serve(settings, entry, origin, embedded))
+
+
+async def _serve(settings: Settings, entry: access.Access, origin: Origin, embedded: bool) -> None:
+    stop, stop_now = _stop_signals(embedded)
+    supervisor = Supervisor(settings, origin)
+    async with contextlib.AsyncExitStack() as stack:
+        stack.push_async_callback(supervisor.close)
+        listening = Listening(supervisor, entry, stack)
+        announcement = {"ready": True, "targets": [str(each) for each in listening.targets], "pid": os.getpid()}
+        if settings.metrics:
+            exporter = await metrics.start(settings.metrics, supervisor)
+            stack.callback(exporter.close)
+            announcement["metrics_port"] = exporter.sockets[0].getsockname()[1]
+        ready = asyncio.ensure_future(supervisor.spares.wait_until_ready())
+        await asyncio.wait([ready, stop], return_when=asyncio.FIRST_COMPLETED)
+        if not ready.done():
+            ready.cancel()
+            return
+        ready.result()
+        await listening.server.start()
+        log.info(
+            "the server is ready", extra={"fields": {"targets": announcement["targets"], "sandbox": settings.sandbox}}
+        )
+        print(json.dumps(announcement), flush=True)
+        await stop
+        log.info("the server is stopping")
+        draining = asyncio.ensure_future(supervisor.drain())
+        await asyncio.wait([draining, stop_now], timeout=settings.drain, return_when=asyncio.FIRST_COMPLETED)
+        draining.cancel()
+        await supervisor.close()  # First, so that calls in flight are told why they end.
+        listening.service.stop()
+        await listening.server.stop(grace=1)
+
+
+def _stop_signals(embedded: bool) -> tuple[asyncio.Future[None], asyncio.Future[None]]:
+    """When to stop, and when not to wait for running calls any longer. Only a first SIGTERM lets them end."""
+    loop = asyncio.get_running_loop()
+    stop, stop_now = loop.create_future(), loop.create_future()
+
+    def request_stop(may_drain: bool) -> None:
+        for each in (stop,) if may_drain and not stop.done() else (stop, stop_now):
+            if not each.done():
+                each.set_result(None)
+
+    def watch_stdin() -> None:
+        if not os.read(0, 4096):
+            loop.remove_reader(0)
+            request_stop(False)
+
+    signal.pthread_sigmask(signal.SIG_SETMASK, ())
+    for number in (signal.SIGTERM, signal.SIGINT):
+        loop.add_signal_handler(number, request_stop, number == signal.SIGTERM)
+    if embedded:
+        # The kernel closes the owner's end however the owner dies. PR_SET_PDEATHSIG would fire with a mere thread.
+        loop.add_reader(0, watch_stdin)
+    return stop, stop_now

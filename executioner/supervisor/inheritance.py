@@ -1,0 +1,83 @@
+"""What a worker inherits, so that it is the same under a shell, a JVM, a notebook or no environment at all."""
+
+import contextlib
+import fnmatch
+import os
+import pwd
+import re
+import sys
+from collections.abc import Mapping
+
+from executioner import system, targets
+from executioner.settings import Settings
+
+# These describe the launcher: its Python, its locale, its terminal, its notebook, its shell, or this server.
+_LAUNCHERS_OWN = re.compile(
+    r"PYTHON(HOME|PATH|STARTUP|EXECUTABLE|PLATLIBDIR|INSPECT|SAFEPATH|UNBUFFERED|IOENCODING|UTF8|COERCECLOCALE)"
+    r"|__PYVENV_LAUNCHER__|VIRTUAL_ENV(_PROMPT)?"
+    r"|LANG|LANGUAGE|LC_.*"
+    r"|TERM|COLORTERM|CLICOLOR(_FORCE)?|FORCE_COLOR|(GIT_)?PAGER|COLUMNS|LINES"
+    r"|JPY_.*|PYDEVD_.*"
+    r"|_|SHLVL|PWD|OLDPWD"
+    r"|EXECUTIONER_.*"
+)
+_LIBRARY_PATHS = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "DYLD_FALLBACK_LIBRARY_PATH", "LD_PRELOAD")
+_JVM_FILES = [f"lib{name}.{suffix}" for name in ("jvm", "java", "jli") for suffix in ("so", "dylib")]
+
+
+def environment(settings: Settings, launcher: Mapping[str, str]) -> dict[str, str]:
+    kept = {
+        name: value
+        for name, value in launcher.items()
+        if not _LAUNCHERS_OWN.fullmatch(name)
+        and not (name == "MPLBACKEND" and "inline" in value)
+        and not any(fnmatch.fnmatchcase(name, pattern) for pattern in settings.withhold)
+    }
+    for name in kept.keys() & _LIBRARY_PATHS:
+        if own := [each for each in kept.pop(name).split(os.pathsep) if not _is_from_a_jvm(each)]:
+            kept[name] = os.pathsep.join(own)
+    kept |= {"LANG": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8", "PYTHONUTF8": "1"}
+    kept["PATH"] = _path(kept.get("PATH") or "/usr/local/bin:/usr/bin:/bin")
+    with contextlib.suppress(KeyError):
+        kept["HOME"] = kept.get("HOME") or pwd.getpwuid(os.getuid()).pw_dir
+    if sys.platform == "linux" and not system.USES_LINUX:
+        kept[system.PORTABLE_VARIABLE] = "1"
+    for name, equals, value in (each.partition("=") for each in settings.environment):
+        if (equals or name in launcher) and name != targets.TOKEN_VARIABLE:
+            kept[name] = value if equals else launcher[name]
+    return kept
+
+
+def import_path(settings: Settings, launcher: Mapping[str, str]) -> list[str]:
+    """A worker's `sys.path`, as far as the server can tell."""
+    dropped = [] if sys.flags.ignore_environment else _python_path(launcher)
+    ours = map(os.path.abspath, sys.path[0 if sys.flags.safe_path else 1 :])  # Without the folder of our own script.
+    added = [*settings.import_path, *_python_path(environment(settings, launcher))]
+    return added + [each for each in ours if each not in dropped or each.startswith(sys.prefix)]
+
+
+def withhold_descriptors() -> None:
+    """Those that the launcher left open in this process."""
+    with contextlib.suppress(OSError):
+        for descriptor in map(int, os.listdir("/dev/fd")):
+            with contextlib.suppress(OSError):
+                os.set_inheritable(descriptor, descriptor <= 2)
+
+
+def _python_path(variables: Mapping[str, str]) -> list[str]:
+    text = variables.get("PYTHONPATH")
+    return list(map(os.path.abspath, text.split(os.pathsep))) if text else []
+
+
+def _is_from_a_jvm(entry: str) -> bool:
+    """`java` puts its `lib/server`, its `lib` and its `../lib` ahead of the user's library path."""
+    folder = entry.removesuffix("/../lib") + "/lib" if entry.endswith("/../lib") else entry
+    return entry.endswith("libjsig.so") or any(os.path.exists(os.path.join(folder, name)) for name in _JVM_FILES)
+
+
+def _path(given: str) -> str:
+    """As if this Python's environment were activated."""
+    if sys.prefix == sys.base_prefix and not os.path.isdir(os.path.join(sys.prefix, "conda-meta")):
+        return given
+    own = os.path.join(sys.prefix, "bin")
+    return os.pathsep.join([own, *(each for each in given.split(os.pathsep) if each != own)])

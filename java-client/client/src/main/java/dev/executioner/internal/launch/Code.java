@@ -1,0 +1,146 @@
+package dev.executioner.internal.launch;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.executioner.internal.Errors;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.JarURLConnection;
+import java.net.URISyntaxException;
+import java.net.URL;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.jar.JarEntry;
+import java.util.jar.JarFile;
+import java.util.stream.Stream;
+
+/** A folder of the project's Python code, read whole: without hidden files and compiled ones. */
+final class Code {
+  private static final int MAX_BYTES = 64 << 20;
+
+  final Map<String, byte[]> files = new TreeMap<>();
+  private int size;
+
+  private Code() {}
+
+  /** {@code folder} is on the disk if {@code anchor} is null, and else among its resources. */
+  static Code read(Class<?> anchor, String folder) {
+    Code code = new Code();
+    try {
+      if (anchor == null) {
+        code.addFolder(Path.of(folder), "");
+      } else {
+        code.addResources(anchor, folder);
+      }
+    } catch (IOException | URISyntaxException e) {
+      throw Errors.invalid("cannot read the code in " + folder + ": " + e);
+    }
+    return code;
+  }
+
+  /** A folder with these files, which other JVMs may be making at the same time. */
+  Path unpack(Cache cache) {
+    ByteArrayOutputStream listing = new ByteArrayOutputStream();
+    files.forEach(
+        (name, content) ->
+            listing.writeBytes((name + "\0" + Cache.nameFor(content)).getBytes(UTF_8)));
+    Path folder = cache.root().resolve("code").resolve(Cache.nameFor(listing.toByteArray()));
+    try {
+      if (!Files.exists(folder)) {
+        writeTo(Files.createTempDirectory(cache.folder("code"), "."), folder);
+      }
+    } catch (IOException e) {
+      if (!Files.exists(folder)) {
+        throw Errors.unavailable(
+            "cannot unpack code to " + folder + " (EXECUTIONER_CACHE names another folder): " + e,
+            e);
+      }
+    }
+    return folder;
+  }
+
+  private void writeTo(Path partial, Path folder) throws IOException {
+    try {
+      for (var file : files.entrySet()) {
+        Files.createDirectories(partial.resolve(file.getKey()).getParent());
+        Files.write(partial.resolve(file.getKey()), file.getValue());
+      }
+      Files.move(partial, folder, StandardCopyOption.ATOMIC_MOVE);
+    } catch (IOException e) {
+      try (Stream<Path> written = Files.walk(partial)) {
+        written.sorted(Comparator.reverseOrder()).forEach(each -> each.toFile().delete());
+      }
+      throw e;
+    }
+  }
+
+  private void addResources(Class<?> anchor, String name) throws IOException, URISyntaxException {
+    URL url = anchor.getResource(name);
+    String own = "/" + anchor.getName().replace('.', '/');
+    if (url != null && url.getProtocol().equals("file")) {
+      addFolder(Path.of(url.toURI()), "");
+    } else {
+      // A jar need not list its folders.
+      URL near = url != null ? url : anchor.getResource(own + ".class");
+      if (near != null && near.openConnection() instanceof JarURLConnection connection) {
+        String absolute =
+            name.startsWith("/") ? name : own.substring(0, own.lastIndexOf('/') + 1) + name;
+        String entry = url != null ? connection.getEntryName() : absolute.substring(1);
+        connection.setUseCaches(false);
+        try (JarFile jar = connection.getJarFile()) {
+          addEntries(jar, entry.endsWith("/") ? entry : entry + "/");
+        }
+      }
+    }
+    if (files.isEmpty()) {
+      throw new IOException(
+          "there are no such resources; a name without a leading / is looked up in the package of "
+              + anchor.getName());
+    }
+  }
+
+  private void addEntries(JarFile jar, String prefix) throws IOException {
+    for (JarEntry entry : Collections.list(jar.entries())) {
+      String name =
+          entry.getName().startsWith(prefix) ? entry.getName().substring(prefix.length()) : "";
+      if (!entry.isDirectory() && Stream.of(name.split("/", -1)).allMatch(Code::isWanted)) {
+        add(name, jar.getInputStream(entry));
+      }
+    }
+  }
+
+  private void addFolder(Path folder, String prefix) throws IOException {
+    try (var children =
+        Files.newDirectoryStream(folder, each -> isWanted(each.getFileName().toString()))) {
+      for (Path child : children) {
+        if (Files.isDirectory(child)) {
+          addFolder(child, prefix + child.getFileName() + "/");
+        } else if (Files.isRegularFile(child)) {
+          add(prefix + child.getFileName(), Files.newInputStream(child));
+        }
+      }
+    }
+  }
+
+  private static boolean isWanted(String name) {
+    return !name.isEmpty() && !name.startsWith(".") && !name.equals("__pycache__");
+  }
+
+  private void add(String name, InputStream content) throws IOException {
+    try (content) {
+      byte[] bytes = content.readNBytes(MAX_BYTES - size + 1);
+      size += bytes.length;
+      if (size > MAX_BYTES) {
+        throw new IOException(
+            "it has more than " + (MAX_BYTES >> 20) + " MiB; name a narrower folder");
+      }
+      files.put(name, bytes);
+    }
+  }
+}

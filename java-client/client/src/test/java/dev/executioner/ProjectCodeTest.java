@@ -1,0 +1,133 @@
+package dev.executioner;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.executioner.error.InvalidRequestException;
+import dev.executioner.error.UnavailableException;
+import dev.executioner.support.Await;
+import dev.executioner.support.Server;
+import java.io.IOException;
+import java.net.URL;
+import java.net.URLClassLoader;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.zip.ZipEntry;
+import java.util.zip.ZipOutputStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** One program with its code and its requirements, on its own server and on a sidecar. */
+class ProjectCodeTest {
+  private static final String WORDS =
+      "import importlib.resources as r, near, packed\n"
+          + "near.word, (r.files(packed) / 'word.txt').read_text()";
+
+  @TempDir Path folder;
+
+  public static final class Anchor {}
+
+  /** The class, from a jar that also has Python code and does not list its folders. */
+  private Class<?> anchorInAJar() throws Exception {
+    Path jar = folder.resolve("app.jar");
+    String own = Anchor.class.getName().replace('.', '/') + ".class";
+    byte[] compiled = Anchor.class.getResourceAsStream("/" + own).readAllBytes();
+    try (ZipOutputStream out = new ZipOutputStream(Files.newOutputStream(jar))) {
+      for (var entry :
+          Map.of(
+                  own,
+                  compiled,
+                  "python/packed/__init__.py",
+                  new byte[0],
+                  "python/packed/word.txt",
+                  new byte[] {'b'})
+              .entrySet()) {
+        out.putNextEntry(new ZipEntry(entry.getKey()));
+        out.write(entry.getValue());
+      }
+    }
+    return new URLClassLoader(new URL[] {jar.toUri().toURL()}, null)
+        .loadClass(Anchor.class.getName());
+  }
+
+  private Executioner.Builder program() throws Exception {
+    Path code = Files.createDirectory(folder.resolve("my code"));
+    Files.writeString(code.resolve("near.py"), "word = 'a'");
+    return Executioner.builder()
+        .cache(folder.resolve("cache"))
+        .requirements("numpy>=1.26")
+        .importPath(code)
+        .importPath(anchorInAJar(), "/python");
+  }
+
+  @Test
+  void itsOwnServerImportsAndPreloadsTheCode() throws Exception {
+    try (Executioner py = program().preload("packed").start()) {
+      assertThat(py.eval(WORDS).as(String[].class)).containsExactly("a", "b");
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"--workers=1", "--sandbox"})
+  void aSidecarIsSentTheCodeAlsoAfterItsRestart(String flag) throws Exception {
+    try (Server server = new Server(flag);
+        Executioner py = program().connect(server.target());
+        Pool pool = py.openPool(Snippet.of("import near"), 1)) {
+      assertThat(py.eval(WORDS).as(String[].class)).containsExactly("a", "b");
+      server.kill();
+      Await.until("the pool has noticed", () -> pool.ready() == 0);
+      server.start();
+      assertThat(pool.function("near.word.upper").call().asString()).isEqualTo("A");
+    }
+  }
+
+  @Test
+  void anEnvironmentThatIsNotOursIsCheckedAndNotChanged() throws IOException {
+    Files.writeString(folder.resolve("base.txt"), "numpy==1.0 \\\n  --hash=sha256:00\n");
+    Files.writeString(folder.resolve("pins.txt"), "unneeded==1\n");
+    Path file =
+        Files.writeString(
+            folder.resolve("all.txt"),
+            "\ufeff# Ours\r\n--no-index\r\n-r base.txt\r\n-c pins.txt\r\nabsent  # why\r\n");
+    Executioner.Builder builder =
+        Executioner.builder().python(Server.PYTHON).requirementsFile(file);
+    try (Server server = new Server()) {
+      for (Runnable opening :
+          new Runnable[] {builder::start, () -> builder.connect(server.target())}) {
+        assertThatThrownBy(opening::run)
+            .isInstanceOf(InvalidRequestException.class)
+            .hasMessageContainingAll("numpy==1.0 (it has ", "absent (not installed)")
+            .hasMessageNotContaining("unneeded");
+      }
+    }
+  }
+
+  @Test
+  void codeThatIsNotThereIsNamed() {
+    assertThatThrownBy(Executioner.builder().importPath(folder.resolve("gone"))::start)
+        .isInstanceOf(InvalidRequestException.class)
+        .hasMessageContaining("gone does not exist");
+    assertThatThrownBy(Executioner.builder().importPath(getClass(), "gone")::start)
+        .isInstanceOf(InvalidRequestException.class)
+        .hasMessageContaining("no such resources");
+  }
+
+  @Test
+  void whereNoServerCanRunOneIsConnectedTo() throws IOException {
+    String system = System.getProperty("os.name");
+    try (Server server = new Server()) {
+      System.setProperty("os.name", "Windows 11");
+      assertThatThrownBy(Executioner::start)
+          .isInstanceOf(UnavailableException.class)
+          .hasMessageContaining("sidecar");
+      try (Executioner py = Executioner.builder().sharedMemory(false).connect(server.target())) {
+        assertThat(py.eval("6 * 7").asLong()).isEqualTo(42);
+      }
+    } finally {
+      System.setProperty("os.name", system);
+    }
+  }
+}

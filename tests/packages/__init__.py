@@ -1,0 +1,1 @@
+"""What is installed, used from outside the checkout."""

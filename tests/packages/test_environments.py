@@ -1,0 +1,114 @@
+"""With the jar and a python3, `start()` makes its own environment."""
+
+import functools
+import http.server
+import shutil
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+
+from tests.packages.support import check, main_job, tool
+from tests.support.processes import descendants, wait_until_gone
+from tests.support.server import EXECUTIONER
+
+pytestmark = pytest.mark.timeout(600)
+
+
+@pytest.fixture
+def with_uv(variables, tmp_path):
+    (tmp_path / "bin/uv").symlink_to(tool("uv"))
+    return variables
+
+
+@pytest.fixture
+def index(wheels, tmp_path):
+    """The address of an index with those wheels, and the paths that it is asked for."""
+    for wheel in wheels.iterdir():
+        (folder := tmp_path / "index" / wheel.name.partition("-")[0].replace("_", "-")).mkdir(parents=True)
+        shutil.copy(wheel, folder)
+    asked = []
+
+    class Handler(http.server.SimpleHTTPRequestHandler):
+        def log_message(self, *_):
+            asked.append(self.path)
+
+    with http.server.ThreadingHTTPServer(
+        ("127.0.0.1", 0), functools.partial(Handler, directory=tmp_path / "index")
+    ) as server:
+        threading.Thread(target=server.serve_forever).start()
+        yield f"http://127.0.0.1:{server.server_port}", asked
+        server.shutdown()
+
+
+def test_jvms_that_start_together_after_one_was_killed_make_one_environment(program, variables):
+    with program.start(variables, "six") as killed:
+        assert any("Installing collected packages" in line for line in killed.stdout)
+        installers = descendants(killed.pid)
+        killed.kill()
+    assert len(installers) >= 2
+    wait_until_gone(installers)
+
+    printed = [each.communicate()[0] for each in [program.start(variables, "six") for _ in range(3)]]
+    (prefix,) = set(map(main_job, printed))
+    assert sum("Making a Python environment" in each for each in printed) == 1
+    assert list(prefix.glob("lib/*/site-packages/six.py"))
+
+    warm = program.run(variables, "six")
+    assert (main_job(warm), "installer:" in warm) == (prefix, False)
+    assert main_job(program.run(variables | {"PYTHONHOME": "/nowhere"}, "six")) == prefix
+
+
+def test_uv_is_used_with_pips_index_and_a_removed_environment_is_made_again(program, with_uv, index, tmp_path):
+    address, asked = index
+    (tmp_path / "pip.conf").write_text(f"[global]\nindex-url = {address}\n")
+    variables = {
+        name: value for name, value in with_uv.items() if not name.startswith(("PIP_", "UV_", "EXECUTIONER_W"))
+    }
+    variables |= {"PIP_CONFIG_FILE": str(tmp_path / "pip.conf"), "UV_CACHE_DIR": str(tmp_path / "uv")}
+    prefix = main_job(program.run(variables, "six"))
+    assert "uv = " in (prefix / "pyvenv.cfg").read_text()
+    assert "/six/" in asked
+    shutil.rmtree(prefix)
+    assert main_job(program.run(variables, "six")) == prefix
+
+
+def test_a_failure_shows_the_installers_words_and_leaves_no_environment(program, with_uv):
+    printed = program.run(with_uv, "numpy<1")
+    assert "UnavailableException: the Python environment could not be made" in printed
+    assert "No solution found" in printed.partition("The installer said:")[2]
+    assert not [each for each in Path(with_uv["EXECUTIONER_CACHE"], "environments").iterdir() if each.is_dir()]
+    assert "is not a requirement" in program.run(with_uv, "--target=elsewhere")
+
+
+def test_a_python_that_is_missing_or_too_old_is_named(program, variables, tmp_path):
+    variables["PATH"] = str(tmp_path / "bin")
+    (tmp_path / "bin/python3").unlink()
+    assert "there is no python3 on the PATH" in program.run(variables)
+    pretend = "import sys; sys.version_info = (3, 9); a = sys.argv; exec(a[a.index('-c') + 1])"
+    (tmp_path / "bin/python3").write_text(f'#!/bin/sh\nexec "{sys.executable}" -c "{pretend}" "$@"\n')
+    (tmp_path / "bin/python3").chmod(0o755)
+    assert "bin/python3 is older" in program.run(variables)
+
+
+def test_an_environment_without_the_server_gets_the_command_that_mends_it(program, with_uv, wheels, tmp_path):
+    check(sys.executable, "-m", "venv", "--without-pip", own := tmp_path / "my env")
+    variables = with_uv | {"EXECUTIONER_PYTHON": str(own), "UV_FIND_LINKS": wheels.as_uri(), "UV_OFFLINE": "1"}
+    refusal = program.run(variables)
+    command = refusal.partition("Install it with:\n")[2].splitlines()[0]
+    run = [EXECUTIONER, "run", "-c", "import sys; print(sys.prefix)"]
+    assert "Install it with" in subprocess.run(run, env=variables, capture_output=True, text=True).stderr
+    check("sh", "-c", command, env=variables)
+    assert main_job(program.run(variables)) == own
+    assert check(*run, env=variables) == f"{own}\n"
+
+
+def test_the_command_makes_a_cached_environment_for_its_packages(with_uv):
+    run = [EXECUTIONER, "run", "--with", "six", "-c", "import six, sys; print(sys.prefix, input())"]
+    first = subprocess.run(run, env=with_uv, input="a", capture_output=True, text=True)
+    assert first.stdout.startswith(with_uv["EXECUTIONER_CACHE"])
+    assert "Making a Python environment" in first.stderr
+    second = subprocess.run(run, env=with_uv, input="a", capture_output=True, text=True)
+    assert (second.stdout, second.stderr) == (first.stdout, "")
