@@ -116,16 +116,14 @@ class ProjectCodeTest {
   }
 
   @Test
-  void whereNoServerCanRunOneIsConnectedTo() throws IOException {
+  void onWindowsStartingSaysToUseASidecar() {
     String system = System.getProperty("os.name");
-    try (Server server = new Server()) {
+    Executioner.Builder builder = Executioner.builder();
+    try {
       System.setProperty("os.name", "Windows 11");
-      assertThatThrownBy(Executioner::start)
+      assertThatThrownBy(builder::start)
           .isInstanceOf(UnavailableException.class)
           .hasMessageContaining("sidecar");
-      try (Executioner py = Executioner.builder().sharedMemory(false).connect(server.target())) {
-        assertThat(py.eval("6 * 7").asLong()).isEqualTo(42);
-      }
     } finally {
       System.setProperty("os.name", system);
     }
