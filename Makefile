@@ -28,10 +28,10 @@ demo: build $(VENV)/installed-test
 test: test-java test-python
 
 test-java: $(VENV)/installed-test
-	$(MVN) test
+	$(MVN) test -Dforks=2
 
 test-python: build $(VENV)/installed-test
-	$(BIN)/pytest -m "not adapters" --ignore tests/faults --ignore tests/sidecar --ignore tests/packages
+	$(BIN)/pytest -n2 -m "not adapters" --ignore tests/faults --ignore tests/sidecar --ignore tests/packages
 
 # Also needs a C compiler.
 test-faults: build $(VENV)/installed-test
@@ -53,7 +53,7 @@ test-adapters: build $(VENV)/installed-test
 
 # Also needs git, uv, gradle, python3.11, python3.13, and JDKs 17 and 25.
 test-packages: install $(VENV)/installed-test
-	$(BIN)/pytest tests/packages
+	$(BIN)/pytest -n2 tests/packages
 
 # The least numbers of calls, kills and seconds.
 SOAK ?= 1000000 1000 0
@@ -64,8 +64,8 @@ fuzz: export FUZZ_ROUNDS ?= 500000
 fuzz: export FUZZ_SEED ?= $(shell date +%j)
 fuzz: $(VENV)/installed-test
 	@echo "FUZZ_SEED=$$FUZZ_SEED"
-	$(MVN) test '-Dtest=FuzzTest,NpyTest#aMutated*' -Dsurefire.failIfNoSpecifiedTests=false
-	$(MVN) -P adapters -pl arrow -am package '-Dtest=ArrowTest#aMutated*' -Dsurefire.failIfNoSpecifiedTests=false
+	$(MVN) test '-Dtest=FuzzTest,NpyTest#aMutated*' -Dtest.timeout=1h -Dsurefire.failIfNoSpecifiedTests=false
+	$(MVN) -P adapters -pl arrow -am package '-Dtest=ArrowTest#aMutated*' -Dtest.timeout=1h -Dsurefire.failIfNoSpecifiedTests=false
 	$(BIN)/pytest --timeout 3600 tests/unit/test_fuzz.py
 
 # These download a model and PyTorch.

@@ -26,6 +26,8 @@
     <project.build.outputTimestamp>2026-01-01T00:00:00Z</project.build.outputTimestamp>
     <maven.compiler.release>17</maven.compiler.release>
     <excludedGroups>faults</excludedGroups>
+    <forks>1</forks>
+    <test.timeout>120s</test.timeout>
     <nd4j.version>1.0.0-M2.1</nd4j.version>
     <native.platform>linux-x86_64</native.platform>
   </properties>
@@ -117,9 +119,10 @@
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.5.4</version>
         <configuration>
+          <forkCount>${forks}</forkCount>
           <systemPropertyVariables>
             <testData>${project.basedir}/../../tests/data</testData>
-            <junit.jupiter.execution.timeout.default>120s</junit.jupiter.execution.timeout.default>
+            <junit.jupiter.execution.timeout.default>${test.timeout}</junit.jupiter.execution.timeout.default>
           </systemPropertyVariables>
         </configuration>
       </plugin>

@@ -133,7 +133,6 @@
                   <excludes>
                     <exclude>**/*.proto</exclude>
                     <exclude>**/module-info.class</exclude>
-                    <exclude>META-INF/MANIFEST.MF</exclude>
                     <exclude>META-INF/maven/**</exclude>
                     <exclude>META-INF/native/*tcnative*</exclude>
                     <exclude>META-INF/native-image/**</exclude>
@@ -163,6 +162,7 @@
                 </relocation>
               </relocations>
               <transformers>
+                <transformer implementation="org.apache.maven.plugins.shade.resource.ManifestResourceTransformer"/>
                 <transformer implementation="org.apache.maven.plugins.shade.resource.ServicesResourceTransformer"/>
               </transformers>
             </configuration>

@@ -87,7 +87,7 @@ def test_a_python_that_is_missing_or_too_old_is_named(program, variables, tmp_pa
     variables["PATH"] = str(tmp_path / "bin")
     (tmp_path / "bin/python3").unlink()
     assert "there is no python3 on the PATH" in program.run(variables)
-    pretend = "import sys; sys.version_info = (3, 9); a = sys.argv; exec(a[a.index('-c') + 1])"
+    pretend = "import sys; sys.version_info = (3, 9); a = sys.argv; exec(a[a.index('-c', 1) + 1])"
     (tmp_path / "bin/python3").write_text(f'#!/bin/sh\nexec "{sys.executable}" -c "{pretend}" "$@"\n')
     (tmp_path / "bin/python3").chmod(0o755)
     assert "bin/python3 is older" in program.run(variables)
