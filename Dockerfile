@@ -7,7 +7,7 @@ ARG REQUIREMENTS=deploy/requirements.txt
 RUN python3 -m venv /opt/executioner
 COPY ${REQUIREMENTS} /source/requirements.txt
 RUN /opt/executioner/bin/pip install --no-cache-dir --requirement /source/requirements.txt
-COPY pyproject.toml README.md /source/
+COPY pyproject.toml README.md LICENSE /source/
 COPY executioner /source/executioner
 RUN /opt/executioner/bin/pip install --no-cache-dir --requirement /source/requirements.txt /source
 

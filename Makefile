@@ -8,13 +8,16 @@ JAVA := $(if $(JAVA_HOME),"$(JAVA_HOME)/bin/java",java)
 JDK_JAR := $(if $(JAVA_HOME),"$(JAVA_HOME)/bin/jar",jar)
 MVN := mvn -B -Dstyle.color=never -f java-client/pom.xml
 FORMATTER := build/tools/google-java-format-1.28.0-all-deps.jar
+JAPICMP := build/tools/japicmp
+ADAPTERS_BUILD := $(MVN) -P adapters package dependency:build-classpath -Dmdep.outputFile=target/classpath
 JAVA_FILES = $(shell find java-client deploy examples benchmarks tests -name '*.java' -not -path '*/target/*')
 JAR_SOURCES := $(shell find proto java-client/pom.xml java-client/arrays java-client/client -type f \( -name '*.proto' -o -name pom.xml -o -path '*/src/main/*' \)) \
   pyproject.toml $(shell find executioner -name '*.py')
 
 export EXECUTIONER_PYTHON := $(CURDIR)/$(BIN)/python
 
-.PHONY: build install demo test-packages test test-java test-python test-faults test-sidecar test-adapters soak fuzz test-examples bench lint format protos clean prerequisites
+.PHONY: build install demo test test-java test-python test-faults test-sidecar test-adapters test-api api test-packages \
+  soak fuzz test-examples bench lint format generate clean prerequisites
 
 build: $(VENV)/installed $(JAR)
 
@@ -31,7 +34,7 @@ test-java: $(VENV)/installed-test
 	$(MVN) test -Dforks=2
 
 test-python: build $(VENV)/installed-test
-	$(BIN)/pytest -n2 -m "not adapters" --ignore tests/faults --ignore tests/sidecar --ignore tests/packages
+	$(BIN)/pytest -n2 -m "not adapters" --ignore tests/api --ignore tests/faults --ignore tests/sidecar --ignore tests/packages
 
 # Also needs a C compiler.
 test-faults: build $(VENV)/installed-test
@@ -46,12 +49,21 @@ test-sidecar: build $(VENV)/installed-test $(VENV)/installed-sidecar
 
 # Downloads ND4J, Arrow and two versions of Spark. The classes that were compiled for Spark 4 also run on 3.5.
 test-adapters: build $(VENV)/installed-test
-	$(MVN) -P adapters package dependency:build-classpath -Dmdep.outputFile=target/classpath -Dgroups=adapters
+	$(ADAPTERS_BUILD) -Dgroups=adapters
 	$(BIN)/pytest -m adapters tests/docs
 	$(MVN) -P adapters package -Dtest=SparkTest -Dsurefire.failIfNoSpecifiedTests=false -pl spark -am \
 	  -Dmaven.main.skip -Dspark.version=3.5.10 -Dspark.scala=2.12
 
-# Also needs git, uv, gradle, python3.11, python3.13, and JDKs 17 and 25.
+# Fails on a break of anything public. Also needs buf, and downloads the adapters' libraries.
+test-api: build $(VENV)/installed-test $(JAPICMP)
+	$(ADAPTERS_BUILD) -q -DskipTests
+	$(BIN)/pytest $(if $(UPDATE_API),,-n2) tests/api
+
+# The same, and adds what is new to the dumps in api/.
+api:
+	UPDATE_API=1 $(MAKE) test-api
+
+# Also needs git, uv, gradle, fish, zsh, python3.11, python3.13, and JDKs 17 and 25.
 test-packages: install $(VENV)/installed-test
 	$(BIN)/pytest -n2 tests/packages
 
@@ -87,6 +99,7 @@ lint: $(VENV)/installed-lint $(FORMATTER)
 	buf format --diff --exit-code proto
 	rm -rf build/protos && mkdir -p build/protos && scripts/generate-python-protos "$(CURDIR)/build/protos"
 	diff -r -x __init__.py -x __pycache__ build/protos/executioner/v1 executioner/v1
+	$(BIN)/python scripts/settings_page.py | diff docs/settings.md -
 	@$(JAVA) -jar $(FORMATTER) --dry-run --set-exit-if-changed $(JAVA_FILES)
 	$(MVN) -q -P lint,adapters test-compile
 
@@ -95,8 +108,9 @@ format: $(VENV)/installed-lint $(FORMATTER)
 	$(BIN)/ruff format --quiet .
 	@$(JAVA) -jar $(FORMATTER) --replace $(JAVA_FILES)
 
-protos:
+generate: $(VENV)/installed
 	scripts/generate-python-protos
+	$(BIN)/python scripts/settings_page.py > build/settings.md && mv build/settings.md docs/settings.md
 
 clean:
 	rm -rf $(VENV) build java-client/target java-client/*/target
@@ -123,3 +137,7 @@ $(JAR): $(JAR_SOURCES) | prerequisites
 $(FORMATTER): | prerequisites
 	mvn -B -q dependency:copy -Dartifact=com.google.googlejavaformat:google-java-format:1.28.0:jar:all-deps \
 	  -DoutputDirectory=build/tools
+
+$(JAPICMP): tests/api/pom.xml | prerequisites
+	rm -rf $@
+	mvn -B -q -f $< org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies "-DoutputDirectory=$(CURDIR)/$@"

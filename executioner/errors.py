@@ -2,6 +2,21 @@
 
 from typing import ClassVar, Literal
 
+__all__ = [
+    "CancelledError",
+    "ConversionError",
+    "DeadlineExceededError",
+    "ExecutionerError",
+    "InvalidRequestError",
+    "LimitExceededError",
+    "OverloadedError",
+    "PythonError",
+    "SessionLostError",
+    "UnauthenticatedError",
+    "UnavailableError",
+    "WorkerDiedError",
+]
+
 
 class ExecutionerError(Exception):
     """`execution` says whether a retry is safe, and `call_id` finds the call in the server's log."""
@@ -24,13 +39,13 @@ class PythonError(ExecutionerError):
 
 
 class WorkerDiedError(ExecutionerError):
-    """A signal or an exit ended the interpreter. After a crash `traceback` has Python's stack."""
+    """A signal or an exit ended the interpreter. After a crash it has the `python_stack`, and the `line`."""
 
     kind = "worker_died"
     signal: str | None = None
     exit_code: int | None = None
     line: int | None = None
-    traceback: str = ""
+    python_stack: str = ""
 
 
 class SessionLostError(ExecutionerError):
@@ -76,13 +91,16 @@ class CancelledError(ExecutionerError):
 
 
 class LimitExceededError(ExecutionerError):
-    """Something needs more than the limit `name`, of `value`, allows. `setting` raises it."""
+    """Something needs more than `limit`, which is `value`, allows. `setting` raises it."""
 
     kind = "limit_exceeded"
+    limit: str
+    value: int
+    setting: str
 
-    def __init__(self, message: str, name: str, value: int, setting: str) -> None:
+    def __init__(self, message: str, limit: str, value: int, setting: str) -> None:
         super().__init__(message)
-        self.name = name
+        self.limit = limit
         self.value = value
         self.setting = setting
 
@@ -91,21 +109,3 @@ class OverloadedError(LimitExceededError):
     """Too much is waiting. Unlike other limits, this one passes by itself."""
 
     kind = "overloaded"
-
-
-def over_limit(
-    what: str, name: str, value: int, setting: str, kind: type[LimitExceededError] = LimitExceededError
-) -> LimitExceededError:
-    return kind(f"{what}, but the {name} limit is {value}; raise it with {setting}", name, value, setting)
-
-
-def out_of_memory(size: int) -> LimitExceededError:
-    return LimitExceededError(f"no memory for an array of {size} bytes", "memory", size, "")
-
-
-def message_too_large(what: str, limit: int) -> LimitExceededError:
-    return over_limit(f"{what} needs more bytes than one message holds", "message size", limit, "--message-limit")
-
-
-def too_deep(limit: int) -> LimitExceededError:
-    return over_limit(f"the value is nested more than {limit} deep", "nesting", limit, "--depth-limit")

@@ -1,4 +1,4 @@
-"""The server's settings. Each is declared once; its flag, its variable and its help come from that."""
+"""The server's settings. Each is declared once; its flag, variable, help and manual entry come from that."""
 
 import contextlib
 import math
@@ -98,6 +98,16 @@ class Setting:
     @property
     def variable(self) -> str:
         return "EXECUTIONER_" + self.name.upper()
+
+    def text_in(self, environment: Mapping[str, str]) -> str | list[str] | None:
+        """What its variable says. Commas separate repeated values."""
+        if not (text := environment.get(self.variable)):
+            return None
+        return [part.strip() for part in text.split(",") if part.strip()] if self.repeated else text
+
+    @property
+    def is_limit(self) -> bool:
+        return self.name.endswith(("_limit", "_timeout", "_share"))
 
 
 def _about(parse: Callable[[str], Any], metavar: str, help: str, *, repeated: bool = False) -> dict[str, Any]:
@@ -224,13 +234,12 @@ SETTINGS = tuple(Setting(each.name, **each.metadata) for each in fields(Settings
 
 
 def resolve(flags: Mapping[str, Any], environment: Mapping[str, str]) -> Settings:
-    """Settings from the text of flags, else of variables (where commas separate repeated values), else defaults."""
+    """Settings from the text of flags, else of variables, else defaults."""
     values: dict[str, Any] = {}
     for setting in SETTINGS:
         origin, given = setting.flag, flags.get(setting.name)
-        if given is None and (text := environment.get(setting.variable)):
-            origin = setting.variable
-            given = [part.strip() for part in text.split(",") if part.strip()] if setting.repeated else text
+        if given is None:
+            origin, given = setting.variable, setting.text_in(environment)
         if given is None:
             continue
         try:

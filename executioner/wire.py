@@ -74,7 +74,7 @@ def execution(started: bool) -> Failure.Execution:
 def failure_of(error: ExecutionerError, *, started: bool = False) -> Failure:
     failure = Failure(kind=f"KIND_{error.kind.upper()}", message=printable(str(error)), execution=execution(started))
     if isinstance(error, LimitExceededError):
-        failure.limit.CopyFrom(Limit(name=error.name, value=error.value, setting=error.setting))
+        failure.limit.CopyFrom(Limit(name=error.limit, value=error.value, setting=error.setting))
     return failure
 
 
@@ -92,7 +92,7 @@ def error_of(failure: Failure) -> ExecutionerError:
     else:
         error = kind(failure.message)
     if cause := death.WhichOneof("cause"):
-        vars(error).update({cause: getattr(death, cause)}, line=death.line or None, traceback=death.stack)
+        vars(error).update({cause: getattr(death, cause)}, line=death.line or None, python_stack=death.stack)
     if failure.execution != execution(False):
         error.execution = "started" if failure.execution == execution(True) else "unknown"
     error.call_id = failure.call_id

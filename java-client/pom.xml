@@ -86,6 +86,7 @@
         <targetPath>META-INF</targetPath>
         <includes>
           <include>LICENSE</include>
+          <include>NOTICE</include>
         </includes>
       </resource>
     </resources>
@@ -204,6 +205,40 @@
                 </path>
               </annotationProcessorPaths>
             </configuration>
+          </plugin>
+          <!-- Everything public has a doc comment. -->
+          <plugin>
+            <artifactId>maven-checkstyle-plugin</artifactId>
+            <version>3.6.0</version>
+            <dependencies>
+              <dependency>
+                <groupId>com.puppycrawl.tools</groupId>
+                <artifactId>checkstyle</artifactId>
+                <version>12.3.1</version>
+              </dependency>
+            </dependencies>
+            <configuration>
+              <excludes>**/internal/**</excludes>
+              <checkstyleRules>
+                <module name="Checker">
+                  <module name="TreeWalker">
+                    <module name="MissingJavadocType"/>
+                    <module name="MissingJavadocMethod"/>
+                    <module name="JavadocVariable">
+                      <property name="accessModifiers" value="public"/>
+                    </module>
+                  </module>
+                </module>
+              </checkstyleRules>
+            </configuration>
+            <executions>
+              <execution>
+                <phase>validate</phase>
+                <goals>
+                  <goal>check</goal>
+                </goals>
+              </execution>
+            </executions>
           </plugin>
         </plugins>
       </build>

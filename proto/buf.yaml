@@ -2,10 +2,7 @@ version: v2
 lint:
   use:
     - STANDARD
-    - COMMENT_ENUM
-    - COMMENT_MESSAGE
-    - COMMENT_RPC
-    - COMMENT_SERVICE
+    - COMMENTS
 breaking:
   use:
     - FILE

@@ -4,10 +4,12 @@ import json
 import os
 import re
 import signal
+import statistics
 import subprocess
 import sys
 import sysconfig
 import tempfile
+import time
 from pathlib import Path
 
 from driver.plan import TIMER, Case
@@ -28,6 +30,9 @@ def measure(case: Case, results: Results, jvm_options: list[str]) -> None:
     install_log = Path(sys.prefix).parent / f"{case.contender}.failed"
     if install_log.exists():
         raise CaseError(f"did not install: {_reason(install_log.read_text())}")
+    if case.how == "turns":
+        _in_turns(case, results)
+        return
     options = [*HEAP, f"-Dbench.packages={sysconfig.get_path('platlib')}", *jvm_options]
     if case.how == "probe":
         output = _java(case, *options, "dev.executioner.bench.Probe", case.name)
@@ -44,6 +49,39 @@ def measure(case: Case, results: Results, jvm_options: list[str]) -> None:
         results.add(name, figure, float(value) * scale.get(figure, 1))
 
 
+def _in_turns(case: Case, results: Results) -> None:
+    """Two ways to start, whose difference is smaller than the machine's drift."""
+    with tempfile.TemporaryDirectory() as cache:
+        if case.work == "command":
+            command = [str(Path(sys.executable).with_name("executioner")), "run", "-c", "pass"]
+            sides = {
+                "executioner": lambda: _nanos_of(case, command),
+                "process": lambda: _nanos_of(case, [sys.executable, "-c", "import numpy"]),
+            }
+        else:
+            sides = {
+                "managed": lambda: _nanos_to_start(cache, ""),
+                "executioner": lambda: _nanos_to_start(cache, str(*Path(cache).glob("environments/*/bin/python"))),
+            }
+        _, *turns = ({name: side() for name, side in sides.items()} for _ in range(16))
+    for name in sides:
+        results.add(f"{case.work}/{name}", "p50", statistics.median(each[name] for each in turns))
+
+
+def _nanos_of(case: Case, command: list[str]) -> float:
+    start = time.perf_counter_ns()
+    done = subprocess.run(command, env=_environment(case), stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    if done.returncode:
+        raise CaseError(_reason(done.stderr))
+    return time.perf_counter_ns() - start
+
+
+def _nanos_to_start(cache: str, python: str) -> float:
+    case = Case("start", "executioner")
+    output = _java(case, "dev.executioner.bench.Probe", case.name, EXECUTIONER_CACHE=cache, EXECUTIONER_PYTHON=python)
+    return float(output.partition(" p50 ")[2].split()[0])
+
+
 def _jmh(case: Case, options: list[str]) -> tuple[str, dict[str, float]]:
     with tempfile.NamedTemporaryFile() as file:
         output = _java(
@@ -56,11 +94,11 @@ def _jmh(case: Case, options: list[str]) -> tuple[str, dict[str, float]]:
         return output, json.load(file)[0]["primaryMetric"]["scorePercentiles"]
 
 
-def _java(case: Case, *arguments: str) -> str:
+def _java(case: Case, *arguments: str, **variables: str) -> str:
     jars = (HOME / "target/classpath").read_text().split(os.pathsep)
     if case.work == "start":  # Searching the peers' jars would count as our start.
         jars = [jar for jar in jars if jar.endswith("executioner-client.jar")]
-    return _run(case, [JAVA, "-cp", os.pathsep.join([str(HOME / "target/classes"), *jars]), *arguments])
+    return _run(case, [JAVA, "-cp", os.pathsep.join([str(HOME / "target/classes"), *jars]), *arguments], **variables)
 
 
 def _spark_command(case: Case) -> list[str]:
@@ -73,10 +111,12 @@ def _spark_command(case: Case) -> list[str]:
     return [JAVA, "-Xmx4g", *opens, "-cp", os.pathsep.join(jars), "spark/Job.java", case.name]
 
 
-def _run(case: Case, command: list[str]) -> str:
+def _run(case: Case, command: list[str], **variables: str) -> str:
     # A file, since a pipe would stay open for as long as any descendant lived.
     with tempfile.TemporaryFile("w+", errors="replace") as log:
-        process = subprocess.Popen(command, cwd=HOME, env=_environment(case), stdout=log, stderr=log, process_group=0)
+        process = subprocess.Popen(
+            command, cwd=HOME, env=_environment(case) | variables, stdout=log, stderr=log, process_group=0
+        )
         try:
             process.wait(_LIMIT_SECONDS)
         except subprocess.TimeoutExpired:

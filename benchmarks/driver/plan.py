@@ -9,6 +9,7 @@ CONTENDERS = {
     "empty": "Executioner, executioner.empty",
     "pool": "Executioner, pool of 2",
     "batched": "Executioner, batched",
+    "managed": "Executioner, cached environment",
     "jep": "Jep",
     "pemja": "Pemja",
     "python4j": "python4j",
@@ -45,6 +46,8 @@ WORKS = {
     "forest-32": "Single rows on a scikit-learn forest, 32 callers",
     "run": "A trivial run with numpy, in a fresh interpreter",
     "start": "`start()` to the first result, in a cold JVM",
+    "warm": "The same, under the Python of a cached environment",
+    "command": "`executioner run -c pass`, and `python -c 'import numpy'`",
     "pandas": "A steady stream of distinct pandas snippets",
     "load-256": "Reading an NPY file of 256 MiB, from the page cache",
     "save-256": "Writing an NPY file of 256 MiB, to the page cache",
@@ -61,7 +64,7 @@ WORKS = {
 class Case:
     work: str
     contender: str
-    how: Literal["backToBack", "paused", "probe", "spark"] = "backToBack"
+    how: Literal["backToBack", "paused", "probe", "spark", "turns"] = "backToBack"
     warm_up: float = 0.7
     seconds: float = 1.0
     threads: int = 1
@@ -118,6 +121,8 @@ CASES = [
     *(Case(work, "executioner", "probe") for work in ("load-256", "save-256")),  # With numpy's, in turns.
     *(Case(work, each, "spark", once=True) for work in ("frames", "tables") for each in ("executioner", "pyspark")),
     Case("start", "executioner", "probe"),
+    Case("warm", "managed", "turns", once=True),  # Measures warm/executioner too.
+    Case("command", "executioner", "turns"),  # And command/process.
     Case("pandas", "executioner", warm_up=1),
     Case("pandas", "process", warm_up=0.1),
     *(Case(work, "executioner", "probe", once=True) for work in ("idle-8", "idle-10", "idle-100", "long-10000000")),

@@ -59,6 +59,8 @@ TARGETS = [
     Target("8 idle sessions: CPU of the server and workers", "<", 1, "idle-8/executioner idle", 0.01, "% of a core"),
     Target("8 idle sessions: private memory of each", "<", 5, "idle-8/executioner each", MIB, " MiB"),
     Target("`start()` to the first result: time against a new process", "<", 10, "start/executioner", "run/process"),
+    Target("a cached environment: time added to `start()`", "<", 50, "warm/managed", 1e6, " ms", "warm/executioner"),
+    Target("`run -c pass`: time against importing numpy", "<", 3, "command/executioner", "command/process"),
     Target(
         "a shared input of 64 MiB: time above one of 4 KiB",
         "<",

@@ -79,7 +79,7 @@ def _checks(py: "Client", modules: list[str], found: dict[str, Any]) -> Iterator
     try:
         found |= py.fingerprint(*modules)
     except ExecutionerError as error:
-        yield Check("imports", "failed", f"{error}\n{getattr(error, 'traceback', '')}".strip(), _LOADER_FIX)
+        yield Check("imports", "failed", f"{error}\n{getattr(error, 'python_stack', '')}".strip(), _LOADER_FIX)
     for name, outcome in found.get("imports", {}).items():
         if "error" in outcome:
             detail = f"{outcome['error']} (under {found['interpreter']['executable']})"

@@ -60,8 +60,12 @@ class Launcher:
                 connecting.quieten()
                 yield lambda: stack.enter_context(connecting.client(options, sandbox=sandbox))
                 return
-            shaping = [each for each in settings.SETTINGS if each.name in SHAPING]
-            ours = [f"{each.flag}={value}" for each in shaping for value in getattr(options, each.name) or ()]
+            ours = [  # With the variables' values, which the server would drop for `flags` of the same name.
+                f"{each.flag}={value}"
+                for each in settings.SETTINGS
+                if each.name in SHAPING
+                for value in getattr(options, each.name) or each.text_in(os.environ) or ()
+            ]
             server = embedded.EmbeddedServer(
                 [*ours, *flags, *["--sandbox"] * sandbox], stdin=stdin, become=self._become
             )

@@ -105,8 +105,8 @@ def describe(error: ExecutionerError) -> dict[str, Any]:
         described |= {"type": error.type, "message": error.message, "line": error.line, "traceback": error.traceback}
     elif isinstance(error, WorkerDiedError):
         cause = {"signal": error.signal, "exit_code": error.exit_code}
-        described |= {"line": error.line, "traceback": error.traceback}
+        described |= {"line": error.line, "traceback": error.python_stack}
         described |= {name: value for name, value in cause.items() if value is not None}
-    elif isinstance(error, LimitExceededError) and error.name:
-        described["limit"] = {"name": error.name, "value": error.value, "setting": error.setting}
+    elif isinstance(error, LimitExceededError) and error.limit:
+        described["limit"] = {"name": error.limit, "value": error.value, "setting": error.setting}
     return described

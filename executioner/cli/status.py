@@ -32,9 +32,9 @@ def status(options: argparse.Namespace) -> int:
     print(f"sandbox: {'on' if found.sandbox else 'off'}")
     print(f"clients: {found.clients}")
     runs = sum(each.kind == "run" for each in found.workers)
-    print(f"runs: {runs} in {found.slots} slots, {found.queued_runs} waiting")
+    print(f"runs: {runs} in {found.run_slots} slots, {found.queued_runs} waiting")
     print(f"sessions: {len(found.workers) - runs}")
-    print(f"shared memory: {_size(found.shared_bytes)} of {_size(found.shared_limit)}")
+    print(f"shared memory: {_size(found.shared_memory_bytes)} of {_size(found.shared_memory_limit_bytes)}")
     if found.workers:
         oldest_first = sorted(found.workers, key=lambda each: -each.age_seconds)
         rows = [("WORKER", "PID", "KIND", "AGE", "MEMORY", "CALLS", "RUNNING", "SNIPPET"), *map(_row, oldest_first)]

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 from executioner import wire
 from executioner.client.connection import Connection
 from executioner.client.snippet import ArraySpec, Snippet
-from executioner.errors import InvalidRequestError, message_too_large
+from executioner.errors import InvalidRequestError
+from executioner.limits import message_too_large
 
 if TYPE_CHECKING:
     from executioner.client.arrays import Uploads

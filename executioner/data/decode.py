@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from executioner import wire
 from executioner.data import dtypes, handles, places, times
-from executioner.errors import ConversionError, ExecutionerError, InvalidRequestError, too_deep
+from executioner.errors import ConversionError, ExecutionerError, InvalidRequestError
+from executioner.limits import too_deep
 
 _PLAIN = frozenset({"boolean", "integer", "real", "text", "binary"})
 # Looking an enum's value up on its message is slow.

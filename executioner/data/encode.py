@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from executioner import wire
 from executioner.data import dtypes, foreign, handles, places, tensors, times
-from executioner.errors import ConversionError, ExecutionerError, message_too_large, out_of_memory, too_deep
+from executioner.errors import ConversionError, ExecutionerError
+from executioner.limits import message_too_large, out_of_memory, too_deep
 
 _PACK_FROM = 16
 _PACKED = {float: "reals", int: "integers", str: "texts", bool: "booleans"}

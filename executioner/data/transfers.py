@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from executioner import wire
-from executioner.errors import ExecutionerError, InvalidRequestError, out_of_memory
+from executioner.errors import ExecutionerError, InvalidRequestError
+from executioner.limits import out_of_memory
 
 CHUNK_BYTES = 512 << 10
 

@@ -62,7 +62,7 @@ async def _page(supervisor: Supervisor) -> str:
         ("calls_total", "counter", "Calls that have ended.", [(f'{{outcome="{name}"}}', n) for name, n in outcomes]),
         ("call_seconds", "histogram", "The time of successful calls in their worker.", latency),
         ("queued_runs", "gauge", "Runs that wait for a worker.", status.queued_runs),
-        ("run_slots", "gauge", "How many runs go in parallel.", status.slots),
+        ("run_slots", "gauge", "How many runs go in parallel.", status.run_slots),
         ("workers", "gauge", "Open interpreters.", [(f'{{kind="{k}",state="{s}"}}', workers[k, s]) for k, s in states]),
         (
             "lost_workers_total",
@@ -76,8 +76,8 @@ async def _page(supervisor: Supervisor) -> str:
             "Template processes after the first.",
             supervisor.spares.template_starts - 1,
         ),
-        ("shared_memory_bytes", "gauge", "Shared memory of all clients.", status.shared_bytes),
-        ("shared_memory_limit_bytes", "gauge", "The value of --shm-limit.", status.shared_limit),
+        ("shared_memory_bytes", "gauge", "Shared memory of all clients.", status.shared_memory_bytes),
+        ("shared_memory_limit_bytes", "gauge", "The value of --shm-limit.", status.shared_memory_limit_bytes),
         ("clients", "gauge", "Attached clients.", status.clients),
         ("healthy", "gauge", "1 while workers can start.", int(status.healthy)),
     ]

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
-from executioner.errors import ExecutionerError, OverloadedError, over_limit
+from executioner.errors import ExecutionerError, OverloadedError
+from executioner.limits import over_limit
 from executioner.settings import Settings
 from executioner.supervisor.quota import Quota
 

@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 import executioner
 from executioner import wire
 from executioner.data import environment
-from executioner.errors import InvalidRequestError, OverloadedError, UnavailableError, over_limit
+from executioner.errors import InvalidRequestError, OverloadedError, UnavailableError
+from executioner.limits import over_limit
 from executioner.settings import Settings
 from executioner.supervisor.interpreter import Interpreter
 from executioner.supervisor.ledger import Ledger
@@ -137,10 +138,10 @@ class Supervisor:
             sandbox=self.settings.sandbox,
             why_spawned=self.spares.why_spawned(),
             clients=self._attachments.used,
-            slots=self.settings.workers,
+            run_slots=self.settings.workers,
             queued_runs=self._slots.queued,
-            shared_bytes=self._budget.used,
-            shared_limit=self.settings.shm_limit,
+            shared_memory_bytes=self._budget.used,
+            shared_memory_limit_bytes=self.settings.shm_limit,
             workers=[each.record.describe() for each in self._interpreters()],
         )
 

@@ -10,7 +10,8 @@ from collections.abc import Callable
 
 from executioner import host, procfs, wire
 from executioner.data import status
-from executioner.errors import LimitExceededError, over_limit
+from executioner.errors import LimitExceededError
+from executioner.limits import over_limit
 from executioner.supervisor.worker import Worker
 
 _BYTES_PER_CORE_SECOND = 2 << 30

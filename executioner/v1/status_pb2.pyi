@@ -10,7 +10,7 @@ class StatusRequest(_message.Message):
     def __init__(self) -> None: ...
 
 class StatusResponse(_message.Message):
-    __slots__ = ("version", "pid", "uptime_seconds", "healthy", "draining", "sandbox", "why_spawned", "clients", "slots", "queued_runs", "shared_bytes", "shared_limit", "workers")
+    __slots__ = ("version", "pid", "uptime_seconds", "healthy", "draining", "sandbox", "why_spawned", "clients", "run_slots", "queued_runs", "shared_memory_bytes", "shared_memory_limit_bytes", "workers")
     VERSION_FIELD_NUMBER: _ClassVar[int]
     PID_FIELD_NUMBER: _ClassVar[int]
     UPTIME_SECONDS_FIELD_NUMBER: _ClassVar[int]
@@ -19,10 +19,10 @@ class StatusResponse(_message.Message):
     SANDBOX_FIELD_NUMBER: _ClassVar[int]
     WHY_SPAWNED_FIELD_NUMBER: _ClassVar[int]
     CLIENTS_FIELD_NUMBER: _ClassVar[int]
-    SLOTS_FIELD_NUMBER: _ClassVar[int]
+    RUN_SLOTS_FIELD_NUMBER: _ClassVar[int]
     QUEUED_RUNS_FIELD_NUMBER: _ClassVar[int]
-    SHARED_BYTES_FIELD_NUMBER: _ClassVar[int]
-    SHARED_LIMIT_FIELD_NUMBER: _ClassVar[int]
+    SHARED_MEMORY_BYTES_FIELD_NUMBER: _ClassVar[int]
+    SHARED_MEMORY_LIMIT_BYTES_FIELD_NUMBER: _ClassVar[int]
     WORKERS_FIELD_NUMBER: _ClassVar[int]
     version: str
     pid: int
@@ -32,12 +32,12 @@ class StatusResponse(_message.Message):
     sandbox: bool
     why_spawned: str
     clients: int
-    slots: int
+    run_slots: int
     queued_runs: int
-    shared_bytes: int
-    shared_limit: int
+    shared_memory_bytes: int
+    shared_memory_limit_bytes: int
     workers: _containers.RepeatedCompositeFieldContainer[WorkerStatus]
-    def __init__(self, version: _Optional[str] = ..., pid: _Optional[int] = ..., uptime_seconds: _Optional[float] = ..., healthy: bool = ..., draining: bool = ..., sandbox: bool = ..., why_spawned: _Optional[str] = ..., clients: _Optional[int] = ..., slots: _Optional[int] = ..., queued_runs: _Optional[int] = ..., shared_bytes: _Optional[int] = ..., shared_limit: _Optional[int] = ..., workers: _Optional[_Iterable[_Union[WorkerStatus, _Mapping]]] = ...) -> None: ...
+    def __init__(self, version: _Optional[str] = ..., pid: _Optional[int] = ..., uptime_seconds: _Optional[float] = ..., healthy: bool = ..., draining: bool = ..., sandbox: bool = ..., why_spawned: _Optional[str] = ..., clients: _Optional[int] = ..., run_slots: _Optional[int] = ..., queued_runs: _Optional[int] = ..., shared_memory_bytes: _Optional[int] = ..., shared_memory_limit_bytes: _Optional[int] = ..., workers: _Optional[_Iterable[_Union[WorkerStatus, _Mapping]]] = ...) -> None: ...
 
 class WorkerStatus(_message.Message):
     __slots__ = ("id", "pid", "kind", "age_seconds", "memory_bytes", "calls", "call_id", "running_seconds", "snippet")

@@ -6,7 +6,8 @@ from collections import deque
 from typing import Any
 
 from executioner import wire
-from executioner.errors import InvalidRequestError, over_limit
+from executioner.errors import InvalidRequestError
+from executioner.limits import over_limit
 
 
 class Objects:

@@ -11,7 +11,7 @@ from executioner import wire
 from executioner.data import handles, transfers
 from executioner.data.encode import Encoder
 from executioner.data.launch import Launch
-from executioner.errors import message_too_large
+from executioner.limits import message_too_large
 from executioner.worker.lane import Lane
 from executioner.worker.link import Link
 from executioner.worker.loans import Loan

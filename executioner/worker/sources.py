@@ -13,7 +13,8 @@ from types import CodeType
 
 from executioner import wire
 from executioner.data import scratch
-from executioner.errors import InvalidRequestError, over_limit
+from executioner.errors import InvalidRequestError
+from executioner.limits import over_limit
 
 _CACHED = 128
 

@@ -55,6 +55,12 @@
       <artifactId>gson</artifactId>
       <version>2.14.0</version>
     </dependency>
+    <dependency>
+      <groupId>com.tngtech.archunit</groupId>
+      <artifactId>archunit</artifactId>
+      <version>1.5.1</version>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>
@@ -137,6 +143,7 @@
                     <exclude>META-INF/native/*tcnative*</exclude>
                     <exclude>META-INF/native-image/**</exclude>
                     <exclude>META-INF/proguard/**</exclude>
+                    <exclude>META-INF/services/reactor.*</exclude>
                     <exclude>META-INF/versions/**</exclude>
                   </excludes>
                 </filter>

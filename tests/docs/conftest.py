@@ -1,5 +1,6 @@
 """A folder with the files that the examples name, and a server in place of the ones that they name."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -24,9 +25,11 @@ class Workshop:
             code = code.replace(theirs, ours)
         return code
 
+    def variables(self):
+        return jdk.variables(SPARK_LOCAL_IP="127.0.0.1", PATH=f"{sys.prefix}/bin:{os.environ['PATH']}")
+
     def run(self, command):
-        variables = jdk.variables(SPARK_LOCAL_IP="127.0.0.1")
-        done = subprocess.run(command, cwd=self.folder, env=variables, capture_output=True, text=True)
+        done = subprocess.run(command, cwd=self.folder, env=self.variables(), capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
@@ -40,8 +43,8 @@ def remote(secrets):
 @pytest.fixture
 def workshop(tmp_path, server, remote, secrets):
     (tmp_path / ".venv").symlink_to(sys.prefix)
-    shutil.copy(secrets["token"], tmp_path / "token")
-    shutil.copy(secrets["ca.crt"], tmp_path / "ca.crt")
+    for name in ("token", "ca.crt", "server.crt", "server.key"):
+        shutil.copy(secrets[name], tmp_path / name)
     (tmp_path / "Tokenizer.java").write_text(TOKENIZER)
     subprocess.run([jdk.home() / "bin/javac", "-d", "acme", "Tokenizer.java"], cwd=tmp_path, check=True)
     Path(shutil.make_archive(tmp_path / "acme", "zip", tmp_path / "acme")).rename(tmp_path / "acme.jar")

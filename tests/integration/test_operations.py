@@ -25,7 +25,9 @@ def test_status_shows_what_runs_for_how_long_and_its_memory():
         client.stream()
         status = json.loads(executioner("status", "--json", "--connect", server.target).stdout)
         session, run = sorted(status["workers"], key=lambda each: each["kind"], reverse=True)
-        assert [status[name] for name in ("healthy", "clients", "queued_runs", "shared_bytes", "why_spawned")] == [
+        assert [
+            status[name] for name in ("healthy", "clients", "queued_runs", "shared_memory_bytes", "why_spawned")
+        ] == [
             True,
             1,
             1,

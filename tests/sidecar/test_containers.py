@@ -83,7 +83,7 @@ def test_the_image_is_strict_healthy_extensible_and_can_confine():
         podman("healthcheck", "run", server)
         assert podman("exec", server, "cat", "/proc/1/comm").stdout == "tini\n"
         status = json.loads(podman("exec", server, "executioner", "status", "--json").stdout)
-        assert (status["sandbox"], status["shared_limit"]) == (True, 512 << 20)
+        assert (status["sandbox"], status["shared_memory_limit_bytes"]) == (True, 512 << 20)
         run = ("exec", server, "executioner", "run", "--connect=unix:///run/executioner/server.sock", "-c")
         assert "PermissionError" in podman(*run, "import ml_dtypes, os; os.listdir('/run')", check=False).stderr
 

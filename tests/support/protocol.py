@@ -43,7 +43,7 @@ def values_of(ending: wire.Outcome | wire.RunResponse) -> dict[str, Any]:
 
 def as_report(response: wire.RunResponse) -> dict[str, Any]:
     """What the command line would print for this response."""
-    error = report.describe(response.failure) if response.HasField("failure") else None
+    error = report.describe(wire.error_of(response.failure)) if response.HasField("failure") else None
     outputs = {} if error else {name: json_forms.to_json(value) for name, value in values_of(response).items()}
     return {"ok": not error, "outputs": outputs, "stdout": response.stdout, "stderr": response.stderr, "error": error}
 

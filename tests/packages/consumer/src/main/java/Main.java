@@ -1,4 +1,5 @@
 import dev.executioner.Executioner;
+import dev.executioner.ExecutionerBuilder;
 import dev.executioner.Result;
 import dev.executioner.Snippet;
 import dev.executioner.array.NdArray;
@@ -8,7 +9,7 @@ import java.util.Arrays;
 /** The main job, in a project of its own. Its arguments are more requirements. */
 public final class Main {
   public static void main(String[] args) {
-    Executioner.Builder builder =
+    ExecutionerBuilder builder =
         Executioner.builder().requirements(args).importPath(Main.class, "/python");
     try (Executioner py =
         builder.installProgress(line -> System.out.println("installer: " + line)).start()) {

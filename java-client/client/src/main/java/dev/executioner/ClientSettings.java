@@ -9,7 +9,7 @@ import java.util.List;
 
 /**
  * A client's settings as a value that a Spark, Flink or Kafka job can send to its tasks. It comes
- * from {@link Executioner.Builder#settings()}, and is immutable.
+ * from {@link ExecutionerBuilder#settings()}, and is immutable.
  */
 public final class ClientSettings implements Serializable {
   private static final long serialVersionUID = 1;
@@ -34,7 +34,7 @@ public final class ClientSettings implements Serializable {
   /**
    * This JVM's one client with these settings, which is opened if need be. Closing what is returned
    * gives it back. The client closes when nobody has had it for the {@linkplain
-   * Executioner.Builder#linger linger time}, and its server ends with the JVM in any case.
+   * ExecutionerBuilder#linger linger time}, and its server ends with the JVM in any case.
    */
   public Executioner acquire() {
     return PerJvm.acquire(this, Executioner.class, linger(), unused -> configuration().open());

@@ -53,9 +53,14 @@ public final class PoolSettings implements Serializable {
   /** With this size, recycling and environments. */
   public PoolSettings spec(PoolSpec spec) {
     var environments =
-        IntStream.range(0, spec.size()).mapToObj(spec::environmentOf).map(Map::copyOf).toList();
+        IntStream.range(0, spec.size())
+            .mapToObj(index -> spec.environment(index))
+            .map(Map::copyOf)
+            .toList();
     return new PoolSettings(
-        client, setup, new Members(environments, spec.maxCalls(), spec.maxMemory()));
+        client,
+        setup,
+        new Members(environments, spec.recycleAfterCalls(), spec.recycleAboveMemory()));
   }
 
   /** Like {@link #acquire(int)}, with a member for each processor. */

@@ -50,17 +50,17 @@ public final class PoolSpec {
   }
 
   /** The calls after which a member is recycled; {@code Long.MAX_VALUE} for never. */
-  public long maxCalls() {
+  public long recycleAfterCalls() {
     return maxCalls;
   }
 
   /** The bytes above which a member is recycled; {@code Long.MAX_VALUE} for never. */
-  public long maxMemory() {
+  public long recycleAboveMemory() {
     return maxMemory;
   }
 
   /** The environment variables of the member with this index. */
-  public Map<String, String> environmentOf(int index) {
+  public Map<String, String> environment(int index) {
     return environment.apply(index);
   }
 

@@ -21,22 +21,39 @@ import java.util.Map;
 public interface Value extends AutoCloseable {
   /** The Python type of a value. */
   enum Kind {
+    /** {@code None}. */
     NONE,
+    /** {@code bool}. */
     BOOL,
+    /** {@code int}. */
     INT,
+    /** {@code float}. */
     FLOAT,
+    /** {@code complex}. */
     COMPLEX,
+    /** {@code str}. */
     STR,
+    /** {@code bytes}. */
     BYTES,
+    /** {@code decimal.Decimal}. */
     DECIMAL,
+    /** {@code datetime.date}. */
     DATE,
+    /** {@code datetime.datetime}. */
     DATETIME,
+    /** {@code datetime.timedelta}. */
     TIMEDELTA,
+    /** {@code list}. */
     LIST,
+    /** {@code tuple}. */
     TUPLE,
+    /** {@code set}. */
     SET,
+    /** {@code frozenset}. */
     FROZENSET,
+    /** {@code dict}. */
     DICT,
+    /** {@code numpy.ndarray}. */
     ARRAY,
     /** A pyarrow table, or a frame or a series of pandas or polars. */
     TABLE,

@@ -53,7 +53,7 @@ class ProjectCodeTest {
         .loadClass(Anchor.class.getName());
   }
 
-  private Executioner.Builder program() throws Exception {
+  private ExecutionerBuilder program() throws Exception {
     Path code = Files.createDirectory(folder.resolve("my code"));
     Files.writeString(code.resolve("near.py"), "word = 'a'");
     return Executioner.builder()
@@ -92,8 +92,7 @@ class ProjectCodeTest {
         Files.writeString(
             folder.resolve("all.txt"),
             "\ufeff# Ours\r\n--no-index\r\n-r base.txt\r\n-c pins.txt\r\nabsent  # why\r\n");
-    Executioner.Builder builder =
-        Executioner.builder().python(Server.PYTHON).requirementsFile(file);
+    ExecutionerBuilder builder = Executioner.builder().python(Server.PYTHON).requirementsFile(file);
     try (Server server = new Server()) {
       for (Runnable opening :
           new Runnable[] {builder::start, () -> builder.connect(server.target())}) {
@@ -118,7 +117,7 @@ class ProjectCodeTest {
   @Test
   void onWindowsStartingSaysToUseASidecar() {
     String system = System.getProperty("os.name");
-    Executioner.Builder builder = Executioner.builder();
+    ExecutionerBuilder builder = Executioner.builder();
     try {
       System.setProperty("os.name", "Windows 11");
       assertThatThrownBy(builder::start)

@@ -40,6 +40,20 @@ class SettingsTest {
   }
 
   @Test
+  void settingsThatWereStoredInVersion1StillOpen() throws Exception {
+    PoolSettings stored;
+    try (var in = new ObjectInputStream(getClass().getResourceAsStream("pool-settings-1.ser"))) {
+      stored = (PoolSettings) in.readObject();
+    }
+    assertThat(stored.client().options())
+        .containsExactly("workers=3", "environment=A=b", "linger=0.0");
+    try (Pool pool = stored.acquire()) {
+      assertThat(pool.size()).isEqualTo(2);
+      assertThat(pool.function("describe").call().asString()).isEqualTo("[1.5, 2.5] b member");
+    }
+  }
+
+  @Test
   void equalSettingsShareAClientUntilItsLastUserClosesIt() throws Exception {
     ClientSettings settings = lingering(Duration.ZERO);
     Executioner first = settings.acquire();

@@ -1,6 +1,7 @@
 package dev.executioner.bench.contenders;
 
 import dev.executioner.Executioner;
+import dev.executioner.ExecutionerBuilder;
 import dev.executioner.PyFunction;
 import dev.executioner.Session;
 import dev.executioner.Snippet;
@@ -21,7 +22,7 @@ public final class ExecutionerSession implements Contender {
   private SharedArray x;
   private SharedArray y;
 
-  public ExecutionerSession(Executioner.Builder builder) {
+  public ExecutionerSession(ExecutionerBuilder builder) {
     py = builder.start();
     session = py.openSession();
     session.run(Snippet.of(Python.WORK)).close();

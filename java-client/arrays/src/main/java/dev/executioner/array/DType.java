@@ -25,23 +25,49 @@ public final class DType {
   // In a record's name these stand for themselves only as %XX.
   private static final String RESERVED = "%,:{}";
 
+  /** One byte, 0 or 1. */
   public static final DType BOOL = fixed("bool", 1, 1);
+
+  /** Java's {@code byte}. */
   public static final DType INT8 = fixed("int8", 1, 1);
+
+  /** Java's {@code short}. */
   public static final DType INT16 = fixed("int16", 2, 2);
+
+  /** Java's {@code int}. */
   public static final DType INT32 = fixed("int32", 4, 4);
+
+  /** Java's {@code long}. */
   public static final DType INT64 = fixed("int64", 8, 8);
+
+  /** Unsigned, 8 bits. */
   public static final DType UINT8 = fixed("uint8", 1, 1);
+
+  /** Java's {@code char}. */
   public static final DType UINT16 = fixed("uint16", 2, 2);
+
+  /** Unsigned, 32 bits. */
   public static final DType UINT32 = fixed("uint32", 4, 4);
+
+  /** Unsigned, 64 bits. */
   public static final DType UINT64 = fixed("uint64", 8, 8);
+
+  /** IEEE half precision. */
   public static final DType FLOAT16 = fixed("float16", 2, 2);
 
   /** Needs the {@code ml_dtypes} package in Python. */
   public static final DType BFLOAT16 = fixed("bfloat16", 2, 2);
 
+  /** Java's {@code float}. */
   public static final DType FLOAT32 = fixed("float32", 4, 4);
+
+  /** Java's {@code double}. */
   public static final DType FLOAT64 = fixed("float64", 8, 8);
+
+  /** Two floats, the real part first. */
   public static final DType COMPLEX64 = fixed("complex64", 8, 4);
+
+  /** Two doubles, the real part first. */
   public static final DType COMPLEX128 = fixed("complex128", 16, 8);
 
   private final String name;

@@ -4,6 +4,7 @@ package dev.executioner.error;
 public final class ConversionException extends ExecutionerException {
   private static final long serialVersionUID = 1;
 
+  /** For tests that fake Python. */
   public ConversionException(String message, Context context) {
     super(message, context);
   }

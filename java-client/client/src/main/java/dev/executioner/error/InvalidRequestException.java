@@ -6,6 +6,7 @@ package dev.executioner.error;
 public final class InvalidRequestException extends ExecutionerException {
   private static final long serialVersionUID = 1;
 
+  /** For tests that fake Python. */
   public InvalidRequestException(String message, Context context) {
     super(message, context);
   }

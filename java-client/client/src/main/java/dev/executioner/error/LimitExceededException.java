@@ -8,6 +8,7 @@ public final class LimitExceededException extends ExecutionerException {
   private final long value;
   private final String setting;
 
+  /** For tests that fake Python. */
   public LimitExceededException(
       String message, String limit, long value, String setting, Context context) {
     super(message, context);

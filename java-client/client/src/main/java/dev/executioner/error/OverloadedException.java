@@ -4,6 +4,7 @@ package dev.executioner.error;
 public final class OverloadedException extends ExecutionerException {
   private static final long serialVersionUID = 1;
 
+  /** For tests that fake Python. */
   public OverloadedException(String message, Context context) {
     super(message, context);
   }

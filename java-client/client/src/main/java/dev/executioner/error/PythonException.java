@@ -12,6 +12,7 @@ public final class PythonException extends ExecutionerException {
   private final int line;
   private final String traceback;
 
+  /** For tests that fake Python. */
   public PythonException(
       String type, String pythonMessage, int line, String traceback, Context context) {
     super(

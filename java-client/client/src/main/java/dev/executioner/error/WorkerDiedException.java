@@ -13,7 +13,7 @@ public final class WorkerDiedException extends ExecutionerException {
   private final int line;
   private final String pythonStack;
 
-  /** With an empty {@code signal} if the process exited. */
+  /** For tests that fake Python. The {@code signal} is empty if the process exited. */
   public WorkerDiedException(
       String message, String signal, int exitCode, int line, String pythonStack, Context context) {
     super((message + "\n" + pythonStack + lastWords(context.stderr())).stripTrailing(), context);

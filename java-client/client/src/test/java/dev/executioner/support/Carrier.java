@@ -1,6 +1,7 @@
 package dev.executioner.support;
 
 import dev.executioner.Executioner;
+import dev.executioner.ExecutionerBuilder;
 
 /** The ways in which calls and arrays travel. A caller must see the same behaviour over each. */
 public enum Carrier {
@@ -14,7 +15,7 @@ public enum Carrier {
   @SuppressWarnings("ImmutableEnumChecker")
   private Executioner client;
 
-  public Executioner.Builder builder() {
+  public ExecutionerBuilder builder() {
     return Executioner.builder().workers(2).sharedMemory(this != STREAMED).lane(this == SHARED);
   }
 

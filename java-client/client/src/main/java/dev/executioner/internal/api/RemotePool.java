@@ -64,11 +64,11 @@ final class RemotePool extends Host implements Pool {
     this.spec = spec;
     for (int index = 0; index < spec.size(); index++) {
       requests.add(
-          Scripts.opening(setup, spec.environmentOf(index))
+          Scripts.opening(setup, spec.environment(index))
               .setSession(true)
               .setPoolSize(spec.size())
               .setPoolIndex(index)
-              .setReportMemory(spec.maxMemory() != Long.MAX_VALUE)
+              .setReportMemory(spec.recycleAboveMemory() != Long.MAX_VALUE)
               .build());
     }
   }
@@ -196,7 +196,7 @@ final class RemotePool extends Host implements Pool {
       if (member == null || !isServing(member)) {
         return;
       }
-      if (++member.calls >= spec.maxCalls() || memory > spec.maxMemory()) {
+      if (++member.calls >= spec.recycleAfterCalls() || memory > spec.recycleAboveMemory()) {
         member.state = State.DUE;
       }
       isDue = member.state == State.DUE;

@@ -57,7 +57,7 @@ final class CallbackScope {
     } finally {
       arguments.forEach(Value::close);
     }
-    interpreter.answer(reply, outgoing, sizes);
+    interpreter.questions.answer(reply, outgoing, sizes);
   }
 
   synchronized boolean isAbandoned() {

@@ -6,7 +6,6 @@ import dev.executioner.error.Execution;
 import dev.executioner.error.ExecutionerException;
 import dev.executioner.internal.Errors;
 import dev.executioner.internal.Threads;
-import dev.executioner.internal.memory.Segment;
 import dev.executioner.internal.proto.Calls;
 import dev.executioner.internal.proto.Failures.Death;
 import dev.executioner.internal.proto.Failures.Failure;
@@ -23,7 +22,6 @@ import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 
 /**
@@ -127,7 +125,9 @@ final class FrameReader extends ClientCall.Listener<InterpretResponse> implement
           case PROGRESS -> () -> onProgress(frame.getProgress());
           case CHUNK -> () -> onChunk(frame.getChunk());
           case NEED_SEGMENT ->
-              () -> Threads.BLOCKING.execute(() -> lendSegment(frame.getNeedSegment()));
+              () ->
+                  Threads.BLOCKING.execute(
+                      () -> interpreter.questions.lendSegment(frame.getNeedSegment()));
           case STOPPING -> () -> onStopping(frame.getStopping());
           case ENDED ->
               () ->
@@ -201,10 +201,10 @@ final class FrameReader extends ClientCall.Listener<InterpretResponse> implement
                           each, "the callback's arguments[" + arguments.size() + "]", null)));
     } catch (ExecutionerException e) {
       incoming.discard();
-      return () -> interpreter.refuse(request.getId(), e);
+      return () -> interpreter.questions.refuse(request.getId(), e);
     }
     return () -> {
-      CallbackScope scope = interpreter.openScope(request.getId(), request.getCallId());
+      CallbackScope scope = interpreter.questions.openScope(request.getId(), request.getCallId());
       Threads.BLOCKING.execute(
           () ->
               scope.run(
@@ -212,18 +212,6 @@ final class FrameReader extends ClientCall.Listener<InterpretResponse> implement
                   Collections.unmodifiableList(arguments),
                   incoming.segmentSizes()));
     };
-  }
-
-  private void lendSegment(Service.NeedSegment request) {
-    try {
-      Segment segment =
-          Objects.requireNonNull(interpreter.connection.pool(), "no memory is shared")
-              .acquire(request.getSize(), interpreter.queue.tenant);
-      interpreter.lendAsked(request.getId(), segment);
-      segment.release();
-    } catch (RuntimeException e) {
-      interpreter.refuse(request.getId(), e);
-    }
   }
 
   /** What a nested call prints is the outer call's too. */

@@ -14,7 +14,6 @@ import io.grpc.ClientCall;
 import io.grpc.Metadata;
 import io.grpc.Status;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -22,7 +21,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 
 /**
- * One Python interpreter: its stream, and the calls and callbacks in flight on it.
+ * One Python interpreter: its stream, and the calls in flight on it.
  *
  * <p>Its lock is taken before a call's, and never held while an owner, a queue or a caller is told.
  */
@@ -49,6 +48,7 @@ public final class Interpreter {
   public final Connection connection;
   final CallQueue queue;
   final Loans loans = new Loans();
+  final Questions questions;
   private final Owner owner;
   private final Open open;
   private final ClientCall<InterpretRequest, InterpretResponse> stream;
@@ -56,7 +56,6 @@ public final class Interpreter {
   private final FrameReader reader;
   private final CompletableFuture<Void> ended = new CompletableFuture<>();
   private final Map<Long, Call> running = new LinkedHashMap<>();
-  private final Map<Long, CallbackScope> callbacks = new HashMap<>();
   private final KeptObjects objects;
   private Lane lane;
 
@@ -86,6 +85,7 @@ public final class Interpreter {
     open = request.setClient(connection.welcome.getClient()).setResults(results).build();
     stream = connection.transport.newCall(Transport.INTERPRET);
     writer = new FrameWriter(stream);
+    questions = new Questions(this, writer);
     reader = new FrameReader(this, stream);
   }
 
@@ -130,7 +130,7 @@ public final class Interpreter {
     queue.onLost(this);
     running().forEach(call -> call.stop(Pending.Stop.cancel(why)));
     synchronized (this) {
-      callbacks.values().forEach(CallbackScope::abandon);
+      questions.abandonAll();
       writer.finish();
     }
     if (isWaitingToOpen) {
@@ -175,7 +175,7 @@ public final class Interpreter {
     }
     synchronized (this) {
       if (loss != null
-          || (within != null && callbacks.get(within.id) != within)
+          || (within != null && !questions.isWaitedFor(within))
           || !call.assignTo(this)) {
         return false;
       }
@@ -228,7 +228,7 @@ public final class Interpreter {
       if (running.get(call.request.getId()) != call) {
         return;
       }
-      waitedFor = callbacks.values().stream().filter(scope -> scope.during == call).toList();
+      waitedFor = questions.askedDuring(call);
       for (Call each : running.values()) {
         if (each != call
             && waitedFor.stream().anyMatch(scope -> scope.id == each.request.getWithin())) {
@@ -309,60 +309,15 @@ public final class Interpreter {
     tidyIfIdle(!loans.isEmpty());
   }
 
-  synchronized CallbackScope openScope(long id, long callId) {
-    CallbackScope scope = new CallbackScope(this, id, running.get(callId));
-    callbacks.put(id, scope);
-    if (loss != null) {
-      scope.abandon();
+  /** Python had to ask for a segment of this size, so the next such call will bring one. */
+  synchronized void onSpareAsked(long size) {
+    if (outer != null && outer.sparesAsked.size() < Forecasts.SEGMENTS) {
+      outer.sparesAsked.add(size);
     }
-    return scope;
   }
 
-  /** Answers a callback, and takes over the hold on {@code outgoing}. */
-  synchronized void answer(Service.Reply.Builder reply, Outgoing outgoing, List<Long> spares) {
-    CallbackScope scope = callbacks.remove(reply.getId());
-    if (loss != null || scope.isAbandoned()) {
-      // The worker may be in its next call and not read. A large reply would hold up a cancel
-      // behind it.
-      outgoing.release();
-      refuse(
-          reply.getId(),
-          new IllegalStateException("the call that made this callback has been stopped"));
-      return;
-    }
-    writer.add(
-        new FrameWriter.Entry(
-            outgoing.uploads,
-            () -> {
-              InterpretRequest.Builder frame =
-                  frame(outgoing, spares, new ArrayList<>()).setReply(reply);
-              outgoing.release();
-              return frame;
-            },
-            error -> {
-              outgoing.release();
-              refuse(reply.getId(), error);
-            }));
-  }
-
-  synchronized void refuse(long question, RuntimeException error) {
-    var reply =
-        Service.Reply.newBuilder()
-            .setId(question)
-            .setFailure(Errors.failure(error, Execution.STARTED));
-    writer.sendNow(InterpretRequest.newBuilder().setReply(reply));
-  }
-
-  synchronized void lendAsked(long question, Segment segment) {
-    if (!isEnded) {
-      InterpretRequest.Builder frame =
-          InterpretRequest.newBuilder().setReply(Service.Reply.newBuilder().setId(question));
-      loans.lendSpare(segment, frame);
-      writer.sendNow(frame);
-      if (outer != null && outer.sparesAsked.size() < Forecasts.SEGMENTS) {
-        outer.sparesAsked.add(segment.size());
-      }
-    }
+  synchronized boolean isEnded() {
+    return isEnded;
   }
 
   void onConnectionClosed() {
@@ -414,7 +369,7 @@ public final class Interpreter {
       if (lane != null) {
         lane.close();
       }
-      callbacks.values().forEach(CallbackScope::abandon);
+      questions.abandonAll();
       writer.close();
       cause = failure == null ? null : Reply.failed(failure, null);
       loss = loss != null ? loss : Endings.lost(failure);
@@ -458,11 +413,11 @@ public final class Interpreter {
     }
   }
 
-  private InterpretRequest.Builder frame(
-      Outgoing outgoing, List<Long> spareSizes, List<Long> lentSizes) {
+  /** Lends what {@code outgoing} lies in, and spares of the wanted sizes where some are free. */
+  InterpretRequest.Builder frame(Outgoing outgoing, List<Long> wanted, List<Long> lentSizes) {
     InterpretRequest.Builder frame = objects.newFrame();
     outgoing.loans.values().forEach(loan -> loans.lend(loan, frame));
-    for (long size : spareSizes) {
+    for (long size : wanted) {
       Segment spare = connection.pool().poll(size, queue.tenant);
       if (spare != null) {
         loans.lendSpare(spare, frame);

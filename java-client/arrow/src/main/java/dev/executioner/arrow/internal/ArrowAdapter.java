@@ -1,6 +1,8 @@
-package dev.executioner.arrow;
+package dev.executioner.arrow.internal;
 
 import dev.executioner.Adapter;
+import dev.executioner.arrow.ArrowTable;
+import dev.executioner.arrow.ArrowTables;
 import org.apache.arrow.vector.VectorSchemaRoot;
 
 /** Lets a {@code VectorSchemaRoot} and an {@link ArrowTable} be inputs. */

@@ -1,7 +1,9 @@
-package dev.executioner.nd4j;
+package dev.executioner.nd4j.internal;
 
 import dev.executioner.Adapter;
 import dev.executioner.Value;
+import dev.executioner.nd4j.InPlace;
+import dev.executioner.nd4j.Nd4jArrays;
 import org.nd4j.linalg.api.ndarray.INDArray;
 
 /** Lets an {@code INDArray} be an input, and be had from {@code value.as(INDArray.class)}. */

@@ -1,0 +1,1 @@
+"""The public surfaces, against their dumps in `api/`."""

@@ -1,0 +1,1 @@
+"""Stands for a project's own code."""

@@ -1,0 +1,69 @@
+"""Runs the shell and Python examples, and follows the pages' links."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tests.docs.blocks import PAGES, blocks
+from tests.jvm import jdk
+
+
+def shell(setting):
+    return [block for block in blocks("sh") if block.setting == setting]
+
+
+@pytest.mark.parametrize("block", blocks("python"), ids=str)
+def test_a_python_example_runs(block, workshop):
+    assert "assert " in block.code
+    workshop.run([sys.executable, "-c", block.code])
+
+
+@pytest.mark.parametrize("block", shell(""), ids=str)
+def test_a_shell_example_runs(block, workshop):
+    if "grpcurl" in block.code and not shutil.which("grpcurl") and not os.environ.get("CI"):
+        pytest.skip("grpcurl is not installed")
+    printed = workshop.run(["bash", "-euc", workshop.localized(block.code)])
+    assert printed
+    assert '"failure"' not in printed
+
+
+@pytest.mark.parametrize("block", shell("serving"), ids=str)
+def test_an_example_starts_its_server(block, workshop):
+    code = block.code.replace("0.0.0.0:50051", "127.0.0.1:0").replace("executioner serve", "exec executioner serve")
+    with subprocess.Popen(
+        ["bash", "-euc", code], cwd=workshop.folder, env=workshop.variables(), stdout=subprocess.PIPE
+    ) as process:
+        try:
+            assert json.loads(process.stdout.readline())["ready"]
+        finally:
+            process.send_signal(signal.SIGTERM)
+    assert process.returncode == 0
+
+
+@pytest.mark.parametrize("block", shell("ci"), ids=str)
+def test_ci_runs_the_commands_that_build(block):
+    commands = {line.partition("#")[0].strip() for line in block.code.splitlines()}
+    assert commands <= set((jdk.ROOT / ".ci/run").read_text().splitlines())
+
+
+def test_no_example_is_left_out():
+    assert {block.setting for block in blocks("sh")} == {"", "serving", "ci"}
+    languages = {each for page in PAGES for each in re.findall(r"^```(\w+)", page.read_text(), re.MULTILINE)}
+    assert languages == {"java", "json", "python", "sh"}
+    assert all(json.loads(block.code) for block in blocks("json"))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            titles = re.findall(r"^#+ (.*)$", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in titles]
