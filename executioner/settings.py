@@ -243,7 +243,7 @@ def resolve(flags: Mapping[str, Any], environment: Mapping[str, str]) -> Setting
         if given is None:
             continue
         try:
-            values[setting.name] = tuple(map(setting.parse, given)) if setting.repeated else setting.parse(given)
+            values[setting.name] = setting.parse(given) if isinstance(given, str) else tuple(map(setting.parse, given))
         except ValueError as error:
             shown = "bad" if setting.parse is assignment else repr(given)  # It may hold a secret.
             raise InvalidRequestError(f"{origin} is {shown}: {error}") from None
