@@ -1,6 +1,7 @@
 """Gives the columns of a CSV file their types. A column that is not all numbers or all booleans stays text."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
@@ -9,6 +10,8 @@ import pyarrow.compute as pc
 # Only among numbers or booleans: NA is also Namibia.
 _MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none"]
 _SPACES = " \u00a0\u202f'\u2019"
+_DIGITS = rf"(?i)^[-+]?[\d.,{_SPACES}]+(e[-+]?\d+)?$"
+_AMOUNT = rf"^[-+(]?\p{{Sc}}? ?-?[\p{{Nd}}.,{_SPACES}]+[\p{{Sc}}%)-]?$"
 
 
 def typed(cells: pa.Table, delimiter: str, decimal: str | None) -> pa.Table:
@@ -26,6 +29,16 @@ def typed(cells: pa.Table, delimiter: str, decimal: str | None) -> pa.Table:
         if table.get(name) is None:
             table[name] = pc.if_else(pc.equal(cells[name], ""), None, cells[name])
     return pa.table(table)
+
+
+def doubts(table: pa.Table) -> Iterator[str]:
+    """For each column that stayed text though it looks meant as numbers, the cell that kept it so."""
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if pa.types.is_string(column.type):
+            values = _bare(column).drop_null()
+            odd = values.filter(pc.invert(pc.match_substring_regex(values, _DIGITS)))
+            if len(odd) and (len(odd) * 2 < len(values) or _all(odd, _AMOUNT)):
+                yield f"the column {name!r} is text, since {odd[0].as_py()[:60]!r} is not a plain number"
 
 
 def _bare(column: Any) -> Any:

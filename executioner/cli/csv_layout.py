@@ -43,7 +43,11 @@ def cells(text: str, delimiter: str | None, header_line: int | None) -> tuple[pa
     header = _header(rows) if header_line is None else rows[0]
     names = [str(index) if header_line == 0 else cell.strip() for index, cell in enumerate(header.cells)]
     skipped = header.line - 1 if header_line == 0 else header.last_line
-    return _tidied(_read(text, skipped, delimiter, len(names)), names), delimiter
+    table = _read(text, skipped, delimiter, len(names))
+    if len(names) > 1 and all(cell.startswith(" ") for cell in header.cells[1:]):  # The space is the delimiter's.
+        rest = [pc.replace_substring_regex(each, "^ ", "", max_replacements=1) for each in table.columns[1:]]
+        table = pa.table([table.column(0), *rest], names=table.column_names)
+    return _tidied(table, names), delimiter
 
 
 def _rows(text: str, delimiter: str) -> list[Row]:

@@ -1,6 +1,7 @@
 """Tables in files. Every refusal to read is a ValueError that names its cause."""
 
 import argparse
+import sys
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -22,6 +23,8 @@ def read(path: Path, options: argparse.Namespace) -> tables.AsPandas:
                 text = texts.decode(file.read(), options.encoding)
                 cells, delimiter = csv_layout.cells(text, options.delimiter, options.header_line)
                 table = csv_cells.typed(cells, delimiter, options.decimal)
+                for doubt in csv_cells.doubts(table):
+                    print(f"executioner: in {path}, {doubt}", file=sys.stderr)
             elif suffix == ".parquet":
                 from pyarrow import parquet
 

@@ -36,6 +36,7 @@ SAME = {
     "a title": f"Sales report\n\n{CLEAN}".encode(),
     "padded titles": f'"Sales, 2024",,,,\nDraft,,,,\n,,,,\n{CLEAN}'.encode(),
     "empty columns": CLEAN.replace("\n", ",,\n").encode(),
+    "spaces after the delimiter": GERMAN.replace(";", "; ").encode(),
     "N/A": CLEAN.replace("NA,,", "NA,N/A,").encode(),
 }
 
@@ -51,8 +52,17 @@ def read(tmp_path):
 
 
 @pytest.mark.parametrize("content", SAME.values(), ids=SAME)
-def test_a_csv_file_gives_what_the_clean_one_gives(read, content):
+def test_a_csv_file_gives_what_the_clean_one_gives(read, content, capsys):
     assert repr(read(content)) == repr(COLUMNS)
+    assert capsys.readouterr().err == ""
+
+
+@pytest.mark.parametrize("cells", [["1", "#DIV/0!", "3"], ["$1", "$2.50", "$-3"], ["(3.25)", "1", "(2)"], ["5%"]])
+def test_numbers_that_stay_text_get_a_note(read, capsys, cells):
+    content = "a,day\n" + "".join(f"{each},2025-01-31\n" for each in cells)
+    assert read(content)["a"] == cells
+    (note,) = capsys.readouterr().err.splitlines()
+    assert f"the column 'a' is text, since {next(each for each in cells if not each.isdigit())!r}" in note
 
 
 @pytest.mark.parametrize(

@@ -84,7 +84,7 @@ public final class PoolSettings implements Serializable {
         linger,
         held -> {
           Executioner py = client.acquire();
-          held.accept(py::close);
+          held.accept(py);
           return py.openPool(StoredSnippets.load(setup), specOr(size));
         });
   }

@@ -88,9 +88,11 @@ class SettingsTest {
     Path log = folder.resolve("setups");
     Snippet setup =
         Snippet.of(
-                "import os\n"
-                    + "open(log, 'a').write('x')\n"
-                    + "def get(): return w.sum() + int(os.environ['N'])")
+                """
+                import os
+                open(log, 'a').write('x')
+                def get(): return w.sum() + int(os.environ['N'])
+                """)
             .input("log", log.toString())
             .input("w", NdArray.of(new long[] {1, 2}, 2));
     PoolSettings settings =

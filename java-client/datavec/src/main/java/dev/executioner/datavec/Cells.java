@@ -7,6 +7,7 @@ import dev.executioner.error.ExecutionerException.Context;
 import dev.executioner.nd4j.Nd4jArrays;
 import java.math.BigDecimal;
 import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import org.datavec.api.transform.ColumnType;
 import org.datavec.api.transform.metadata.ColumnMetaData;
 import org.datavec.api.transform.metadata.NDArrayMetaData;
@@ -120,7 +121,7 @@ final class Cells {
       return value.asLong();
     }
     Instant time = value.as(Instant.class);
-    if (time.getNano() % 1_000_000 != 0) {
+    if (!time.truncatedTo(ChronoUnit.MILLIS).equals(time)) {
       throw new IllegalArgumentException(time + " is finer than its milliseconds");
     }
     return time.toEpochMilli();

@@ -63,8 +63,11 @@ final class Dense extends BorrowedArray {
   protected void fill(long offset, ByteBuffer target) {
     checkUsable(array);
     Nd4j.getAffinityManager().ensureLocation(array, Location.HOST);
-    target.put(bytes(array, offset, target.remaining()));
-    Reference.reachabilityFence(array);
+    try {
+      target.put(bytes(array, offset, target.remaining()));
+    } finally {
+      Reference.reachabilityFence(array);
+    }
   }
 
   /** The address is that of the first element, also for a view. */

@@ -68,6 +68,7 @@ public final class Nd4jArrays {
    * holds nothing else, for as long as the {@code INDArray} or a view of it is reachable: also when
    * the shared array or the client is closed, or the server dies.
    */
+  @SuppressWarnings("ReachabilityFenceUsage") // The cleaner only has to hold the buffer.
   public static INDArray over(SharedArray array) {
     DataType type = typeOf(array);
     if (array.size() == 0) {

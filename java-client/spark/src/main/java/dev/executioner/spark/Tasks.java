@@ -39,6 +39,7 @@ final class Tasks {
   }
 
   /** A setup can take minutes, and is stopped when the last task that waits for it is killed. */
+  @SuppressWarnings("deprecation") // Spark 3.5 has only cpus().
   static Pool acquire(PoolSettings settings) {
     int slots = Math.max(1, cores() / TaskContext.get().cpus());
     CompletableFuture<Pool> acquired = new CompletableFuture<>();
