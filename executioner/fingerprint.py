@@ -106,4 +106,6 @@ def _duplicates(libraries: list[str]) -> dict[str, list[str]]:
 
 if __name__ == "__main__":
     del sys.path[0]
+    with contextlib.suppress(Exception):  # As every worker has, before any --import.
+        importlib.import_module("numpy")
     print("\n" + json.dumps(take(sys.argv[1:])))

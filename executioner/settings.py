@@ -242,9 +242,14 @@ def resolve(flags: Mapping[str, Any], environment: Mapping[str, str]) -> Setting
             origin, given = setting.variable, setting.text_in(environment)
         if given is None:
             continue
-        try:
-            values[setting.name] = setting.parse(given) if isinstance(given, str) else tuple(map(setting.parse, given))
-        except ValueError as error:
-            shown = "bad" if setting.parse is assignment else repr(given)  # It may hold a secret.
-            raise InvalidRequestError(f"{origin} is {shown}: {error}") from None
+        parsed = [_parsed(setting, origin, each) for each in ([given] if isinstance(given, str) else given)]
+        values[setting.name] = tuple(parsed) if setting.repeated else parsed[0]
     return Settings(**values)
+
+
+def _parsed(setting: Setting, origin: str, text: str) -> Any:
+    try:
+        return setting.parse(text)
+    except ValueError as error:
+        shown = "bad" if setting.parse is assignment else repr(text)  # It may hold a secret.
+        raise InvalidRequestError(f"{origin} is {shown}: {error}") from None

@@ -93,6 +93,7 @@ def _header(rows: list[Row]) -> Row:
     raise ValueError(
         f"line {header.line} ({', '.join(header.cells[: header.width])[:60]!r}) {problem}; "
         "name the header's line with --header-line N, or 0 if there is none"
+        + ("; for one column with decimal commas, pass --delimiter ';'" if titles and width == 2 else "")
     )
 
 

@@ -25,7 +25,10 @@ def of_the_terminal(modules: list[str]) -> dict[str, Any]:
     done = subprocess.run([python, fingerprint.__file__, *modules], capture_output=True, text=True, errors="replace")
     for line in reversed(done.stdout.splitlines()):  # A module may print too.
         if line.startswith('{"interpreter"'):
-            return dict(json.loads(line))
+            found = dict(json.loads(line))
+            for name in ("_", "OLDPWD", "PWD", "SHLVL"):  # The shell's bookkeeping.
+                found["environment"].pop(name, None)
+            return found
     raise UnavailableError(f"{python} ended with status {done.returncode}:\n{done.stderr}")
 
 

@@ -22,7 +22,9 @@ def check(path: Path) -> str:
     if (suffix := path.suffix.lower()) not in _SUFFIXES:
         raise ValueError(f"its name must end in {', '.join(_SUFFIXES[:-1])} or {_SUFFIXES[-1]}")
     if suffix in TABLE_SUFFIXES and not all(map(importlib.util.find_spec, ("pandas", "pyarrow"))):
-        raise ValueError(f"a table needs pandas and pyarrow; install them for {sys.executable}, or add --with pandas")
+        raise ValueError(
+            f"a table needs pandas and pyarrow; install them for {sys.executable}, or use --with pandas and no --python"
+        )
     return suffix
 
 

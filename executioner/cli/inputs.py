@@ -2,6 +2,7 @@
 
 import argparse
 import difflib
+import json
 import os
 from pathlib import Path
 from typing import Any
@@ -26,10 +27,17 @@ def read(options: argparse.Namespace) -> dict[str, Any]:
             try:
                 inputs[name] = json_forms.loads(text)
             except ValueError as error:
-                raise InvalidRequestError(
-                    f"the value of -i {name} is not usable JSON ({error}); {_hint(name, text)}"
-                ) from None
+                hint = "" if _is_json(text) else f"; {_hint(name, text)}"
+                raise InvalidRequestError(f"the value of -i {name} is not usable JSON ({error}){hint}") from None
     return inputs
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 def _hint(name: str, text: str) -> str:

@@ -4,6 +4,7 @@ import argparse
 import dataclasses
 import functools
 import os
+import re
 import stat
 import sys
 from collections.abc import Callable
@@ -27,7 +28,8 @@ def run(options: argparse.Namespace, arguments: list[str], launcher: Launcher) -
     timeout = _parsed("--timeout", options.timeout, settings.seconds)
     memory_limit = _parsed("--memory-limit", options.memory_limit, settings.size)
     has_tables = any(each.lower().endswith(TABLE_SUFFIXES) for each in (*options.inputs, *options.outputs))
-    launcher.switch_python(options, ["pandas", "pyarrow"] if has_tables else [])
+    has_frames = any(re.match(r"(pandas|polars)(?![\w.-])", each, re.IGNORECASE) for each in options.requirements)
+    launcher.switch_python(options, ["pandas", "pyarrow"] if has_tables else ["pyarrow"] * has_frames)
 
     is_own, is_confined = options.connect is None, connecting.is_on("--sandbox", options.sandbox)
     has_stdin = options.file != "-" and _has_stdin()

@@ -15,7 +15,7 @@ from executioner.client.connection import Connection
 from executioner.client.interpreter import Interpreter
 from executioner.client.messages import Outgoing
 from executioner.client.shared import SharedArray
-from executioner.client.snippet import Result, Snippet
+from executioner.client.snippet import Result, Snippet, check_lists
 from executioner.errors import InvalidRequestError
 from executioner.launch import embedded
 
@@ -150,6 +150,7 @@ def start(
     It runs under `python`, which must have the `requirements`. Without `python` it runs under this one, or in a cached
     environment if there are requirements. `settings` are the flags of `serve`, as in `preload=["pandas"]`.
     """
+    check_lists(requirements=requirements)
     embedded.check_platform()
     from executioner.launch import existing, managed
 
@@ -190,6 +191,7 @@ def connect(
     The server must have the `requirements`, and a sandbox if one is asked for. The folders of `import_path` are
     uploaded.
     """
+    check_lists(requirements=requirements, import_path=import_path)
     file, *tls = (os.fspath(each) if each else None for each in (token_file, tls_ca, tls_client_cert, tls_client_key))
     credentials = Credentials(token or targets.token(file), tls[0], tls[1], tls[2], insecure_plaintext)
     connection = Connection(Channel(target, credentials), requirements, list(map(Path, import_path)))
@@ -207,7 +209,7 @@ def _flags(name: str, value: Any) -> list[str]:
 
 
 def _snippet(given: Snippet | str) -> Snippet:
-    return Snippet(given) if isinstance(given, str) else given
+    return given if isinstance(given, Snippet) else Snippet(given)
 
 
 def _script(interpreter: Interpreter, snippet: Snippet, *, evaluate: bool, is_first: bool) -> tuple[Any, Result]:

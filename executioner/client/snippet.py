@@ -47,9 +47,11 @@ class Snippet:
     on_progress: Callable[[float, float | None, str], object] | None = None
 
     def __post_init__(self) -> None:
-        for each in ("outputs", "arguments", "classpath", "jvm_options"):
-            if isinstance(getattr(self, each), str):
-                raise TypeError(f"{each} takes a list, not one string")
+        if not isinstance(self.code, str):
+            raise TypeError(f"code is text, not a {type(self.code).__name__}; for a file use Snippet.from_file")
+        check_lists(
+            outputs=self.outputs, arguments=self.arguments, classpath=self.classpath, jvm_options=self.jvm_options
+        )
 
     @classmethod
     def from_file(cls, file: str | os.PathLike[str], **fields: Any) -> Self:
@@ -71,6 +73,13 @@ class Result:
 
     def __getitem__(self, name: str) -> Any:
         return self.outputs[name]
+
+
+def check_lists(**given: object) -> None:
+    """A string is a sequence too, and each of its letters would be taken for an item."""
+    for name, value in given.items():
+        if isinstance(value, str | bytes | os.PathLike):
+            raise TypeError(f"{name} takes a list, not one string")
 
 
 def source_text(data: bytes, origin: str) -> str:

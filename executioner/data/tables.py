@@ -15,7 +15,7 @@ try:
 except ImportError as _error:
     raise ConversionError(
         f"a table needs pyarrow, which {sys.executable} cannot import ({_error}); "
-        "install pyarrow there, or jvm-executioner[tables]"
+        "add pyarrow to the requirements (--with pyarrow), or install it there, as jvm-executioner[tables] does"
     ) from None
 
 

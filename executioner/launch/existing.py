@@ -33,6 +33,13 @@ def check_has_server(python: str) -> None:
 def remedy(python: str, cache: Path) -> str:
     from executioner.launch import wheel
 
+    probe = "import os, sys, sysconfig as s; marker = s.get_path('stdlib') + '/EXTERNALLY-MANAGED'"
+    probe += "; print(sys.prefix == sys.base_prefix and os.path.exists(marker))"
+    if subprocess.run([python, "-I", "-c", probe], capture_output=True).stdout.strip() == b"True":
+        return (
+            f"{python} lacks the server, and belongs to the system, which lets pip install nothing. Name a venv, or "
+            "let one be made from it: with basePython(path) in Java, or --with PACKAGE in place of --python"
+        )
     server = str(wheel.build(cache))
     has_pip = subprocess.run([python, "-I", "-c", "import pip"], capture_output=True).returncode == 0
     if has_pip:

@@ -30,7 +30,8 @@ class Ledger:
         elif failure.HasField("limit"):
             fields |= {"limit": failure.limit.name[:200]}
         elif failure.HasField("death"):
-            fields |= {"signal": failure.death.signal[:200], "exit_code": failure.death.exit_code}
+            death = failure.death
+            fields |= {"signal": death.signal[:200]} if death.signal else {"exit_code": death.exit_code}
         log.info("a call failed", extra={"fields": {"call_id": failure.call_id, "outcome": kind, **fields}})
 
     def refusal(self, failure: wire.Failure) -> wire.Failure:

@@ -42,6 +42,17 @@ def test_a_started_server_takes_its_settings_and_ends_with_its_client():
         executioner.client.start(worker=2)
 
 
+def test_one_string_is_not_taken_for_a_list_of_letters(server, py, tmp_path, monkeypatch):
+    monkeypatch.setenv("EXECUTIONER_WHEELS", str(tmp_path))
+    with pytest.raises(TypeError, match="requirements takes a list"):
+        executioner.client.start(requirements="pandas")
+    for name in ("requirements", "import_path"):
+        with pytest.raises(TypeError, match=f"{name} takes a list"):
+            executioner.client.connect(server.target, **{name: "pandas"})
+    with pytest.raises(TypeError, match="from_file"):
+        py.run(tmp_path / "a.py")
+
+
 def test_a_run_has_outputs_and_what_it_printed(py):
     heard = []
     code = "import executioner\nprint('é')\nexecutioner.progress(1, 2, 'half')\ny = x @ x.T"

@@ -72,6 +72,7 @@ def test_numbers_that_stay_text_get_a_note(read, capsys, cells):
         ("a;b\n1.234;x\n", "'1.234' in the column 'a'", "--decimal ,", {"a": [1234], "b": ["x"]}),
         ('a,b\n"1,234",x\n', "'1,234' in the column 'a'", "--decimal .", {"a": [1234], "b": ["x"]}),
         ("a,b;c\nx,y;z\n", "both ',' and ';'", "--delimiter ';'", {"a,b": ["x,y"], "c": ["z"]}),
+        ("a\n1,5\n2,5\n", "only numbers", "--delimiter ';'", {"a": [1.5, 2.5]}),
         ("1,2\n3,4\n", "only numbers", "--header-line 0", {"0": [1, 3], "1": [2, 4]}),
         ("By,me\na,b,c\n1,2,3\n", "line 1 .* may be a title", "--header-line 2", {"a": [1], "b": [2], "c": [3]}),
         ("Report\n\na\n1\n", "line 1 .* may be a title", "--header-line 3", {"a": [1]}),

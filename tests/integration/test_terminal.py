@@ -108,7 +108,9 @@ def test_the_doctor_shows_what_a_worker_does_not_get_from_the_terminal(tmp_path)
     variables = {"PYTHONPATH": str(tmp_path), "PATH": os.path.dirname(EXECUTIONER)}
     lines = executioner("doctor", "--diff", env=variables).stdout.decode().splitlines()
     assert f"- sys_path: {tmp_path}" in lines
-    assert not [line for line in lines if "packages." in line or "interpreter.prefix" in line]
+    assert not [
+        line for line in lines if any(each in line for each in ("packages.", "interpreter.prefix", "numpy.libs"))
+    ]
 
 
 @pytest.mark.parametrize(

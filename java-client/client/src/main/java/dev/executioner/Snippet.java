@@ -74,7 +74,10 @@ public final class Snippet {
                 + name
                 + " for "
                 + anchor.getName()
-                + "; a name without a leading / is looked up in that class's package");
+                + "; a name without a leading / is looked up in that class's package"
+                + (anchor.getModule().isNamed()
+                    ? ", which its module must open to dev.executioner"
+                    : ""));
       }
       return of(SourceText.decode(resource.readAllBytes(), name))
           .named(name.substring(name.lastIndexOf('/') + 1));

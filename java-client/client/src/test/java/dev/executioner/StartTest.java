@@ -17,6 +17,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.UUID;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -110,5 +111,12 @@ class StartTest {
             .isEqualTo(Execution.NOT_STARTED);
       }
     }
+  }
+
+  @Test
+  void aMissingSocketIsNamedAsTheCause() {
+    ExecutionerBuilder hasty = Executioner.builder().connectTimeout(Duration.ZERO);
+    assertThatThrownBy(() -> hasty.connect("unix:///tmp/" + UUID.randomUUID()))
+        .hasMessageContaining("there is no such socket");
   }
 }

@@ -27,6 +27,7 @@ import io.grpc.netty.shaded.io.netty.channel.epoll.EpollIoHandler;
 import io.grpc.netty.shaded.io.netty.channel.nio.NioIoHandler;
 import io.grpc.netty.shaded.io.netty.handler.ssl.NotSslRecordException;
 import io.grpc.protobuf.lite.ProtoLiteUtils;
+import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.net.ConnectException;
 import java.time.Duration;
@@ -174,6 +175,8 @@ final class Transport {
         status.getCause() != null ? status.getCause().getMessage() : status.getDescription();
     if (status.getCause() instanceof NotSslRecordException) {
       reason = "it does not speak TLS";
+    } else if (status.getCause() instanceof FileNotFoundException) {
+      reason = "there is no such socket";
     } else if (Channels.socketPath(target) == null
         && !(status.getCause() instanceof ConnectException)) {
       reason += "; if the server is up, check that both sides agree on TLS and its certificates";

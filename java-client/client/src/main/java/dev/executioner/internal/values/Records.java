@@ -68,6 +68,9 @@ public final class Records {
 
   private static Refusal refused(String verb, Class<?> type, ReflectiveOperationException error) {
     Throwable cause = error instanceof InvocationTargetException ? error.getCause() : error;
-    return new Refusal("a " + type.getSimpleName() + " cannot be " + verb + ": " + cause, cause);
+    String remedy =
+        error instanceof IllegalAccessException ? "; open its package to dev.executioner" : "";
+    return new Refusal(
+        "a " + type.getSimpleName() + " cannot be " + verb + ": " + cause + remedy, cause);
   }
 }
