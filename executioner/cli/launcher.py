@@ -12,7 +12,7 @@ from executioner.cli import connecting
 from executioner.cli.parser import SHAPING
 from executioner.errors import InvalidRequestError
 from executioner.launch import embedded
-from executioner.system import USES_LINUX
+from executioner.system import USES_LINUX, importing
 
 if TYPE_CHECKING:
     from executioner.client import Client
@@ -71,6 +71,7 @@ class Launcher:
             )
             stack.callback(server.close)
             connecting.quieten()
-            from executioner.client.api import attach
+            with importing():
+                from executioner.client.api import attach
 
             yield lambda: stack.enter_context(attach(server, options.requirements if options.python else ()))

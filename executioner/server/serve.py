@@ -13,7 +13,7 @@ from executioner.server import access, sockets
 from executioner.settings import Settings
 from executioner.supervisor import inheritance
 from executioner.supervisor.origin import Origin
-from executioner.system import USES_LINUX
+from executioner.system import USES_LINUX, importing
 
 
 def serve(settings: Settings, *, embedded: bool, stdin: int | None = None) -> None:
@@ -39,7 +39,8 @@ def serve(settings: Settings, *, embedded: bool, stdin: int | None = None) -> No
         os.environ.setdefault("GRPC_VERBOSITY", "ERROR")  # Its own lines are not JSON.
         if not USES_LINUX:
             os.environ["GRPC_POLL_STRATEGY"] = "poll"
-        from executioner.server import running
+        with importing():
+            from executioner.server import running
 
         running.run(settings, entry, origin, embedded)
     finally:

@@ -21,8 +21,10 @@ from typing import Any
 from executioner import reaper
 from executioner.data import framing, scratch
 from executioner.data.launch import Descriptors, Launch
-from executioner.system import USES_LINUX
-from executioner.worker import process
+from executioner.system import USES_LINUX, importing
+
+with importing():
+    from executioner.worker import process
 
 # Arrow's allocator starts this one at `import pandas`, and handles forks itself.
 _FORK_SAFE_THREADS = {"jemalloc_bg_thd"}
