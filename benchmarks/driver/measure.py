@@ -60,8 +60,8 @@ def _in_turns(case: Case, results: Results) -> None:
             }
         else:
             sides = {
-                "managed": lambda: _nanos_to_start(cache, ""),
-                "executioner": lambda: _nanos_to_start(cache, str(*Path(cache).glob("environments/*/bin/python"))),
+                "managed": lambda: _nanos_to_find(cache, ""),
+                "executioner": lambda: _nanos_to_find(cache, str(*Path(cache).glob("environments/*/bin/python"))),
             }
         _, *turns = ({name: side() for name, side in sides.items()} for _ in range(16))
     for name in sides:
@@ -76,8 +76,8 @@ def _nanos_of(case: Case, command: list[str]) -> float:
     return time.perf_counter_ns() - start
 
 
-def _nanos_to_start(cache: str, python: str) -> float:
-    case = Case("start", "executioner")
+def _nanos_to_find(cache: str, python: str) -> float:
+    case = Case("warm", "executioner")
     output = _java(case, "dev.executioner.bench.Probe", case.name, EXECUTIONER_CACHE=cache, EXECUTIONER_PYTHON=python)
     return float(output.partition(" p50 ")[2].split()[0])
 
@@ -96,7 +96,7 @@ def _jmh(case: Case, options: list[str]) -> tuple[str, dict[str, float]]:
 
 def _java(case: Case, *arguments: str, **variables: str) -> str:
     jars = (HOME / "target/classpath").read_text().split(os.pathsep)
-    if case.work == "start":  # Searching the peers' jars would count as our start.
+    if case.work in ("start", "warm"):  # Searching the peers' jars would count as our start.
         jars = [jar for jar in jars if jar.endswith("executioner-client.jar")]
     return _run(case, [JAVA, "-cp", os.pathsep.join([str(HOME / "target/classes"), *jars]), *arguments], **variables)
 

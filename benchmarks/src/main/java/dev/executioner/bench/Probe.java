@@ -11,6 +11,8 @@ import dev.executioner.array.Npy;
 import dev.executioner.bench.contenders.Contender;
 import dev.executioner.bench.contenders.ExecutionerSession;
 import dev.executioner.bench.contenders.Python;
+import dev.executioner.internal.launch.OwnServer;
+import dev.executioner.internal.launch.ServerOptions;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -18,6 +20,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.LongStream;
 
@@ -33,6 +36,7 @@ public final class Probe {
         case "paced" -> paced(which, figures);
         case "load", "save" -> npy(which, figures);
         case "start" -> start(figures);
+        case "warm" -> findPython(figures);
         case "idle" -> idle(which.size(), figures);
         case "long" -> longMap(which.size(), figures);
         case "heap" -> bareTwice(Input.floats(which.size()), figures);
@@ -92,6 +96,13 @@ public final class Probe {
       Check.equal(42, py.eval("6 * 7").asLong());
       figures.putTimes(new long[] {System.nanoTime() - start}, Usage.cpuNanos() - cpu);
     }
+  }
+
+  /** The one step of {@code start()} that a cached environment changes. It starts no process. */
+  private static void findPython(Figures figures) {
+    long start = System.nanoTime();
+    new OwnServer(new ServerOptions(Map.of()), null, System.out::println).close();
+    figures.put("p50", System.nanoTime() - start);
   }
 
   private static void idle(int count, Figures figures) throws InterruptedException {

@@ -4,6 +4,7 @@ import java.io.File;
 import java.io.IOException;
 import java.nio.FloatBuffer;
 import java.util.Map;
+import java.util.concurrent.CountDownLatch;
 import org.apposed.appose.NDArray;
 import org.apposed.appose.Service;
 
@@ -15,7 +16,17 @@ final class Appose implements Contender {
   private NDArray y;
 
   private Object task(String script, Map<String, Object> inputs) throws Exception {
-    Service.Task task = service.task(script, inputs).waitFor();
+    // Not by waitFor(), which can return before the task has its outputs.
+    CountDownLatch finished = new CountDownLatch(1);
+    Service.Task task = service.task(script, inputs);
+    task.listen(
+        event -> {
+          if (task.status.isFinished()) {
+            finished.countDown();
+          }
+        });
+    task.start();
+    finished.await();
     if (task.status != Service.TaskStatus.COMPLETE) {
       throw new IOException(task.error);
     }
