@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import signal
 import time
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
@@ -46,6 +47,12 @@ def last_pid() -> int:
 def status(pid: int) -> Status:
     found = _STATUS.search(_read(f"/proc/{pid}/status"))
     return Status(found[1] == b"T", (int(found[2]) + int(found[3])) << 10) if found else Status(False, 0)
+
+
+def was_killed(pid: int) -> bool:
+    """True from the moment that SIGKILL is sent, long before the process has closed its descriptors."""
+    pending = re.search(rb"^ShdPnd:\s+(\w+)", _read(f"/proc/{pid}/status"), re.MULTILINE)
+    return bool(pending and int(pending[1], 16) >> (signal.SIGKILL - 1) & 1)
 
 
 def own_memory(pid: int) -> int:

@@ -78,7 +78,7 @@ class Worker:
         """Its exit may not have been reported yet, but a dead worker's channel is closed."""
         poller = select.poll()
         poller.register(self._channel, select.POLLHUP)
-        return not (self.process.exit_code.done() or poller.poll(0))
+        return not (self.process.exit_code.done() or poller.poll(0) or procfs.was_killed(self.process.pid))
 
     async def send(self, body: bytes) -> None:
         """If the worker is gone this does nothing, since its exit is what reports that."""

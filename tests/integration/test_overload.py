@@ -120,6 +120,17 @@ def test_killed_workers_are_replaced_and_health_fails_while_none_can_start(tmp_p
             health(server, b"\x0a\x01x")
 
 
+def test_a_run_never_gets_a_spare_that_is_still_dying(tmp_path):
+    (tmp_path / "heavy.py").write_text("ballast = b'x' * (400 << 20)")  # Its workers take long to unmap that.
+    with serve("--preload", "heavy", "--import-path", str(tmp_path)) as server, Client(server) as client:
+        (template,) = procfs.children(server.pid)
+        for _ in range(5):
+            wait_until(lambda: health(server) == SERVING and len(procfs.children(template)) == 1, "a spare is ready")
+            os.kill(*procfs.children(template), signal.SIGKILL)
+            used = values_of(client.run(script("import os; y = os.getpid()", "y")))["y"]
+            wait_until(lambda used=used: used not in procfs.children(template), "its worker is gone")
+
+
 def test_a_server_out_of_descriptors_refuses_and_recovers():
     with serve() as server, Client(server) as client:
         soft, hard = resource.prlimit(server.pid, resource.RLIMIT_NOFILE)
