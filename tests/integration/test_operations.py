@@ -22,7 +22,7 @@ def test_status_shows_what_runs_for_how_long_and_its_memory():
             wire.Script(code="import time; print(); time.sleep(100)", name="\x1b[2J\ntrain.py")
         )
         busy.line()
-        client.stream()
+        client.queued()
         status = json.loads(executioner("status", "--json", "--connect", server.target).stdout)
         session, run = sorted(status["workers"], key=lambda each: each["kind"], reverse=True)
         assert [

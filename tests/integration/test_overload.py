@@ -36,9 +36,11 @@ def test_one_client_gets_only_its_share_of_memory_sessions_and_queue():
         other.stream(session=True).expect("opened")
 
         greedy.stream().start(script("import time; print(); time.sleep(100)")).line()
-        waiting = [greedy.stream() for _ in range(4)]
-        failure = waiting[-1].expect("ended").ended.failure
+        for _ in range(3):
+            greedy.queued()
+        failure = greedy.stream().expect("ended").ended.failure
         assert (wire.kind_name(failure), failure.limit.setting) == ("overloaded", "--client-share")
+        other.queued()
 
 
 def test_a_free_slot_goes_to_the_client_that_has_the_fewest(tmp_path):
@@ -46,10 +48,8 @@ def test_a_free_slot_goes_to_the_client_that_has_the_fewest(tmp_path):
     with serve("--workers", "2") as server, Client(server) as greedy, Client(server) as other:
         with gate(tmp_path / "gate") as go:
             assert [greedy.stream().start(wait).line() for _ in range(2)] == ["in", "in"]
-            earlier = [greedy.stream() for _ in range(5)]
-            greedy.stream(session=True).expect("opened")  # The server has now seen those.
-            later = other.stream()
-            other.stream(session=True).expect("opened")
+            earlier = [greedy.queued() for _ in range(5)]
+            later = other.queued()
             os.write(go, b"x")
             pids = [later.expect("opened").opened.pid, earlier[0].expect("opened").opened.pid]
         assert pids == sorted(pids, key=lambda pid: (int(procfs._stat(pid)[19]), pid))

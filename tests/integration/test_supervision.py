@@ -25,7 +25,7 @@ def test_runs_go_in_parallel_up_to_the_workers_and_no_further(client, tmp_path):
     with gate(tmp_path / "gate") as go:
         busy = [client.stream().start(wait) for _ in range(2)]
         assert [stream.line() for stream in busy] == ["in", "in"]
-        queued = client.stream()
+        queued = client.queued()
         failure = client.run(mark, timeout=0.5).failure
         assert (failure.kind, failure.execution) == (failure.KIND_DEADLINE_EXCEEDED, failure.EXECUTION_NOT_STARTED)
         os.write(go, b"xx")

@@ -15,7 +15,7 @@ from executioner import wire
 from executioner.cli import json_forms, report
 from executioner.client.arrays import Downloads
 from executioner.data.decode import decode
-from tests.support.processes import PATIENCE
+from tests.support.processes import PATIENCE, wait_until
 from tests.support.server import Server
 
 
@@ -111,6 +111,13 @@ class Client(contextlib.ExitStack):
         self.callback(stream.close)
         return stream
 
+    def queued(self) -> Stream:
+        """A run that waits for a slot. gRPC sends each stream from its own thread, so only this keeps them in order."""
+        before = self._queue_length()
+        stream = self.stream()
+        wait_until(lambda: self._queue_length() == before + 1, "the run is in the queue")
+        return stream
+
     def present(self, ticket: bytes, address: str = "") -> tuple[socket.socket, bool]:
         connection = self.enter_context(socket.socket(socket.AF_UNIX))
         connection.connect(address or f"{self._server.socket}.shm")
@@ -142,6 +149,9 @@ class Client(contextlib.ExitStack):
     def free(self, *segments: int) -> None:
         request = wire.FreeSegmentsRequest(client=self.welcome.client, segments=segments)
         self._unary("FreeSegments", request, wire.FreeSegmentsResponse)
+
+    def _queue_length(self) -> int:
+        return self._unary("Status", wire.StatusRequest(), wire.StatusResponse).queued_runs
 
     def _unary(self, name: str, request: Any, response: Any) -> Any:
         method = self._channel.unary_unary(
