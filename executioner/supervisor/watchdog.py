@@ -15,6 +15,7 @@ from executioner.limits import over_limit
 from executioner.supervisor.worker import Worker
 
 _BYTES_PER_CORE_SECOND = 2 << 30
+_HUGE_PAGE_BYTES_PER_SECOND = 12 << 30  # numpy asks for huge pages, which one core fills several times as fast.
 _LONGEST_PAUSE, _IDLE_PAUSE, _BUSY_PAUSE, _GUARD_PAUSE = 1.0, 0.05, 0.01, 0.003
 _MEASURE_SECONDS = 2.0
 
@@ -23,14 +24,15 @@ class Watchdog:
     def __init__(self, grace: float) -> None:
         self._grace = grace
         self._loop = asyncio.get_running_loop()
-        self._rate = _BYTES_PER_CORE_SECOND * min(host.cores(), 16)
+        self._idle_rate = _BYTES_PER_CORE_SECOND * min(host.cores(), 16)
+        self._rate = self._idle_rate + _HUGE_PAGE_BYTES_PER_SECOND
         self._watches: set[_Watch] = set()
         self._group = host.memory_group()
         self._reserve = min(max(64 << 20, self._group.limit // 20), self._group.limit // 4) if self._group else 0
         self._guarding: asyncio.TimerHandle | None = None
 
     def watch(self, worker: Worker, limit: int, setting: str, kill: Callable[[wire.Failure], None]) -> None:
-        watch = _Watch(worker, limit, setting, kill, self._rate, self._grace)
+        watch = _Watch(worker, limit, setting, kill, self._pause, self._grace)
         self._watches.add(watch)
         worker.process.exit_code.add_done_callback(lambda _: self._watches.remove(watch))
         if self._group and not self._guarding:
@@ -41,6 +43,11 @@ class Watchdog:
         if self._group and (room := self._room(self._group, size)) < size:
             message = f"an array needs {size} bytes of shared memory while the container has {max(0, room)} to spare"
             raise LimitExceededError(message, "container memory", self._group.limit, "")
+
+    def _pause(self, room: int, is_idle: bool) -> float:
+        """Until the next look at a worker that has this much room."""
+        pause = max(room / self._idle_rate, _IDLE_PAUSE) if is_idle else max(room / self._rate, _BUSY_PAUSE)
+        return min(pause, _LONGEST_PAUSE)
 
     def _room(self, group: host.MemoryGroup, enough: int) -> int:
         return group.available(enough + self._reserve) - self._reserve
@@ -69,13 +76,19 @@ class Watchdog:
 
 class _Watch:
     def __init__(
-        self, worker: Worker, limit: int, setting: str, kill: Callable[[wire.Failure], None], rate: int, grace: float
+        self,
+        worker: Worker,
+        limit: int,
+        setting: str,
+        kill: Callable[[wire.Failure], None],
+        pause: Callable[[int, bool], float],
+        grace: float,
     ) -> None:
         self._worker = worker
         self._limit = limit
         self._setting = setting
         self._kill = kill
-        self._rate = rate
+        self._pause = pause
         self._grace = grace
         self._loop = asyncio.get_running_loop()
         self._family: list[int] = []
@@ -85,7 +98,7 @@ class _Watch:
         self._stopped_since = math.inf
         self._last_call = 0
         self.is_killed = False
-        self._timer = self._loop.call_later(self._pause(limit, is_idle=False), self._look)
+        self._timer = self._loop.call_later(pause(limit, False), self._look)
         worker.process.exit_code.add_done_callback(lambda _: self._timer.cancel())
 
     def measure(self) -> int:
@@ -121,7 +134,4 @@ class _Watch:
             is_idle = (taken := self._worker.status.word(status.TAKEN_CALL)) == self._last_call
             is_idle &= taken <= self._worker.status.word(status.FINISHED_CALL)
             self._last_call = taken
-            self._timer = self._loop.call_later(self._pause(self._limit - used, is_idle=is_idle), self._look)
-
-    def _pause(self, room: int, *, is_idle: bool) -> float:
-        return min(max(room / self._rate, _IDLE_PAUSE if is_idle else _BUSY_PAUSE), _LONGEST_PAUSE)
+            self._timer = self._loop.call_later(self._pause(self._limit - used, is_idle), self._look)
