@@ -35,8 +35,8 @@ class Moment(NamedTuple):
         return bool(fields) and (int(fields[19]), pid) > self
 
 
-def now() -> Moment:
-    return Moment(time.clock_gettime_ns(_CLOCK) // _NANOS_PER_TICK, last_pid())
+def moment_at(monotonic_nanos: int, last_pid: int) -> Moment:
+    return Moment((time.clock_gettime_ns(_CLOCK) - time.monotonic_ns() + monotonic_nanos) // _NANOS_PER_TICK, last_pid)
 
 
 def last_pid() -> int:

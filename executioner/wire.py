@@ -27,6 +27,8 @@ from executioner.v1.service_pb2 import (
     Opened,
     Printed,
     Progress,
+    Recalled,
+    Record,
     Reply,
     RunRequest,
     RunResponse,
@@ -42,8 +44,8 @@ __all__ = [
     "CreateSegmentRequest", "CreateSegmentResponse", "DateTime", "Death", "Ended", "Failure", "Folder",
     "FreeSegmentsRequest",
     "FreeSegmentsResponse", "Invoke", "Lane", "Limit", "Mapping", "Object", "Open", "Opened", "Operation", "Outcome",
-    "Output", "Printed", "Progress", "Raised", "Reply", "Request", "Response", "RunRequest", "RunResponse",
-    "Script", "Sequence", "StatusRequest", "StatusResponse", "Stopping", "Table", "Value", "Variable",
+    "Output", "Printed", "Progress", "Raised", "Recalled", "Record", "Reply", "Request", "Response", "RunRequest",
+    "RunResponse", "Script", "Sequence", "StatusRequest", "StatusResponse", "Stopping", "Table", "Value", "Variable",
     "WorkerStatus",
 ]  # fmt: skip
 

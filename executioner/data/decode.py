@@ -1,7 +1,8 @@
-"""Messages into Python values. Nothing in a message is trusted."""
+"""`Value` messages into Python values. Nothing in a message is trusted."""
 
+import contextlib
 import decimal
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,9 +31,9 @@ class Source(Protocol):
 
 def decode(value: wire.Value, source: Source, name: str, spec: wire.ArraySpec | None = None) -> Any:
     try:
-        decoded = _value(value, source, 0, False)
+        decoded = value_of(value, source)
         if spec is not None:
-            handles.check_declared(spec, value)
+            handles.check_value(spec, decoded)
     except ExecutionerError as error:
         places.named(error, name)
         raise
@@ -48,7 +49,7 @@ def packed_items(sequence: wire.Sequence) -> list[Any]:
     return used[0][:] if used else []
 
 
-def _value(value: wire.Value, source: Source, depth: int, hashable: bool) -> Any:
+def value_of(value: wire.Value, source: Source, depth: int = 0) -> Any:
     kind = value.WhichOneof("kind")
     if kind in _PLAIN:
         return getattr(value, kind)
@@ -62,7 +63,7 @@ def _value(value: wire.Value, source: Source, depth: int, hashable: bool) -> Any
         case "sequence" | "mapping" if depth >= source.depth_limit:
             raise too_deep(source.depth_limit)
         case "sequence":
-            return _sequence(value.sequence, source, depth + 1, hashable)
+            return _sequence(value.sequence, source, depth + 1)
         case "mapping":
             return _mapping(value.mapping, source, depth + 1)
         case "big_integer":
@@ -85,10 +86,14 @@ def _decimal(text: str) -> decimal.Decimal:
         raise ConversionError(f"{text[:80]!r} is not a decimal that Python can hold") from None
 
 
+def order_of(array: wire.Array) -> Literal["C", "F"]:
+    if not 0 <= array.order <= _FORTRAN:
+        raise InvalidRequestError(f"unknown order {array.order}")
+    return "F" if array.order else "C"
+
+
 def _array(array: wire.Array, source: Source) -> NDArray[Any]:
-    dtype, shape, order, access = array.dtype, array.shape[:], array.order, array.access
-    if not 0 <= order <= _FORTRAN:
-        raise InvalidRequestError(f"unknown order {order}")
+    dtype, shape, order, access = array.dtype, array.shape[:], order_of(array), array.access
     if not 0 <= access <= _WRITABLE:
         raise InvalidRequestError(f"unknown access {access}")
     location = array.WhichOneof("location")
@@ -96,7 +101,7 @@ def _array(array: wire.Array, source: Source) -> NDArray[Any]:
     offset, length = ((shared := array.shared).offset, shared.length) if location == "shared" else (0, len(elements))
     handles.check(dtype, shape, offset, length, len(elements))
     try:
-        decoded: NDArray[Any] = np.ndarray(shape, dtypes.to_numpy(dtype), elements, offset, None, "F" if order else "C")
+        decoded: NDArray[Any] = np.ndarray(shape, dtypes.to_numpy(dtype), elements, offset, None, order)
     except ValueError as error:  # numpy 1 stops at 32 dimensions.
         raise ConversionError(f"numpy refuses {handles.describe(array.dtype, shape)}: {error}") from None
     if access == _READ_ONLY:
@@ -115,47 +120,55 @@ def _table(table: wire.Table, source: Source) -> Any:
     return tables.read(ipc, as_pandas=table.pandas)
 
 
-def _sequence(sequence: wire.Sequence, source: Source, depth: int, hashable: bool) -> Any:
+def _sequence(sequence: wire.Sequence, source: Source, depth: int) -> Any:
     is_set = sequence.kind in (wire.Sequence.KIND_SET, wire.Sequence.KIND_FROZEN_SET)
     items = packed_items(sequence)
     for index, item in enumerate(sequence.items):
         try:
-            items.append(_value(item, source, depth, hashable or is_set))
+            items.append(value_of(item, source, depth))
         except ExecutionerError as error:
             places.within(error, index)
             raise
     if is_set:
-        unique = _unique(items, "item")
-        return frozenset(unique) if hashable or sequence.kind == wire.Sequence.KIND_FROZEN_SET else set(unique)
+        return (frozenset if sequence.kind == wire.Sequence.KIND_FROZEN_SET else set)(unique(items, "item"))
     if sequence.kind not in (wire.Sequence.KIND_UNSPECIFIED, wire.Sequence.KIND_TUPLE):
         raise InvalidRequestError(f"unknown kind of sequence {sequence.kind}")
-    return tuple(items) if hashable or sequence.kind == wire.Sequence.KIND_TUPLE else items
+    return tuple(items) if sequence.kind == wire.Sequence.KIND_TUPLE else items
 
 
 def _mapping(mapping: wire.Mapping, source: Source, depth: int) -> dict[Any, Any]:
     if len(mapping.keys) != len(mapping.values):
         raise InvalidRequestError(f"a mapping has {len(mapping.keys)} keys and {len(mapping.values)} values")
-    decoded = _unique([_value(key, source, depth, True) for key in mapping.keys], "key")
+    decoded = unique([value_of(key, source, depth) for key in mapping.keys], "key")
     for key, item in zip(list(decoded), mapping.values, strict=True):
         try:
-            decoded[key] = _value(item, source, depth, False)
+            decoded[key] = value_of(item, source, depth)
         except ExecutionerError as error:
             places.within(error, key)
             raise
     return decoded
 
 
-def _unique(keys: list[Any], what: str) -> dict[Any, Any]:
+def unique(keys: list[Any], what: str) -> dict[Any, Any]:
     """The keys in a dict. Python takes 1, 1.0 and True for one key, and a sender that does not must hear of it."""
-    unique: dict[Any, Any] = {}
-    for key in keys:
+    with contextlib.suppress(TypeError):
+        if len(found := dict.fromkeys(keys)) == len(keys):
+            return found
+    found = {}
+    for key in map(_hashable, keys):
         try:
-            repeated = key in unique
+            repeated = key in found
         except TypeError as problem:
             raise ConversionError(f"Python cannot hash one {what}: {problem}") from None
         if repeated:
             error = ConversionError(f"Python takes this {what} for the same as an earlier one, which would be lost")
             places.within(error, key)
             raise error
-        unique[key] = None
-    return unique
+        found[key] = None
+    return found
+
+
+def _hashable(key: Any) -> Any:
+    if type(key) in (list, tuple):
+        return tuple(map(_hashable, key))
+    return frozenset(key) if type(key) is set else key

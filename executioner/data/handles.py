@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from executioner import wire
 from executioner.data import dtypes
 from executioner.errors import ConversionError, InvalidRequestError
@@ -42,22 +44,24 @@ def check(dtype: str, shape: Sequence[int], offset: int, length: int, capacity: 
         raise InvalidRequestError(f"offset {offset} and length {length} reach outside a segment of {capacity} bytes")
 
 
-def check_declared(spec: wire.ArraySpec, value: wire.Value) -> None:
-    """Refuse a value that is not the array that the caller declared. A spec without a dtype declares nothing."""
-    if not spec.dtype:
-        return
+def check_declared(spec: wire.ArraySpec, dtype: str, shape: Sequence[int] | None) -> None:
+    """Refuse what is not the array that the caller declared. With no shape, `dtype` names what came in its place."""
     dtypes.layout(spec.dtype)
-    kind = value.WhichOneof("kind")
-    if kind == "array":
-        shape = value.array.shape
-        same_shape = len(shape) == len(spec.shape) and all(
-            wanted in (-1, actual) for wanted, actual in zip(spec.shape, shape, strict=True)
-        )
-        if value.array.dtype == spec.dtype and (spec.any_shape or same_shape):
+    if shape is not None and dtype == spec.dtype:
+        wanted = shape if spec.any_shape else spec.shape[:]
+        if len(wanted) == len(shape) and all(each in (-1, size) for each, size in zip(wanted, shape, strict=True)):
             return
     declared = f"{spec.dtype} of any shape" if spec.any_shape else describe(spec.dtype, spec.shape)
-    came = describe(value.array.dtype, value.array.shape) if kind == "array" else f"not an array ({kind})"
+    came = f"not an array ({dtype})" if shape is None else describe(dtype, shape)
     raise ConversionError(f"declared as {declared}, but it is {came}")
+
+
+def check_value(spec: wire.ArraySpec, value: object) -> None:
+    """The same for a value that has been received. A spec without a dtype declares nothing."""
+    if spec.dtype and isinstance(value, np.ndarray):
+        check_declared(spec, dtypes.name_of(value.dtype), value.shape)
+    elif spec.dtype:
+        check_declared(spec, type(value).__name__, None)
 
 
 def describe(dtype: str, shape: Sequence[int]) -> str:

@@ -8,25 +8,24 @@ import mmap
 import os
 import signal
 import struct
-import time
 from collections.abc import Collection
 
-from executioner.data import segments
+from executioner.data import lifecycle, segments
 
 # Not SIGINT: libraries like to take that one, and a session would then be killed at its first timeout.
 INTERRUPT = getattr(signal, "SIGRTMIN", signal.SIGUSR1 - 7) + 7
 
-# A call is taken up, then started once its inputs have passed their checks, then finished. Nested ones are
-# noted as finished with the outer one, and no one reads their row.
-TAKEN_CALL, STARTED_CALL, FINISHED_CALL, STARTED_ROW, NESTED_ROW, HAS_READ_ONLY = range(6)
-# The `procfs.Moment` at which a session's latest call began.
-BEGAN_TICK, BEGAN_PID = 6, 7
-# On the monotonic clock, when the running call began. Then the time of all successful calls, and how many of them
-# there were for each bit length of their nanoseconds.
-BEGAN_NANOS, TOTAL_NANOS, DURATIONS = 8, 9, 10
+# The latest call that has reached each state of `lifecycle`. Calls within callbacks have words of their own, since
+# their ids are above those of the calls that still wait. No one reads their row.
+TAKEN_CALL, STARTED_CALL, FINISHED_CALL, STARTED_ROW, TAKEN_NESTED, STARTED_NESTED, NESTED_ROW = range(7)
+HAS_READ_ONLY = 7
+# The latest process id before the running call began, and when it began on the monotonic clock. Then the time of all
+# successful calls, and how many of them there were for each bit length of their nanoseconds.
+BEGAN_PID, BEGAN_NANOS, TOTAL_NANOS, DURATIONS = range(8, 12)
 _DURATION_COUNT = 65
-# Written by the server. After DRAINING a worker takes up no further call.
-DRAINING, CANCELLED_COUNT, _CANCELLED = range(75, 78)
+# Written by the server. Only a call with an id up to WATCHED need look at the others: after DRAINING none starts,
+# none up to RECALLED does, and neither do those in the list of cancelled ones.
+WATCHED, DRAINING, RECALLED, CANCELLED_COUNT, _CANCELLED = range(80, 85)
 _WORDS = 256
 _STACK_OFFSET = 8 * _WORDS
 _SIZE = 32 << 10
@@ -37,9 +36,13 @@ class ServerView:
 
     def __init__(self) -> None:
         self.descriptor = segments.create_private(_SIZE)
+        self._watched = self._recalled = 0
 
     def word(self, index: int) -> int:
         return int.from_bytes(os.pread(self.descriptor, 8, 8 * index), "little")
+
+    def marks(self) -> lifecycle.Marks:
+        return lifecycle.Marks(*struct.unpack("3Q", os.pread(self.descriptor, 24, 8 * TAKEN_CALL)))
 
     def durations(self) -> tuple[int, ...]:
         """`TOTAL_NANOS`, and the counts that follow it."""
@@ -50,9 +53,22 @@ class ServerView:
     def set_cancelled(self, calls: Collection[int]) -> None:
         listed = sorted(calls)[_CANCELLED - _WORDS :]
         os.pwrite(self.descriptor, struct.pack(f"{1 + len(listed)}Q", len(listed), *listed), 8 * CANCELLED_COUNT)
+        self._watch(max(listed, default=0))
 
     def set_draining(self) -> None:
-        os.pwrite(self.descriptor, struct.pack("Q", 1), 8 * DRAINING)
+        self._set(DRAINING, 1)
+        self._watch((1 << 64) - 1)
+
+    def recall(self, through: int) -> int:
+        """Returns the latest call that is taken up. A worker notes that first, and then looks here."""
+        self._recalled = max(self._recalled, through)
+        self._set(RECALLED, self._recalled)
+        self._watch(through)
+        return self.word(TAKEN_CALL)
+
+    def is_recalled_from_behind(self, call: int) -> bool:
+        """Then it never starts, and the call before it answers for the worker."""
+        return call <= self._recalled and self.marks().state_of(call) is lifecycle.State.BEHIND
 
     def stack(self) -> str:
         return os.pread(self.descriptor, _SIZE, _STACK_OFFSET).partition(b"\0")[0].decode("utf-8", "replace")
@@ -60,17 +76,19 @@ class ServerView:
     def close(self) -> None:
         os.close(self.descriptor)
 
+    def _watch(self, call: int) -> None:
+        self._watched = max(self._watched, call)
+        self._set(WATCHED, self._watched)
+
+    def _set(self, index: int, value: int) -> None:
+        os.pwrite(self.descriptor, struct.pack("Q", value), 8 * index)
+
 
 class WorkerView:
     def __init__(self, descriptor: int) -> None:
         self.words = memoryview(mmap.mmap(descriptor, _STACK_OFFSET)).cast("Q")
         self.stack_descriptor = descriptor
         os.lseek(descriptor, _STACK_OFFSET, os.SEEK_SET)
-
-    def count_success(self) -> None:
-        nanos = max(0, time.monotonic_ns() - self.words[BEGAN_NANOS])
-        self.words[TOTAL_NANOS] += nanos
-        self.words[DURATIONS + nanos.bit_length()] += 1
 
     def is_cancelled(self, call: int) -> bool:
         count = self.words[CANCELLED_COUNT]

@@ -14,7 +14,7 @@ from executioner.errors import ExecutionerError, InvalidRequestError, Overloaded
 from executioner.server import unary
 from executioner.server.segment_socket import Tickets
 from executioner.supervisor import inheritance
-from executioner.supervisor.interpreter import Interpreter
+from executioner.supervisor.interpreter import WINDOW, Interpreter
 from executioner.supervisor.quota import Quota
 from executioner.supervisor.supervisor import Client, Supervisor
 from executioner.supervisor.uploads import Upload
@@ -74,7 +74,7 @@ class Service:
         response.depth_limit, response.handle_limit = settings.depth_limit, settings.handle_limit
         response.call_queue_limit, response.queue_timeout_seconds = settings.call_queue_limit, settings.queue_timeout
         response.segment_socket, response.sandbox = self._segment_socket, settings.sandbox
-        response.grace_seconds = settings.grace
+        response.grace_seconds, response.window = settings.grace, WINDOW
         try:
             with self._tickets.issued_to(client) as response.ticket:
                 await context.write(response)

@@ -47,7 +47,8 @@ async def _follow(
 ) -> wire.RunResponse:
     response = wire.RunResponse()
     stdout, stderr = Capture(limit), Capture(limit)
-    timer = deadline and asyncio.get_running_loop().call_at(deadline, lambda: interpreter.cancel(_CALL, deadline=True))
+    late = wire.Cancel(call_id=_CALL, deadline=True)
+    timer = deadline and asyncio.get_running_loop().call_at(deadline, interpreter.cancel, late)
     try:
         await interpreter.send(wire.Request(call=wire.Call(id=_CALL, script=script)).SerializeToString())
         while body := await interpreter.receive():

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from google.protobuf.message import DecodeError
 
-from executioner import procfs, reaper, wire
+from executioner import wire
 from executioner.data import status
 from executioner.data.segments import READ_OUTPUT
 from executioner.errors import InvalidRequestError
@@ -15,9 +15,15 @@ from executioner.supervisor import deaths, lanes
 from executioner.supervisor.ledger import Ledger
 from executioner.supervisor.record import Record
 from executioner.supervisor.segments import Segments
+from executioner.supervisor.stopping import Stopper
 from executioner.supervisor.worker import Worker
+from executioner.system import USES_LINUX
+
+# Only on Linux can a worker tell when its output has been read, and so start one call right after another.
+WINDOW = 64 if USES_LINUX else 1
 
 _BUFFERED_BYTES = 1 << 20
+_JOINED_BYTES = 64 << 10
 # Calls within callbacks, cancels, and script paths: what a client can make the server remember for one interpreter.
 _MAX_REMEMBERED = 10_000
 _FROM_WORKER = frozenset({"outcome", "printed", "progress", "chunk", "callback", "need_segment", None})
@@ -39,9 +45,10 @@ class Interpreter:
         self._more = asyncio.Event()
         self._last_call = 0
         self._outer_call = 0
-        self._running: set[int] = set()
-        self._kill_timers: dict[int, asyncio.TimerHandle] = {}  # By cancelled call; 0 stands for closing.
-        self._stop_reasons: dict[int, wire.Failure] = {}
+        self._running: set[int] = set()  # The calls that came as whole frames. The status page tells of the others.
+        self._stopper = Stopper(worker, settings.grace, self.kill, self._tell_stopping)
+        self._closing: asyncio.TimerHandle | None = None
+        self._ends_in_records = False  # Whether that is all that the last of the frames has.
         self._mapped: set[int] = set()
         self._freed: list[int] = []
         self._users_files: set[str] = set()
@@ -58,8 +65,9 @@ class Interpreter:
         worker.on_frame = self._from_worker
         worker.process.exit_code.add_done_callback(self._on_exit)
         opened = wire.Opened(pid=worker.process.pid, id=self.record.id)
-        ends = lanes.offer(segments) if request.session and request.HasField("lane") else None
-        self._has_lane = ends is not None
+        ends = lanes.offer(segments, request) if request.session and request.HasField("lane") else None
+        self._takes_records = request.session and request.packed
+        self._has_unseen_calls = ends is not None or self._takes_records
         request.ClearField("lane")
         if ends:
             opened.lane.CopyFrom(ends[0])
@@ -113,7 +121,7 @@ class Interpreter:
             page = self._worker.status
             page.set_draining()
             self._drained_for = reason
-            if not (self._running or self._end_expected) and page.word(status.TAKEN_CALL) <= self._last_finished():
+            if not (self._running or self._end_expected or page.marks().running):
                 self.finish()
 
     def finish(self) -> None:
@@ -127,24 +135,26 @@ class Interpreter:
         self._end_expected = True
         self._worker.process.kill()
 
-    def cancel(self, call: int, *, deadline: bool, on_lane: bool = False) -> None:
-        if self.ended.done() or call in self._kill_timers or not self._is_running(call, on_lane):
+    def cancel(self, request: wire.Cancel) -> None:
+        call = request.call_id
+        if self.ended.done():
             return
-        cause = "passed its deadline" if deadline else "was cancelled"
+        if through := request.recall_through:
+            recalled = wire.Recalled(taken=self._worker.status.recall(through), through=through)
+            self._emit(wire.Response(recalled=recalled).SerializeToString())
+        if not (call in self._running or (call and request.lane and self._has_unseen_calls)):
+            return
+        is_nested = call in self._running and call != self._outer_call
+        if not is_nested and self._worker.status.is_recalled_from_behind(call):
+            return
         if self._is_session:
-            message = f"a call {cause} and did not stop within the {self._grace:g} s of --grace, so it was killed"
-            reason = wire.stopped(deadline=deadline, message=message)
-            self._stop_reasons[call] = reason
-            self._kill_timers[call] = self._loop.call_later(self._grace, self._end_grace, call, on_lane, reason)
-            self._worker.status.set_cancelled(self._kill_timers.keys() - {0})
-            self._interrupt(call, on_lane, 0.01)
-            if on_lane or call == self._outer_call:
-                self._loop.call_later(self._grace / 2, self._kill_children, call, on_lane)
-        elif call == self._outer_call:
-            self.kill(wire.stopped(deadline=deadline, message=f"the run {cause}, so it was killed"))
-        if self._worker.status.word(status.STARTED_CALL) >= call:
-            self._worker.drain_output()
-            self._emit(wire.Response(stopping=wire.Stopping(call_id=call, row=self._started_row())).SerializeToString())
+            self._stopper.cancel(call, deadline=request.deadline, is_nested=is_nested)
+            return
+        if not is_nested:
+            cause = "passed its deadline" if request.deadline else "was cancelled"
+            self.kill(wire.stopped(deadline=request.deadline, message=f"the run {cause}, so it was killed"))
+        if self._worker.status.word(status.STARTED_NESTED if is_nested else status.STARTED_CALL) >= call:
+            self._tell_stopping(call)
 
     def forget_segments(self, numbers: Iterable[int]) -> None:
         freed = self._mapped.intersection(numbers)
@@ -154,42 +164,13 @@ class Interpreter:
     def _started_row(self) -> int:
         return self._worker.status.word(status.STARTED_ROW) & 0x7FFFFFFF
 
-    def _is_running(self, call: int, on_lane: bool) -> bool:
-        if on_lane:
-            return self._has_lane and call > self._last_finished()
-        return call in self._running
-
-    def _last_finished(self) -> int:
-        return self._worker.status.word(status.FINISHED_CALL)
-
-    def _interrupt(self, call: int, on_lane: bool, pause: float) -> None:
-        """Again and again: Python sleeps through a signal that comes just before it blocks. The code sees only one."""
-        if not self.ended.done() and self._is_running(call, on_lane):
-            self._worker.process.signal(status.INTERRUPT)
-            self._loop.call_later(pause, self._interrupt, call, on_lane, 2 * pause)
-
-    def _kill_children(self, call: int, on_lane: bool) -> None:
-        """A call that waits for one of them in native code, as `os.system` does, can then end and keep its session."""
-        page = self._worker.status
-        if not self.ended.done() and self._is_running(call, on_lane) and page.word(status.STARTED_CALL) >= call:
-            moment = procfs.Moment(page.word(status.BEGAN_TICK), page.word(status.BEGAN_PID))
-            reaper.kill_started_since(self._worker.process.pid, moment)
+    def _tell_stopping(self, call: int) -> None:
+        self._worker.drain_output()
+        self._emit(wire.Response(stopping=wire.Stopping(call_id=call, row=self._started_row())).SerializeToString())
 
     def _release_if_due(self) -> None:
         if self.ended.done() and not self.released.done() and (self.dropped.done() or self._buffered < _BUFFERED_BYTES):
             self.released.set_result(None)
-
-    def _end_grace(self, call: int, on_lane: bool, reason: wire.Failure) -> None:
-        if self._is_running(call, on_lane):
-            self.kill(reason)
-        else:
-            self._forget_cancel(call)
-
-    def _forget_cancel(self, call: int) -> None:
-        if timer := self._kill_timers.pop(call, None):
-            timer.cancel()
-            del self._stop_reasons[call]
-            self._worker.status.set_cancelled(self._kill_timers.keys() - {0})
 
     def _on_asked(self, number: int) -> None:
         if number == READ_OUTPUT:
@@ -199,7 +180,7 @@ class Interpreter:
 
     def _inspect(self, frame: wire.Request) -> None:
         kind = frame.WhichOneof("frame")
-        if len(self._running) + len(self._kill_timers) > _MAX_REMEMBERED:
+        if len(self._running) + len(self._stopper) > _MAX_REMEMBERED:
             raise InvalidRequestError(f"more than {_MAX_REMEMBERED} calls are running or being cancelled")
         if kind == "reply":
             self._questions -= 1
@@ -218,17 +199,19 @@ class Interpreter:
             if not self._is_confined and 0 < len(call.script.path) < 4096 and len(self._users_files) < _MAX_REMEMBERED:
                 self._users_files.add(call.script.path)
         elif kind == "cancel":
-            self.cancel(frame.cancel.call_id, deadline=frame.cancel.deadline, on_lane=frame.cancel.lane)
+            self.cancel(frame.cancel)
         elif kind == "open":
             raise InvalidRequestError("Open came twice")
+        if frame.records and (kind or not self._takes_records):
+            raise InvalidRequestError("records are for a session that was opened with packed, in frames of their own")
 
     def _from_worker(self, frame: wire.Response, body: bytes) -> None:
         kind = frame.WhichOneof("frame")
-        is_unasked = kind == "outcome" and frame.outcome.call_id not in self._running and not self._has_lane
+        is_unasked = kind == "outcome" and frame.outcome.call_id not in self._running and not self._has_unseen_calls
         if kind not in _FROM_WORKER or is_unasked:
             self._worker.reject("it sent a message that was not its to send")
             return
-        if kind in ("outcome", "progress", "callback"):
+        if kind in ("outcome", "progress", "callback") or (kind is None and WINDOW == 1):
             self._worker.drain_output()
         if kind in ("callback", "need_segment"):
             self._questions += 1
@@ -237,28 +220,34 @@ class Interpreter:
             if frame.outcome.HasField("failure"):
                 body += self._note_failure(frame.outcome)
             self._on_outcome(frame.outcome.call_id)
-        self._emit(body)
+        self._emit(body, is_records=kind is None and bool(frame.records))
 
     def _note_failure(self, outcome: wire.Outcome) -> bytes:
         """What to add to its frame."""
         call, failure = outcome.call_id, outcome.failure
-        stop = self._stop_reasons.get(call)
+        stop = self._stopper.reason(call)
         self.record.on_failure(call, failure, wire.kind_name(stop) if stop else "")
         return wire.Response(outcome=wire.Outcome(failure=wire.Failure(call_id=failure.call_id))).SerializeToString()
 
     def _on_outcome(self, call: int) -> None:
         self._running.discard(call)
-        self._forget_cancel(call)
+        self._stopper.forget(call)
         if call == self._outer_call and not self._is_session:
             self.kill()  # With its leftover children, before the client hears that the run is over.
         self._kill_unless_closed_soon()
 
     def _kill_unless_closed_soon(self) -> None:
-        if self._is_session and self._end_expected and not self._running and 0 not in self._kill_timers:
-            self._kill_timers[0] = self._loop.call_later(self._grace, self.kill)
+        if self._is_session and self._end_expected and not self._running and not self._closing:
+            self._closing = self._loop.call_later(self._grace, self.kill)
 
-    def _emit(self, body: bytes) -> None:
-        self._frames.append(body)
+    def _emit(self, body: bytes, *, is_records: bool = False) -> None:
+        if is_records and self._ends_in_records and self._frames and len(self._frames[-1]) + len(body) < _JOINED_BYTES:
+            self._frames[-1] += (
+                body  # Protobuf merges what is joined, and one gRPC message costs as much as many calls.
+            )
+        else:
+            self._frames.append(body)
+        self._ends_in_records = is_records
         self._buffered += len(body)
         self._more.set()
         if self._buffered > _BUFFERED_BYTES:
@@ -267,8 +256,10 @@ class Interpreter:
     def _on_exit(self, _: object) -> None:
         worker = self._worker
         worker.drain()
-        last_started = worker.status.word(status.STARTED_CALL)
-        ended = wire.Ended(last_started_call=last_started, last_started_row=self._started_row())
+        outer = worker.status.word(status.STARTED_CALL)
+        last_started = max(outer, worker.status.word(status.STARTED_NESTED))
+        ended = wire.Ended(last_started_call=last_started, last_started_outer_call=outer)
+        ended.last_started_row = self._started_row()
         reason = self._killed_for or (self._drained_for if worker.process.exit_code.result() == 0 else None)
         if reason or self._running or not self._end_expected:
             ended.failure.CopyFrom(reason or deaths.describe(worker, self._users_files))
@@ -276,8 +267,9 @@ class Interpreter:
         failure = ended.failure if ended.HasField("failure") else None
         is_lost = failure is not None and failure.kind != failure.KIND_UNAVAILABLE
         self.record.on_ended(failure, min(self._running, default=0), is_lost=is_lost)
-        for timer in self._kill_timers.values():
-            timer.cancel()
+        self._stopper.close()
+        if self._closing:
+            self._closing.cancel()
         self._segment_service.cancel()
         self._emit(wire.Response(ended=ended).SerializeToString())
         self.ended.set_result(None)

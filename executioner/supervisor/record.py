@@ -52,8 +52,7 @@ class Record:
         return described
 
     def _running_call(self) -> int:
-        taken = self._worker.status.word(status.TAKEN_CALL)
-        return taken if taken > self._worker.status.word(status.FINISHED_CALL) else 0
+        return self._worker.status.marks().running
 
     def _fields(self, call: int) -> dict[str, object]:
         fields = {"worker": self.id, "pid": self._worker.process.pid, "kind": self.kind}

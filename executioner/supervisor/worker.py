@@ -182,11 +182,13 @@ class Worker:
                 self._stop_reading(descriptor)
 
     def _read_waiting_output(self, descriptor: int) -> bool:
-        # In this order: the bytes counted are older than the call noted, and a worker with a lane takes up no later
-        # call while they are in the pipe.
+        # In this order: the bytes counted are older than the call noted, and a worker takes up no later call
+        # while they are in the pipe.
         if not (waiting := _waiting_bytes(descriptor)):
             return False
-        printed = wire.Printed(stderr=descriptor == self._stderr, call_id=self.status.word(status.TAKEN_CALL))
+        outer = self.status.word(status.TAKEN_CALL)
+        latest = max(outer, self.status.word(status.TAKEN_NESTED))
+        printed = wire.Printed(stderr=descriptor == self._stderr, call_id=latest, outer_call_id=outer)
         with contextlib.suppress(BlockingIOError):
             printed.data = os.read(descriptor, waiting)
             frame = wire.Response(printed=printed)

@@ -38,7 +38,7 @@ OPERATION_CLOSE: Operation
 OPERATION_HAS_METHODS: Operation
 
 class Call(_message.Message):
-    __slots__ = ("id", "within", "script", "invoke", "batch", "result_spec", "keep_result", "report_progress")
+    __slots__ = ("id", "within", "script", "invoke", "batch", "result_spec", "keep_result", "report_progress", "discard_result")
     ID_FIELD_NUMBER: _ClassVar[int]
     WITHIN_FIELD_NUMBER: _ClassVar[int]
     SCRIPT_FIELD_NUMBER: _ClassVar[int]
@@ -47,6 +47,7 @@ class Call(_message.Message):
     RESULT_SPEC_FIELD_NUMBER: _ClassVar[int]
     KEEP_RESULT_FIELD_NUMBER: _ClassVar[int]
     REPORT_PROGRESS_FIELD_NUMBER: _ClassVar[int]
+    DISCARD_RESULT_FIELD_NUMBER: _ClassVar[int]
     id: int
     within: int
     script: Script
@@ -55,7 +56,8 @@ class Call(_message.Message):
     result_spec: _value_pb2.ArraySpec
     keep_result: bool
     report_progress: bool
-    def __init__(self, id: _Optional[int] = ..., within: _Optional[int] = ..., script: _Optional[_Union[Script, _Mapping]] = ..., invoke: _Optional[_Union[Invoke, _Mapping]] = ..., batch: _Optional[_Union[Batch, _Mapping]] = ..., result_spec: _Optional[_Union[_value_pb2.ArraySpec, _Mapping]] = ..., keep_result: bool = ..., report_progress: bool = ...) -> None: ...
+    discard_result: bool
+    def __init__(self, id: _Optional[int] = ..., within: _Optional[int] = ..., script: _Optional[_Union[Script, _Mapping]] = ..., invoke: _Optional[_Union[Invoke, _Mapping]] = ..., batch: _Optional[_Union[Batch, _Mapping]] = ..., result_spec: _Optional[_Union[_value_pb2.ArraySpec, _Mapping]] = ..., keep_result: bool = ..., report_progress: bool = ..., discard_result: bool = ...) -> None: ...
 
 class Script(_message.Message):
     __slots__ = ("code", "inputs", "outputs", "name", "evaluate", "check_only", "environment", "arguments", "path", "classpath", "jvm_options", "stdin")
@@ -155,7 +157,7 @@ class Batch(_message.Message):
     def __init__(self, callee: _Optional[_Union[Callee, _Mapping]] = ..., columns: _Optional[_Iterable[_Union[_value_pb2.Sequence, _Mapping]]] = ..., argument_specs: _Optional[_Iterable[_Union[_value_pb2.ArraySpec, _Mapping]]] = ..., start: _Optional[int] = ..., slice_microseconds: _Optional[int] = ..., stack: bool = ..., keywords: _Optional[_Iterable[_Union[Variable, _Mapping]]] = ...) -> None: ...
 
 class Outcome(_message.Message):
-    __slots__ = ("call_id", "value", "outputs", "failure", "written", "memory_bytes")
+    __slots__ = ("call_id", "value", "outputs", "failure", "written", "memory_bytes", "microseconds", "recalled")
     class WrittenEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -169,13 +171,17 @@ class Outcome(_message.Message):
     FAILURE_FIELD_NUMBER: _ClassVar[int]
     WRITTEN_FIELD_NUMBER: _ClassVar[int]
     MEMORY_BYTES_FIELD_NUMBER: _ClassVar[int]
+    MICROSECONDS_FIELD_NUMBER: _ClassVar[int]
+    RECALLED_FIELD_NUMBER: _ClassVar[int]
     call_id: int
     value: _value_pb2.Value
     outputs: _containers.RepeatedCompositeFieldContainer[Variable]
     failure: _failure_pb2.Failure
     written: _containers.MessageMap[int, _value_pb2.Array]
     memory_bytes: int
-    def __init__(self, call_id: _Optional[int] = ..., value: _Optional[_Union[_value_pb2.Value, _Mapping]] = ..., outputs: _Optional[_Iterable[_Union[Variable, _Mapping]]] = ..., failure: _Optional[_Union[_failure_pb2.Failure, _Mapping]] = ..., written: _Optional[_Mapping[int, _value_pb2.Array]] = ..., memory_bytes: _Optional[int] = ...) -> None: ...
+    microseconds: int
+    recalled: bool
+    def __init__(self, call_id: _Optional[int] = ..., value: _Optional[_Union[_value_pb2.Value, _Mapping]] = ..., outputs: _Optional[_Iterable[_Union[Variable, _Mapping]]] = ..., failure: _Optional[_Union[_failure_pb2.Failure, _Mapping]] = ..., written: _Optional[_Mapping[int, _value_pb2.Array]] = ..., memory_bytes: _Optional[int] = ..., microseconds: _Optional[int] = ..., recalled: bool = ...) -> None: ...
 
 class StoredScript(_message.Message):
     __slots__ = ("script", "timeout_nanoseconds", "memory_limit")

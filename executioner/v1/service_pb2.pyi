@@ -60,7 +60,7 @@ class Folder(_message.Message):
     def __init__(self, files: _Optional[_Mapping[str, bytes]] = ...) -> None: ...
 
 class AttachResponse(_message.Message):
-    __slots__ = ("protocol_version", "server_version", "failure", "client", "ticket", "message_limit", "output_limit", "grace_seconds", "depth_limit", "call_queue_limit", "queue_timeout_seconds", "handle_limit", "segment_socket", "sandbox")
+    __slots__ = ("protocol_version", "server_version", "failure", "client", "ticket", "message_limit", "output_limit", "grace_seconds", "depth_limit", "call_queue_limit", "queue_timeout_seconds", "handle_limit", "segment_socket", "sandbox", "window")
     PROTOCOL_VERSION_FIELD_NUMBER: _ClassVar[int]
     SERVER_VERSION_FIELD_NUMBER: _ClassVar[int]
     FAILURE_FIELD_NUMBER: _ClassVar[int]
@@ -75,6 +75,7 @@ class AttachResponse(_message.Message):
     HANDLE_LIMIT_FIELD_NUMBER: _ClassVar[int]
     SEGMENT_SOCKET_FIELD_NUMBER: _ClassVar[int]
     SANDBOX_FIELD_NUMBER: _ClassVar[int]
+    WINDOW_FIELD_NUMBER: _ClassVar[int]
     protocol_version: int
     server_version: str
     failure: _failure_pb2.Failure
@@ -89,10 +90,11 @@ class AttachResponse(_message.Message):
     handle_limit: int
     segment_socket: str
     sandbox: bool
-    def __init__(self, protocol_version: _Optional[int] = ..., server_version: _Optional[str] = ..., failure: _Optional[_Union[_failure_pb2.Failure, _Mapping]] = ..., client: _Optional[str] = ..., ticket: _Optional[bytes] = ..., message_limit: _Optional[int] = ..., output_limit: _Optional[int] = ..., grace_seconds: _Optional[float] = ..., depth_limit: _Optional[int] = ..., call_queue_limit: _Optional[int] = ..., queue_timeout_seconds: _Optional[float] = ..., handle_limit: _Optional[int] = ..., segment_socket: _Optional[str] = ..., sandbox: bool = ...) -> None: ...
+    window: int
+    def __init__(self, protocol_version: _Optional[int] = ..., server_version: _Optional[str] = ..., failure: _Optional[_Union[_failure_pb2.Failure, _Mapping]] = ..., client: _Optional[str] = ..., ticket: _Optional[bytes] = ..., message_limit: _Optional[int] = ..., output_limit: _Optional[int] = ..., grace_seconds: _Optional[float] = ..., depth_limit: _Optional[int] = ..., call_queue_limit: _Optional[int] = ..., queue_timeout_seconds: _Optional[float] = ..., handle_limit: _Optional[int] = ..., segment_socket: _Optional[str] = ..., sandbox: bool = ..., window: _Optional[int] = ...) -> None: ...
 
 class InterpretRequest(_message.Message):
-    __slots__ = ("open", "call", "cancel", "chunk", "reply", "loans", "spares", "transfers", "released_objects", "freed_segments", "collect", "plain")
+    __slots__ = ("open", "call", "cancel", "chunk", "reply", "loans", "spares", "transfers", "released_objects", "freed_segments", "collect", "plain", "records", "values")
     class SparesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -112,6 +114,8 @@ class InterpretRequest(_message.Message):
     FREED_SEGMENTS_FIELD_NUMBER: _ClassVar[int]
     COLLECT_FIELD_NUMBER: _ClassVar[int]
     PLAIN_FIELD_NUMBER: _ClassVar[int]
+    RECORDS_FIELD_NUMBER: _ClassVar[int]
+    VALUES_FIELD_NUMBER: _ClassVar[int]
     open: Open
     call: _call_pb2.Call
     cancel: Cancel
@@ -124,10 +128,12 @@ class InterpretRequest(_message.Message):
     freed_segments: _containers.RepeatedScalarFieldContainer[int]
     collect: bool
     plain: bool
-    def __init__(self, open: _Optional[_Union[Open, _Mapping]] = ..., call: _Optional[_Union[_call_pb2.Call, _Mapping]] = ..., cancel: _Optional[_Union[Cancel, _Mapping]] = ..., chunk: _Optional[_Union[Chunk, _Mapping]] = ..., reply: _Optional[_Union[Reply, _Mapping]] = ..., loans: _Optional[_Iterable[int]] = ..., spares: _Optional[_Mapping[int, int]] = ..., transfers: _Optional[_Iterable[int]] = ..., released_objects: _Optional[_Iterable[int]] = ..., freed_segments: _Optional[_Iterable[int]] = ..., collect: bool = ..., plain: bool = ...) -> None: ...
+    records: _containers.RepeatedCompositeFieldContainer[Record]
+    values: bytes
+    def __init__(self, open: _Optional[_Union[Open, _Mapping]] = ..., call: _Optional[_Union[_call_pb2.Call, _Mapping]] = ..., cancel: _Optional[_Union[Cancel, _Mapping]] = ..., chunk: _Optional[_Union[Chunk, _Mapping]] = ..., reply: _Optional[_Union[Reply, _Mapping]] = ..., loans: _Optional[_Iterable[int]] = ..., spares: _Optional[_Mapping[int, int]] = ..., transfers: _Optional[_Iterable[int]] = ..., released_objects: _Optional[_Iterable[int]] = ..., freed_segments: _Optional[_Iterable[int]] = ..., collect: bool = ..., plain: bool = ..., records: _Optional[_Iterable[_Union[Record, _Mapping]]] = ..., values: _Optional[bytes] = ...) -> None: ...
 
 class InterpretResponse(_message.Message):
-    __slots__ = ("opened", "outcome", "printed", "progress", "chunk", "callback", "need_segment", "stopping", "ended", "returned", "transfers")
+    __slots__ = ("opened", "outcome", "printed", "progress", "chunk", "callback", "need_segment", "stopping", "ended", "recalled", "returned", "transfers", "records", "values", "attached")
     OPENED_FIELD_NUMBER: _ClassVar[int]
     OUTCOME_FIELD_NUMBER: _ClassVar[int]
     PRINTED_FIELD_NUMBER: _ClassVar[int]
@@ -137,8 +143,12 @@ class InterpretResponse(_message.Message):
     NEED_SEGMENT_FIELD_NUMBER: _ClassVar[int]
     STOPPING_FIELD_NUMBER: _ClassVar[int]
     ENDED_FIELD_NUMBER: _ClassVar[int]
+    RECALLED_FIELD_NUMBER: _ClassVar[int]
     RETURNED_FIELD_NUMBER: _ClassVar[int]
     TRANSFERS_FIELD_NUMBER: _ClassVar[int]
+    RECORDS_FIELD_NUMBER: _ClassVar[int]
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    ATTACHED_FIELD_NUMBER: _ClassVar[int]
     opened: Opened
     outcome: _call_pb2.Outcome
     printed: Printed
@@ -148,12 +158,16 @@ class InterpretResponse(_message.Message):
     need_segment: NeedSegment
     stopping: Stopping
     ended: Ended
+    recalled: Recalled
     returned: _containers.RepeatedScalarFieldContainer[int]
     transfers: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, opened: _Optional[_Union[Opened, _Mapping]] = ..., outcome: _Optional[_Union[_call_pb2.Outcome, _Mapping]] = ..., printed: _Optional[_Union[Printed, _Mapping]] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ..., chunk: _Optional[_Union[Chunk, _Mapping]] = ..., callback: _Optional[_Union[Callback, _Mapping]] = ..., need_segment: _Optional[_Union[NeedSegment, _Mapping]] = ..., stopping: _Optional[_Union[Stopping, _Mapping]] = ..., ended: _Optional[_Union[Ended, _Mapping]] = ..., returned: _Optional[_Iterable[int]] = ..., transfers: _Optional[_Iterable[int]] = ...) -> None: ...
+    records: _containers.RepeatedCompositeFieldContainer[Record]
+    values: bytes
+    attached: _containers.RepeatedCompositeFieldContainer[_value_pb2.Value]
+    def __init__(self, opened: _Optional[_Union[Opened, _Mapping]] = ..., outcome: _Optional[_Union[_call_pb2.Outcome, _Mapping]] = ..., printed: _Optional[_Union[Printed, _Mapping]] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ..., chunk: _Optional[_Union[Chunk, _Mapping]] = ..., callback: _Optional[_Union[Callback, _Mapping]] = ..., need_segment: _Optional[_Union[NeedSegment, _Mapping]] = ..., stopping: _Optional[_Union[Stopping, _Mapping]] = ..., ended: _Optional[_Union[Ended, _Mapping]] = ..., recalled: _Optional[_Union[Recalled, _Mapping]] = ..., returned: _Optional[_Iterable[int]] = ..., transfers: _Optional[_Iterable[int]] = ..., records: _Optional[_Iterable[_Union[Record, _Mapping]]] = ..., values: _Optional[bytes] = ..., attached: _Optional[_Iterable[_Union[_value_pb2.Value, _Mapping]]] = ...) -> None: ...
 
 class Open(_message.Message):
-    __slots__ = ("client", "session", "results", "environment", "pool_size", "pool_index", "report_memory", "threads", "lane", "memory_limit", "import_path")
+    __slots__ = ("client", "session", "results", "environment", "pool_size", "pool_index", "report_memory", "threads", "lane", "memory_limit", "import_path", "packed", "rings")
     class Results(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         RESULTS_UNSPECIFIED: _ClassVar[Open.Results]
@@ -180,6 +194,8 @@ class Open(_message.Message):
     LANE_FIELD_NUMBER: _ClassVar[int]
     MEMORY_LIMIT_FIELD_NUMBER: _ClassVar[int]
     IMPORT_PATH_FIELD_NUMBER: _ClassVar[int]
+    PACKED_FIELD_NUMBER: _ClassVar[int]
+    RINGS_FIELD_NUMBER: _ClassVar[int]
     client: str
     session: bool
     results: Open.Results
@@ -191,7 +207,19 @@ class Open(_message.Message):
     lane: Lane
     memory_limit: int
     import_path: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, client: _Optional[str] = ..., session: bool = ..., results: _Optional[_Union[Open.Results, str]] = ..., environment: _Optional[_Mapping[str, str]] = ..., pool_size: _Optional[int] = ..., pool_index: _Optional[int] = ..., report_memory: bool = ..., threads: _Optional[int] = ..., lane: _Optional[_Union[Lane, _Mapping]] = ..., memory_limit: _Optional[int] = ..., import_path: _Optional[_Iterable[str]] = ...) -> None: ...
+    packed: bool
+    rings: bool
+    def __init__(self, client: _Optional[str] = ..., session: bool = ..., results: _Optional[_Union[Open.Results, str]] = ..., environment: _Optional[_Mapping[str, str]] = ..., pool_size: _Optional[int] = ..., pool_index: _Optional[int] = ..., report_memory: bool = ..., threads: _Optional[int] = ..., lane: _Optional[_Union[Lane, _Mapping]] = ..., memory_limit: _Optional[int] = ..., import_path: _Optional[_Iterable[str]] = ..., packed: bool = ..., rings: bool = ...) -> None: ...
+
+class Record(_message.Message):
+    __slots__ = ("id", "head", "values")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    HEAD_FIELD_NUMBER: _ClassVar[int]
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    id: int
+    head: bytes
+    values: bytes
+    def __init__(self, id: _Optional[int] = ..., head: _Optional[bytes] = ..., values: _Optional[bytes] = ...) -> None: ...
 
 class Lane(_message.Message):
     __slots__ = ("socket", "mailbox")
@@ -212,14 +240,24 @@ class Opened(_message.Message):
     def __init__(self, pid: _Optional[int] = ..., lane: _Optional[_Union[Lane, _Mapping]] = ..., id: _Optional[str] = ...) -> None: ...
 
 class Cancel(_message.Message):
-    __slots__ = ("call_id", "deadline", "lane")
+    __slots__ = ("call_id", "deadline", "lane", "recall_through")
     CALL_ID_FIELD_NUMBER: _ClassVar[int]
     DEADLINE_FIELD_NUMBER: _ClassVar[int]
     LANE_FIELD_NUMBER: _ClassVar[int]
+    RECALL_THROUGH_FIELD_NUMBER: _ClassVar[int]
     call_id: int
     deadline: bool
     lane: bool
-    def __init__(self, call_id: _Optional[int] = ..., deadline: bool = ..., lane: bool = ...) -> None: ...
+    recall_through: int
+    def __init__(self, call_id: _Optional[int] = ..., deadline: bool = ..., lane: bool = ..., recall_through: _Optional[int] = ...) -> None: ...
+
+class Recalled(_message.Message):
+    __slots__ = ("taken", "through")
+    TAKEN_FIELD_NUMBER: _ClassVar[int]
+    THROUGH_FIELD_NUMBER: _ClassVar[int]
+    taken: int
+    through: int
+    def __init__(self, taken: _Optional[int] = ..., through: _Optional[int] = ...) -> None: ...
 
 class Stopping(_message.Message):
     __slots__ = ("call_id", "row")
@@ -240,14 +278,16 @@ class Chunk(_message.Message):
     def __init__(self, transfer: _Optional[int] = ..., length: _Optional[int] = ..., data: _Optional[bytes] = ...) -> None: ...
 
 class Printed(_message.Message):
-    __slots__ = ("stderr", "data", "call_id")
+    __slots__ = ("stderr", "data", "call_id", "outer_call_id")
     STDERR_FIELD_NUMBER: _ClassVar[int]
     DATA_FIELD_NUMBER: _ClassVar[int]
     CALL_ID_FIELD_NUMBER: _ClassVar[int]
+    OUTER_CALL_ID_FIELD_NUMBER: _ClassVar[int]
     stderr: bool
     data: bytes
     call_id: int
-    def __init__(self, stderr: bool = ..., data: _Optional[bytes] = ..., call_id: _Optional[int] = ...) -> None: ...
+    outer_call_id: int
+    def __init__(self, stderr: bool = ..., data: _Optional[bytes] = ..., call_id: _Optional[int] = ..., outer_call_id: _Optional[int] = ...) -> None: ...
 
 class Progress(_message.Message):
     __slots__ = ("call_id", "done", "total", "message")
@@ -294,14 +334,16 @@ class Reply(_message.Message):
     def __init__(self, id: _Optional[int] = ..., value: _Optional[_Union[_value_pb2.Value, _Mapping]] = ..., failure: _Optional[_Union[_failure_pb2.Failure, _Mapping]] = ..., exception: _Optional[int] = ...) -> None: ...
 
 class Ended(_message.Message):
-    __slots__ = ("failure", "last_started_call", "last_started_row")
+    __slots__ = ("failure", "last_started_call", "last_started_row", "last_started_outer_call")
     FAILURE_FIELD_NUMBER: _ClassVar[int]
     LAST_STARTED_CALL_FIELD_NUMBER: _ClassVar[int]
     LAST_STARTED_ROW_FIELD_NUMBER: _ClassVar[int]
+    LAST_STARTED_OUTER_CALL_FIELD_NUMBER: _ClassVar[int]
     failure: _failure_pb2.Failure
     last_started_call: int
     last_started_row: int
-    def __init__(self, failure: _Optional[_Union[_failure_pb2.Failure, _Mapping]] = ..., last_started_call: _Optional[int] = ..., last_started_row: _Optional[int] = ...) -> None: ...
+    last_started_outer_call: int
+    def __init__(self, failure: _Optional[_Union[_failure_pb2.Failure, _Mapping]] = ..., last_started_call: _Optional[int] = ..., last_started_row: _Optional[int] = ..., last_started_outer_call: _Optional[int] = ...) -> None: ...
 
 class CreateSegmentRequest(_message.Message):
     __slots__ = ("client", "size")

@@ -1,6 +1,6 @@
 """One function over many items in one call: in turn, or stacked into arrays."""
 
-import itertools
+import functools
 import math
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -8,113 +8,107 @@ from typing import Any
 
 import numpy as np
 
-from executioner import wire
-from executioner.data import dtypes, places, status, tensors
-from executioner.data.decode import Source, decode, packed_items
+from executioner.data import dtypes, pack, places, status, tensors
+from executioner.data.unpack import UnreadError
 from executioner.errors import CancelledError, ConversionError, ExecutionerError, InvalidRequestError
-from executioner.worker.interrupts import Interrupts
+from executioner.worker.inbox import Inbox
+from executioner.worker.jobs import Job, check, refuse
 from executioner.worker.outbox import Outbox
 
 # A batch stops early once its results are this large, which bounds the memory on both sides.
 _RESULT_BYTES = 8 << 20
-# Results that can wait to be packed: nothing can change them, they are small, and encoding them cannot fail.
-_SCALARS = frozenset({float, bool, type(None)})
-_NO_SPEC = wire.ArraySpec()
+# Packing these can lend nothing and send nothing, so an interrupt may come in the middle of it.
+_SCALARS = frozenset({int, float, bool, str, type(None)})
 
 
-class Batch:
-    def __init__(self, call: wire.Call, source: Source, outbox: Outbox) -> None:
-        self._call = call
-        self._source = source
-        self._outbox = outbox
-        batch = call.batch
-        self._packed = [packed_items(column) for column in batch.columns]
-        lengths = {len(packed or column.items) for packed, column in zip(self._packed, batch.columns, strict=True)}
-        if len(lengths) != 1:
+class Batch(Job):
+    """Its values are the keywords', and then each row's arguments. Its result is one list."""
+
+    def run(self, call_id: int, inbox: Inbox, data: bytes, outbox: Outbox) -> bytes:
+        batch = self.frame.call.batch
+        names, width = [each.name for each in batch.keywords], len(batch.columns)
+        if not width:
             raise InvalidRequestError("a batch needs at least one column, and all of one length")
-        self._rows = range(batch.start, lengths.pop())
-        self._specs = [*batch.argument_specs, *[_NO_SPEC] * len(batch.columns)]
-        self._results = outbox.frame.outcome.value.sequence
-        self._results.SetInParent()
-        self._waiting: list[Any] = []
-
-    def run_in_turn(self, function: Callable[..., Any], interrupts: Interrupts, page: status.WorkerView) -> None:
-        slice_seconds = self._call.batch.slice_microseconds / 1e6
-        stop_at = time.monotonic() + slice_seconds if slice_seconds else math.inf
-        declared = bool(self._call.result_spec.dtype)
-        all_packed = all(self._packed) and not self._call.batch.argument_specs
-        start = self._rows.start
-        rows = zip(*(column[start:] for column in self._packed), strict=True) if all_packed else None
-        words, waiting = page.words, self._waiting
-        row_word, cancelled = status.NESTED_ROW if self._call.within else status.STARTED_ROW, status.CANCELLED_COUNT
-
-        def run() -> None:
-            for row, packed in zip(self._rows, rows or itertools.repeat(()), strict=False):
-                words[row_word] = row
-                result = function(*(packed or self._arguments(row)))
-                if words[cancelled] and page.is_cancelled(self._call.id):
-                    raise CancelledError("this item was stopped")  # Also if it caught its interrupt.
-                kind = type(result)
-                if (result.bit_length() < 64 if kind is int else kind in _SCALARS) and not declared:
-                    waiting.append(result)
-                else:
-                    # Now, since the next item may change it; and by a list, so that this frame does not hold it.
-                    held, result = [result], None
-                    with interrupts.held_back():
-                        self._add(held)
-                    if self._outbox.array_bytes + self._outbox.encoder.size > _RESULT_BYTES:
-                        return
-                if slice_seconds and time.monotonic() > stop_at:
-                    return
-
         try:
-            interrupts.run(self._call.id, run)
+            values, fault = inbox.read(data), None
+        except UnreadError as unread:  # The items before it still run.
+            values, fault = unread.before, unread.error
+            index = len(values) - len(names)
+            if index < 0 or batch.stack:
+                refuse(fault, names[index] if index < 0 else f"arguments[{index % width}]")
+            places.named(fault, f"arguments[{index % width}]")
+        for each, value in zip(batch.keywords, values, strict=False):
+            check(each.spec, value, each.name)
+        keywords = dict(zip(names, values, strict=False))
+        rows = list(zip(*[iter(values[len(names) + batch.start * width :])] * width, strict=False))
+        find = self._tools.callees.finder(batch.callee)
+        self._tools.words[self._row_word()] = batch.start
+        if batch.stack:
+            parts = self._split(
+                self._start(call_id, lambda each: find()(*each, **keywords), self._stack(rows)), len(rows)
+            )
+            return pack.list_header(len(parts)) + outbox.pack_all((each, "result", self._result_spec) for each in parts)
+        results: list[bytes] = []
+        try:
+            work = functools.partial(self._run_in_turn, call_id, rows, results, outbox)
+            self._start(call_id, lambda _: work(functools.partial(find(), **keywords) if keywords else find()), None)
+            if fault and len(results) == len(rows):
+                self._tools.words[self._row_word()] = batch.start + len(rows)
+                raise fault
         finally:
-            if self._results.items:
-                self._add_waiting()
-            else:
-                self._outbox.encoder.encode(waiting, self._outbox.frame.outcome.value, "results")
+            outbox.salvaged = pack.list_header(len(results)) + b"".join(results)
+        return outbox.salvaged
 
-    def stacked_arguments(self) -> list[Any]:
-        columns = zip(*map(self._arguments, self._rows), strict=True)
+    def _run_in_turn(
+        self, call_id: int, rows: list[Any], results: list[bytes], outbox: Outbox, function: Callable[..., Any]
+    ) -> None:
+        batch, words, interrupts = self.frame.call.batch, self._tools.words, self._tools.interrupts
+        slice_seconds = batch.slice_microseconds / 1e6
+        stop_at = time.monotonic() + slice_seconds if slice_seconds else math.inf
+        row_word, has_specs, spec, size = self._row_word(), bool(batch.argument_specs), self._result_spec, 0
+        for row, arguments in enumerate(rows, batch.start):
+            words[row_word] = row
+            if has_specs:
+                self._check(arguments)
+            result = function(*arguments)
+            if words[status.WATCHED] >= call_id and interrupts.is_cancelled(call_id):
+                raise CancelledError("this item was stopped")  # Also if it caught its interrupt.
+            # Now, since the next item may change it.
+            if type(result) in _SCALARS:
+                results.append(data := outbox.pack(result, "result", spec))
+            else:
+                with interrupts.held_back():
+                    try:
+                        data, result = outbox.pack(result, "result", spec), None
+                        outbox.settle()
+                    finally:
+                        outbox.abandon_values()
+                    results.append(data)
+            size += len(data)
+            if size + outbox.array_bytes > _RESULT_BYTES or (slice_seconds and time.monotonic() > stop_at):
+                return
+
+    def _row_word(self) -> int:
+        return status.NESTED_ROW if self.frame.call.within else status.STARTED_ROW
+
+    def _check(self, arguments: Sequence[Any]) -> None:
+        for index, (spec, value) in enumerate(zip(self.frame.call.batch.argument_specs, arguments, strict=False)):
+            check(spec, value, f"arguments[{index}]")
+
+    def _stack(self, rows: list[Any]) -> list[Any]:
+        for arguments in rows:
+            self._check(arguments)
         try:
-            return [np.stack(column) for column in columns]
+            return [np.stack(column) for column in zip(*rows, strict=True)]
         except ValueError as error:
             raise ConversionError(f"the callers' arguments cannot be stacked: {error}") from None
 
-    def add_split(self, result: Any) -> None:
+    @staticmethod
+    def _split(result: Any, count: int) -> Sequence[Any]:
         try:
-            parts = _split(result, len(self._rows))
+            return _split(result, count)
         except ExecutionerError as error:
-            places.named(error, "result")
-            raise
-        for part in parts:
-            self._outbox.encoder.encode(part, self._results.items.add(), "result", self._call.result_spec)
-
-    def _arguments(self, row: int) -> list[Any]:
-        arguments = []
-        for index, column in enumerate(self._call.batch.columns):
-            packed, spec = self._packed[index], self._specs[index]
-            if packed and spec.dtype:
-                raise ConversionError(f"arguments[{index}]: declared as an array, but it is a plain value")
-            name = f"arguments[{index}]"
-            arguments.append(packed[row] if packed else decode(column.items[row], self._source, name, spec))
-        return arguments
-
-    def _add(self, held: list[Any]) -> None:
-        self._add_waiting()
-        try:
-            self._outbox.encoder.encode(held.pop(), self._results.items.add(), "result", self._call.result_spec)
-            self._outbox.settle()
-        except BaseException:
-            self._outbox.abandon_values()
-            del self._results.items[-1]
-            raise
-
-    def _add_waiting(self) -> None:
-        for result in self._waiting:
-            self._outbox.encoder.encode(result, self._results.items.add(), "result")
-        self._waiting.clear()
+            refuse(error, "result")
 
 
 def _split(result: Any, count: int) -> Sequence[Any]:

@@ -1,6 +1,8 @@
 """What user code asks of the client while it runs: callbacks, progress, and memory for results."""
 
+import functools
 import gc
+import itertools
 import math
 import operator
 import threading
@@ -11,10 +13,11 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from executioner import CallbackError, wire
-from executioner.data import handles
-from executioner.data.decode import decode
+from executioner.data import handles, places, status
 from executioner.data.launch import Launch
+from executioner.data.unpack import UnreadError
 from executioner.errors import ConversionError, InvalidRequestError, LimitExceededError
+from executioner.worker import released
 from executioner.worker.inbox import Inbox
 from executioner.worker.interrupts import Interrupts
 from executioner.worker.link import Incoming, Link, LinkClosedError, Waiter
@@ -54,6 +57,7 @@ class Caller:
         memory: Memory,
         objects: Objects,
         interrupts: Interrupts,
+        page: status.WorkerView,
         launch: Launch,
         execute: Callable[[Incoming], object],
     ) -> None:
@@ -65,18 +69,23 @@ class Caller:
         self._execute = execute
         self._results = wire.Open.RESULTS_UNSPECIFIED
         self._nested = threading.local()
-        self.outer_call, self.reports_progress = 0, False  # 0 between calls.
+        self._words = page.words
+        self._inbox, self._outbox = Inbox, Outbox
+        self.reporting_call = 0  # The latest outer call that wants progress.
         self.pool_index, self.pool_size = 0, 1
 
     def open(self, request: wire.Open) -> None:
         self._results = request.results
+        if not request.packed:
+            self._inbox, self._outbox = released.MessageInbox, released.MessageOutbox
         self.pool_index, self.pool_size = request.pool_index, request.pool_size or 1
 
     def inbox(self, incoming: Incoming) -> Inbox:
-        return Inbox(incoming, self._memory, self._objects, lambda loan: Callback(self, loan), self._launch.depth_limit)
+        callback = functools.partial(Callback, self)
+        return self._inbox(incoming, self._memory, self._objects, callback, self._launch.depth_limit)
 
     def outbox(self) -> Outbox:
-        return Outbox(self._link, self._results, self._launch, self._borrow)
+        return self._outbox(self._link, self._results, self._launch, self._borrow)
 
     def empty(self, shape: int | Sequence[int], dtype: DTypeLike) -> NDArray[Any]:
         dimensions = [operator.index(each) for each in (shape if np.iterable(shape) else [shape])]
@@ -111,35 +120,44 @@ class Caller:
             raise CallbackError(f"this callback can no longer be called: {closed}") from None
 
     def _current_call(self) -> tuple[int, bool]:
-        """Its id, and whether it wants progress."""
-        return getattr(self._nested, "call", None) or (self.outer_call, self.reports_progress)
+        """Its id, or 0 between calls, and whether it wants progress."""
+        taken = self._words[status.TAKEN_CALL]
+        outer = taken if taken > self._words[status.FINISHED_CALL] else 0
+        return getattr(self._nested, "call", None) or (outer, 0 < outer == self.reporting_call)
 
     def _send_callback(self, function: Loan, arguments: Sequence[Any], waiter: Waiter) -> None:
         outbox = self.outbox()
         callback = outbox.frame.callback
         callback.id, callback.function, callback.call_id = waiter.number, function.number, waiter.call_id
         try:
-            for index, argument in enumerate(arguments):
-                outbox.encoder.encode(argument, callback.arguments.add(), f"the callback's arguments[{index}]")
-            outbox.settle()
-            outbox.check_size()
+            names = (f"the callback's arguments[{index}]" for index in range(len(arguments)))
+            outbox.frame.values = outbox.seal(outbox.pack_all(zip(arguments, names, itertools.repeat(None))))
         except BaseException:
             outbox.frame.ClearField("callback")  # The frame still goes, to abandon its transfers.
+            outbox.frame.ClearField("attached")
             raise
         finally:
-            outbox.send()
+            outbox.drop_slab()
+            self._link.send(outbox.frame, outbox.loans)
 
     def _result_of(self, incoming: Incoming) -> Any:
         reply, inbox = incoming.frame.reply, self.inbox(incoming)
         if not reply.HasField("failure"):
-            return decode(reply.value, inbox, "the callback's result")
+            try:
+                values = inbox.read(incoming.frame.values)
+            except UnreadError as unread:
+                places.named(unread.error, "the callback's result")
+                raise unread.error from None
+            if len(values) != 1:
+                raise InvalidRequestError(f"the reply to a callback has {len(values)} values")
+            return values[0]
         if reply.failure.kind == wire.Failure.KIND_CONVERSION:
             raise ConversionError(reply.failure.message)
         raise _with_origin(CallbackError(reply.failure.message), incoming.loans.get(reply.exception))
 
     def _await_reply(self, waiter: Waiter) -> Incoming:
         while True:
-            incoming = self._link.receive(waiter)
+            incoming: Incoming = self._link.receive(waiter)
             kind = incoming.frame.WhichOneof("frame")
             if kind == "reply":
                 return incoming

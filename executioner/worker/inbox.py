@@ -1,4 +1,4 @@
-"""Resolves what the values of one incoming frame refer to."""
+"""Reads the values of one incoming frame, and resolves what they refer to."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from executioner import wire
 from executioner.data import transfers
+from executioner.data.unpack import Unpacker
 from executioner.errors import InvalidRequestError
 from executioner.worker.link import Incoming
 from executioner.worker.loans import Loan
@@ -17,11 +18,11 @@ from executioner.worker.objects import Objects
 _READ_ONLY = wire.Array.ACCESS_READ_ONLY
 
 
-class Inbox:
+class Inbox(Unpacker):
     def __init__(
         self, incoming: Incoming, memory: Memory, objects: Objects, callback: Callable[[Loan], Any], depth_limit: int
     ) -> None:
-        self.depth_limit = depth_limit
+        super().__init__(depth_limit)
         self._incoming = incoming
         self._memory = memory
         self._objects = objects

@@ -1,20 +1,24 @@
-"""A worker's main loop: wait for a call, from the server or on the lane, and have it run."""
+"""A worker's main loop: wait for a call, and have it run."""
 
 import gc
+import mmap
 import os
 import sys
 import traceback
 
 from executioner import wire
-from executioner.data import plain, segments, status
+from executioner.data import segments, status
 from executioner.data.launch import Launch
-from executioner.worker import express, rehearsal, threads
+from executioner.worker import carriers, rehearsal, released, threads
 from executioner.worker.calls import Calls
-from executioner.worker.lane import Lane
+from executioner.worker.descriptors import moved_up
+from executioner.worker.jobs import Job
 from executioner.worker.link import Incoming, Link, LinkClosedError
 from executioner.worker.memory import Memory
 from executioner.worker.objects import Objects
 from executioner.worker.printing import Printing
+
+_CACHED_JOBS = 256
 
 
 class Interpreter:
@@ -25,6 +29,9 @@ class Interpreter:
         self._memory = Memory(segment_socket, page)
         self._objects = Objects(launch.handle_limit)
         self._calls = Calls(self._link, self._memory, self._objects, page, launch)
+        # By their heads: the jobs of records that bring only values, and of those that bring loans too.
+        self._jobs: dict[bytes, Job] = {}
+        self._lending_jobs: dict[bytes, Job] = {}
 
     def serve(self) -> None:
         self._link.send(wire.Response(opened=wire.Opened(pid=os.getpid())))
@@ -37,67 +44,92 @@ class Interpreter:
                 threads.resize(request.threads)
             self._calls.open(request)
             if request.session:
-                self._serve_session(self._open_lane(request.lane) if request.HasField("lane") else None)
+                self._serve_session(request)
             while not (incoming := self._link.receive(self._link.main)).frame.HasField("call"):
                 pass
-            self._calls.execute(incoming)
+            self._calls.execute_frame(incoming)
             # The server kills us. To exit now would keep it off this core for milliseconds, with the Outcome unread.
             rehearsal.is_readable(self._channel, 1000)
         except LinkClosedError:
             self._calls.close()
 
-    def _serve_session(self, lane: Lane | None) -> None:
-        while lane is None:
-            self._handle(self._receive())
-        calls, link, waiting = self._calls, self._link, self._link.main.frames
-        printing = Printing(self._channel, lambda: self._memory.fetch(segments.READ_OUTPUT))
+    def _serve_session(self, request: wire.Open) -> None:
+        link, memory = self._link, self._memory
+        printing = Printing(self._channel, lambda: link.read_within(0), lambda: memory.fetch(segments.READ_OUTPUT))
+        carrier = self._carrier(request, printing)
+        receive, execute, settle, jobs = carrier.receive, self._calls.execute, printing.settle, self._jobs
         while True:
-            if waiting or (call := lane.take()) is None:
-                took_lane, was_plain = self._handle(self._receive()), False
-            elif isinstance(call, tuple):
-                took_lane = was_plain = calls.execute_plain(call, lane)
-            else:
-                took_lane, was_plain = calls.execute(link.accept(call, lane)), False
-            while took_lane:
-                # Only now, so that this overlaps with the client's work on the reply.
-                if printing.settle():
-                    link.read_what_waits()
-                took_lane = was_plain and lane.spins and not waiting and express.serve(calls, link, lane, printing)
+            try:
+                frame = receive()
+            except BaseException as error:
+                _raise_if_ours(error)
+                traceback.print_exc()  # From a signal handler that an earlier call left. No call is there to fail.
+                continue
+            if type(frame) is tuple:
+                call_id, head, values = frame
+                if job := jobs.get(head):
+                    execute(call_id, job, values, None, carrier)
+                else:
+                    self._on_record(call_id, head, values, carrier)
+            elif isinstance(frame, Incoming):
+                self._on_frame(frame, carrier)
+            frame = None
+            settle()  # Only now, so that this overlaps with the client's work on the reply.
 
-    def _handle(self, incoming: Incoming | None) -> bool:
-        if incoming is None:
-            return False
-        frame = incoming.frame
-        if call := plain.call_of(frame):
-            return self._calls.execute_plain(call, incoming.lane)
-        if frame.HasField("call"):
-            return self._calls.execute(incoming)
-        if not incoming.lane:  # On the lane, a frame of no kind says only that the mailbox has one.
-            self._objects.drop_released()
-            if frame.collect:
-                gc.collect()
+    def _on_record(self, call_id: int, head: bytes, values: bytes, carrier: carriers.Stream) -> None:
+        job = self._lending_jobs.get(head)
+        frame = job.frame if job else wire.Request.FromString(head)
+        incoming = self._link.accept(frame, True)
+        if not frame.HasField("call"):
+            self._tidy(frame)
+            carrier.send(call_id, self._link.head_of(wire.Response(), []), b"")
+            return
+        if job is None:
+            job = self._calls.job_of(frame)
+            if not frame.released_objects:
+                cache = self._lending_jobs if frame.loans else self._jobs
+                if len(cache) == _CACHED_JOBS:
+                    cache.clear()
+                cache[head] = job
+        self._calls.execute(call_id, job, values, incoming, carrier)
+
+    def _on_frame(self, incoming: Incoming, carrier: carriers.Stream) -> None:
+        if incoming.frame.HasField("call"):
+            self._calls.execute_frame(incoming, carrier if incoming.is_direct else None)
+        else:
+            self._tidy(incoming.frame)
             self._link.send(wire.Response())
-        return False
 
-    def _receive(self) -> Incoming | None:
-        try:
-            return self._link.receive(self._link.main)
-        except BaseException as error:
-            if isinstance(error, LinkClosedError | MemoryError) or (isinstance(error, OSError) and error.errno):
-                raise
-            traceback.print_exc()  # From a signal handler that an earlier call left behind. No call is there to fail.
-            return None
+    def _tidy(self, frame: wire.Request) -> None:
+        self._objects.drop_released()
+        if frame.collect:
+            gc.collect()
 
-    def _open_lane(self, ends: wire.Lane) -> Lane:
-        socket, mailbox = self._memory.fetch(ends.socket), self._memory.fetch(ends.mailbox)
-        if socket is None or mailbox is None:
+    def _carrier(self, request: wire.Open, printing: Printing) -> carriers.Stream:
+        if not request.HasField("lane"):
+            return carriers.Stream(self._link)
+        socket = moved_up(self._fetch(request.lane.socket))
+        if not request.lane.mailbox:
+            return carriers.Socket(self._link, socket)
+        memory = mmap.mmap(descriptor := self._fetch(request.lane.mailbox), 0)
+        os.close(descriptor)
+        if request.packed:
+            return carriers.Ring(self._link, socket, memory, printing.settle)
+        return released.Lane(self._link, socket, memory)
+
+    def _fetch(self, number: int) -> int:
+        if (descriptor := self._memory.fetch(number)) is None:
             raise LinkClosedError("the client has gone")
-        lane = Lane(socket, mailbox)
-        self._link.add_lane(lane)
-        return lane
+        return descriptor
 
     def _note(self, frame: wire.Request) -> None:
         if frame.freed_segments:
             self._memory.forget(frame.freed_segments)
         if frame.released_objects:
             self._objects.released.extend(frame.released_objects)
+
+
+def _raise_if_ours(error: BaseException) -> None:
+    is_ours = isinstance(error, LinkClosedError | MemoryError | carriers.OverwrittenError | segments.OutOfStepError)
+    if is_ours or (isinstance(error, OSError) and error.errno):
+        raise error

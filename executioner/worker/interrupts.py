@@ -3,37 +3,23 @@
 import signal
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from executioner.data import status
 
 
 class Interrupts:
     def __init__(self, page: status.WorkerView) -> None:
-        self._page = page
-        self._words = page.words
+        self.is_cancelled = page.is_cancelled
         self._main = threading.get_ident()
-        # The call whose user code the main thread is in.
+        # The call whose user code the main thread is in. No other thread can be interrupted.
         self.armed = 0
         # Once is enough: a second interrupt would break the `finally` blocks that the first one is running.
         self._interrupted: deque[int] = deque(maxlen=64)
 
     def install(self) -> None:
-        signal.signal(status.INTERRUPT, self._check)
-
-    def run(self, call_id: int, work: Callable[..., Any], *arguments: Any) -> Any:
-        """Do a call's work. Only the main thread can be interrupted."""
-        if threading.get_ident() != self._main:
-            return work(*arguments)
-        try:
-            self.armed = call_id
-            if self._words[status.CANCELLED_COUNT]:
-                self._check()
-            return work(*arguments)
-        finally:
-            self.armed = 0
+        signal.signal(status.INTERRUPT, self.check)
 
     @contextmanager
     def held_back(self) -> Iterator[None]:
@@ -46,7 +32,7 @@ class Interrupts:
             yield
         finally:
             self.armed = armed
-            self._check()
+            self.check()
 
     def on_main_thread(self) -> bool:
         return threading.get_ident() == self._main
@@ -58,8 +44,8 @@ class Interrupts:
             raise KeyboardInterrupt
 
     def is_due(self) -> bool:
-        return bool(armed := self.armed) and self._page.is_cancelled(armed) and armed not in self._interrupted
+        return bool(armed := self.armed) and self.is_cancelled(armed) and armed not in self._interrupted
 
-    def _check(self, *_: object) -> None:
+    def check(self, *_: object) -> None:
         if self.is_due():
             self.interrupt_once(self.armed)

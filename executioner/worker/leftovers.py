@@ -6,7 +6,6 @@ import os
 import queue
 import sys
 import threading
-import time
 import traceback
 from collections.abc import Callable
 
@@ -24,14 +23,12 @@ class Leftovers:
         self._words = page.words
         self._is_snippet = is_snippet
 
-    def begin_call(self) -> None:
-        """The moment is in the status page, since the server does the killing if the call does not end."""
-        if time.monotonic_ns() - self._words[status.BEGAN_NANOS] > QUICK_NANOS:
-            self._words[status.BEGAN_TICK], self._words[status.BEGAN_PID] = procfs.now()
-        self._words[status.BEGAN_NANOS] = time.monotonic_ns()
+    def note_end_of_call(self) -> None:
+        """For the next call. It is in the status page, since the server does the killing if that does not end."""
+        self._words[status.BEGAN_PID] = procfs.last_pid()
 
     def stop(self) -> None:
-        moment = procfs.Moment(self._words[status.BEGAN_TICK], self._words[status.BEGAN_PID])
+        moment = procfs.moment_at(self._words[status.BEGAN_NANOS], self._words[status.BEGAN_PID])
         self._end_threads(moment)
         waited_for = procfs.children(os.getpid())  # By a Popen or the like, which must find their status.
         for pid in reaper.kill_started_since(os.getpid(), moment).difference(waited_for):

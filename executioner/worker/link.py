@@ -13,11 +13,11 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Any
 
 from executioner import wire
 from executioner.data import framing, transfers
 from executioner.errors import CancelledError
-from executioner.worker.lane import Lane
 from executioner.worker.loans import Loan, Loans
 
 _READ_BYTES = 256 << 10
@@ -34,18 +34,23 @@ class Incoming:
     frame: wire.Request
     loans: dict[int, Loan]
     transfers: dict[int, transfers.Transfer]
-    lane: Lane | None  # If it came that way.
+    is_direct: bool  # It came on the lane's socket.
 
     def release(self) -> None:
         self.loans.clear()
         self.transfers.clear()
 
 
+# As `wire.Record`: an id, a head and values.
+Record = tuple[int, bytes, bytes]
+
+
 @dataclass(slots=True)
 class Waiter:
     number: int
     call_id: int
-    frames: deque[Incoming] = field(default_factory=deque)
+    # Only the main thread gets records, and None for a doorbell.
+    frames: deque[Any] = field(default_factory=deque)
 
 
 class Link:
@@ -53,12 +58,14 @@ class Link:
         self._descriptor = descriptor
         self._buffer = memoryview(mmap.mmap(-1, _READ_BYTES, mmap.MAP_PRIVATE))  # Costs no page until it is used.
         self._poller = select.poll()
-        self._sources: dict[int, tuple[framing.Splitter, Lane | None]] = {}
-        self._listen(descriptor, None)
+        self._sources: dict[int, framing.Splitter] = {}
+        self.listen(descriptor)
         self.loans = Loans()
         self._assembler = transfers.Assembler()
         self._sending = threading.Lock()
-        self._turn = threading.Condition(threading.Lock())
+        self._lock = threading.Lock()
+        self._turn = threading.Condition(self._lock)
+        self._sleepers = 0
         self._reading = False
         self._closed = False
         self._numbers = itertools.count(1)
@@ -72,31 +79,25 @@ class Link:
     def next_number(self) -> int:
         return next(self._numbers)
 
-    def add_lane(self, lane: Lane) -> None:
-        self._listen(lane.socket, lane)
+    def listen(self, descriptor: int) -> None:
+        self._poller.register(descriptor, select.POLLIN)
+        self._sources[descriptor] = framing.Splitter(1 << 31)
 
-    def send(self, frame: wire.Response) -> None:
-        self.send_by(None, 0, frame.SerializeToString())
+    def send(self, frame: wire.Response, holding: list[Loan] | None = None) -> None:
+        """`holding` is emptied at the last moment, so those loans go back with this very frame."""
+        with self._turn_to_send():
+            self._add_returned(frame, holding)
+            write_frame(self._descriptor, frame.SerializeToString())
 
-    def send_by(self, lane: Lane | None, call_id: int, body: bytes, holding: list[Loan] | None = None) -> bool:
-        """Send a frame, on the lane if there is one and the frame fits, and say whether it did.
+    def head_of(self, frame: wire.Response, holding: list[Loan]) -> bytes:
+        """The same for a frame that goes as a record."""
+        with self._turn_to_send():
+            self._add_returned(frame, holding)
+        return frame.SerializeToString()
 
-        `holding` is emptied at the last moment, so those loans go back with this very frame.
-        """
-        if self.in_child:
-            raise LinkClosedError("a forked child cannot talk to the client")
-        with self._sending:
-            if holding:
-                holding.clear()
-            if returned := self.loans.returned():
-                body += wire.Response(returned=returned).SerializeToString()  # Protobuf merges what is joined.
-            if lane and lane.post(call_id, body):
-                return True
-            data = framing.frame(body)
-            sent = os.write(self._descriptor, data)
-            while sent < len(data):
-                sent += os.write(self._descriptor, memoryview(data)[sent:])
-        return False
+    def write(self, body: bytes) -> None:
+        with self._turn_to_send():
+            write_frame(self._descriptor, body)
 
     @contextmanager
     def waiter(self, call_id: int) -> Iterator[Waiter]:
@@ -104,20 +105,21 @@ class Link:
         if self.in_child:
             raise LinkClosedError("a forked child cannot talk to the client")
         waiter = Waiter(self.next_number(), call_id)
-        with self._turn:
+        with self._lock:
             self._waiters[waiter.number] = waiter
         try:
             yield waiter
         finally:
-            with self._turn:
+            with self._lock:
                 del self._waiters[waiter.number]
             while waiter.frames:
                 self._decline(waiter.frames.popleft())
 
-    def receive(self, waiter: Waiter) -> Incoming:
+    def receive(self, waiter: Waiter) -> Any:
         while True:
-            with self._turn:
+            with self._lock:
                 while self._reading and not waiter.frames:
+                    self._sleepers += 1
                     self._turn.wait()
                 if waiter.frames:
                     return waiter.frames.popleft()
@@ -126,55 +128,73 @@ class Link:
                 self._reading = True
             self._read(None)
 
-    def read_what_waits(self) -> None:
-        with self._turn:
-            if self._reading:
-                return
+    def read_within(self, milliseconds: int) -> bool:
+        """Says whether something came. If another thread is reading, that is left to it."""
+        with self._lock:
+            if self._reading or self._closed:
+                return True
             self._reading = True
-        self._read(0)
+        return self._read(milliseconds)
 
-    def accept(self, frame: wire.Request, lane: Lane | None) -> Incoming:
+    def accept(self, frame: wire.Request, is_direct: bool) -> Incoming:
         self.on_frame(frame)
         loans = {number: self.loans.take(number) for number in frame.loans[:]}
-        return Incoming(frame, loans, self._assembler.claim(frame.transfers) if self._assembler else {}, lane)
+        return Incoming(frame, loans, self._assembler.claim(frame.transfers) if self._assembler else {}, is_direct)
 
-    def _listen(self, descriptor: int, lane: Lane | None) -> None:
-        self._poller.register(descriptor, select.POLLIN)
-        self._sources[descriptor] = framing.Splitter(1 << 31), lane
+    def _turn_to_send(self) -> "threading.Lock":
+        if self.in_child:
+            raise LinkClosedError("a forked child cannot talk to the client")
+        return self._sending
 
-    def _read(self, timeout: int | None) -> None:
+    def _add_returned(self, frame: wire.Response, holding: list[Loan] | None) -> None:
+        if holding:
+            holding.clear()
+        frame.returned.extend(self.loans.returned())
+
+    def _read(self, timeout: int | None) -> bool:
         try:
-            # The long wait is here, where an exception from a user's signal handler loses no bytes.
-            for descriptor, _ in self._poller.poll(timeout):
-                splitter, lane = self._sources[descriptor]
+            # The long wait is here, where an exception from a user's signal handler loses no bytes. The lane is
+            # looked at last and read first, so nothing that came by way of the server overtakes it.
+            ready = self._poller.poll(timeout)
+            for descriptor, _ in reversed(ready):
+                is_direct = descriptor != self._descriptor
                 if size := _read_into(descriptor, self._buffer):
-                    for body in splitter.feed(self._buffer[:size]):
-                        self._on_body(body, lane)
-                elif lane:
+                    for body in self._sources[descriptor].feed(self._buffer[:size]):
+                        self._on_body(body, is_direct)
+                elif is_direct:
                     self._poller.unregister(descriptor)
                 else:
                     self._closed = True
+            return bool(ready)
         finally:
-            with self._turn:
+            with self._lock:
                 self._reading = False
-                self._turn.notify_all()
+                if self._sleepers:
+                    self._sleepers = 0
+                    self._turn.notify_all()
 
-    def _on_body(self, body: bytes, lane: Lane | None) -> None:
+    def _on_body(self, body: bytes, is_direct: bool) -> None:
+        if is_direct and not body:
+            self.main.frames.append(None)
+            return
         frame = wire.Request.FromString(body)
         kind = frame.WhichOneof("frame")
         if kind == "chunk":
             self.on_frame(frame)
             self._assembler.add(frame.chunk)
+        elif records := frame.records[:]:
+            self.on_frame(frame)
+            self.main.frames.extend([(each.id, each.head, each.values) for each in records])
         else:
-            self._route(kind, self.accept(frame, lane))
+            self._route(kind, self.accept(frame, is_direct))
 
     def _route(self, kind: str | None, incoming: Incoming) -> None:
         frame = incoming.frame
-        with self._turn:
+        with self._lock:
             if kind == "cancel":
                 waiters = [each for each in self._waiters.values() if 0 < each.call_id == frame.cancel.call_id]
             elif kind is None:
-                waiters = [self.main] if incoming.lane or frame.collect or frame.released_objects else []
+                waiters = [self.main] if frame.collect or frame.released_objects else []
             elif kind == "reply" and not frame.reply.id:
                 waiters = []
             else:
@@ -190,6 +210,13 @@ class Link:
         if incoming.frame.HasField("call"):
             failure = wire.failure_of(CancelledError("Python no longer waits for the callback that made this call"))
             self.send(wire.Response(outcome=wire.Outcome(call_id=incoming.frame.call.id, failure=failure)))
+
+
+def write_frame(descriptor: int, body: bytes) -> None:
+    data = framing.frame(body)
+    sent = os.write(descriptor, data)
+    while sent < len(data):
+        sent += os.write(descriptor, memoryview(data)[sent:])
 
 
 def _read_into(descriptor: int, buffer: memoryview) -> int:

@@ -25,7 +25,7 @@ class Loans:
         self.gone: deque[weakref.ref[Loan]] = deque()
         # A forked child has our mappings but not our reference counts. Each fork gets a pipe whose writing end only
         # the child keeps, and what was on loan stays so until that pipe is closed.
-        self._forks: dict[int, list[Loan]] = {}
+        self.forks: dict[int, list[Loan]] = {}
         self._child_ends: list[int] = []
         os.register_at_fork(
             before=self._before_fork, after_in_parent=self._after_fork, after_in_child=self._child_ends.clear
@@ -38,7 +38,7 @@ class Loans:
         return loan
 
     def returned(self) -> list[int]:
-        if self._forks:
+        if self.forks:
             self._forget_ended_forks()
         numbers = []
         while self.gone:
@@ -52,7 +52,7 @@ class Loans:
         if held:
             watched, child_end = os.pipe()
             self._child_ends.append(child_end)
-            self._forks[watched] = held
+            self.forks[watched] = held
 
     def _after_fork(self) -> None:
         while self._child_ends:
@@ -60,9 +60,9 @@ class Loans:
 
     def _forget_ended_forks(self) -> None:
         poller = select.poll()
-        for watched in list(self._forks):
+        for watched in list(self.forks):
             poller.register(watched, select.POLLHUP)
         for watched, events in poller.poll(0):
             if events & select.POLLHUP:
                 os.close(watched)
-                del self._forks[watched]
+                del self.forks[watched]

@@ -6,6 +6,7 @@ from collections import deque
 from typing import Any
 
 from executioner import wire
+from executioner.data import pack
 from executioner.errors import InvalidRequestError
 from executioner.limits import over_limit
 
@@ -18,13 +19,14 @@ class Objects:
         self._numbers = itertools.count(1 + int.from_bytes(os.urandom(7)))
         self.released: deque[int] = deque()
 
-    def keep(self, value: Any, out: wire.Value) -> None:
+    def keep(self, value: Any) -> bytes:
+        """Returns its handle, packed."""
         if len(self._objects) >= self._limit:
             raise over_limit("another object is to be kept by handle", "handle", self._limit, "--handle-limit")
         number = next(self._numbers)
         self._objects[number] = value
-        out.object_handle.id = number
-        out.object_handle.type_name = wire.printable(type(value).__qualname__)
+        handle = wire.Object(id=number, type_name=wire.printable(type(value).__qualname__))
+        return pack.message(wire.Value(object_handle=handle))
 
     def get(self, number: int) -> Any:
         try:

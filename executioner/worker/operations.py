@@ -1,12 +1,12 @@
 """Finds the Python callable that a `Callee` names."""
 
+import functools
 import importlib
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from executioner import wire
-from executioner.data import plain
 from executioner.errors import InvalidRequestError
 from executioner.worker.namespace import Namespace
 from executioner.worker.objects import Objects
@@ -34,22 +34,22 @@ class Callees:
             wire.Operation.OPERATION_HAS_METHODS: _has_methods,
         }
 
-    def call(self, callee: wire.Callee | plain.Callee, arguments: Sequence[Any]) -> Any:
-        return self.find(callee)(*arguments)
-
-    def find(self, callee: wire.Callee | plain.Callee) -> Any:
-        """Following an attribute can run user code."""
-        if name := callee.global_name:
-            target = self._namespace.resolve(name)
+    def finder(self, callee: wire.Callee) -> Callable[[], Any]:
+        """Looks the callee up anew each time, since a name may be bound again. That can run user code."""
+        root: Callable[[], Any]
+        if callee.global_name:
+            root = functools.partial(self._namespace.resolve, callee.global_name)
         elif callee.object_id:
-            target = self._objects.get(callee.object_id)
-        elif callee.operation in self._operations:
-            target = self._operations[callee.operation]
+            root = functools.partial(self._objects.get, callee.object_id)
         else:
+            root = functools.partial(self._operation, callee.operation)
+        attributes = callee.attributes[:]
+        return (lambda: functools.reduce(getattr, attributes, root())) if attributes else root
+
+    def _operation(self, operation: int) -> Callable[..., Any]:
+        if operation not in self._operations:
             raise InvalidRequestError("the call names nothing that this version can call")
-        for attribute in callee.attributes[:]:  # Iterating over a repeated field ends in a slow IndexError.
-            target = getattr(target, attribute)
-        return target
+        return self._operations[operation]
 
 
 def _close(iterator: Iterator[Any]) -> None:

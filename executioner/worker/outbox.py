@@ -1,7 +1,7 @@
 """Builds one outgoing frame, and finds a place for each of its arrays."""
 
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from executioner import wire
 from executioner.data import handles, transfers
-from executioner.data.encode import Encoder
 from executioner.data.launch import Launch
+from executioner.data.pack import Packer
 from executioner.limits import message_too_large
-from executioner.worker.lane import Lane
+from executioner.worker import heap
 from executioner.worker.link import Link
 from executioner.worker.loans import Loan
 from executioner.worker.memory import Segment
@@ -24,35 +24,45 @@ _ALIGNMENT = 64
 _INLINE, _SHARED = wire.Open.RESULTS_INLINE, wire.Open.RESULTS_SHARED
 
 
-class Outbox:
+class Outbox(Packer):
     def __init__(
         self, link: Link, results: wire.Open.Results, launch: Launch, borrow: Callable[[int], Segment]
     ) -> None:
-        self.frame = wire.Response()
+        super().__init__(launch.message_limit, launch.depth_limit)
+        # Most calls have nothing to say beside their value. They make no message, and can share one outbox.
+        self.message: wire.Response | None = None
+        self.inline_bytes = 0
         self.array_bytes = 0
+        self.salvaged = b""  # What still goes to the client if the call fails.
+        self.loans: list[Loan] = []
         self._link = link
         self._results = results
-        self._limit = launch.message_limit
         self._borrow = borrow
-        self._encoder: Encoder | None = Encoder(self, launch.message_limit, launch.depth_limit)
-        self._inline_bytes = 0
-        self._loans: list[Loan] = []
         self._slab: Segment | None = None
         self._slab_used = 0
         self._in_place: list[tuple[weakref.ref[Segment], Loan, wire.Array]] = []
 
     @property
-    def encoder(self) -> Encoder:
-        assert self._encoder is not None
-        return self._encoder
+    def frame(self) -> wire.Response:
+        if self.message is None:
+            self.message = wire.Response()
+        return self.message
+
+    def inlines(self, size: int) -> bool:
+        if fits := handles.travels_inline(size, self.inline_bytes):
+            self.inline_bytes += size
+        return fits
+
+    def attach(self) -> tuple[int, wire.Value]:
+        return len(self.frame.attached), self.frame.attached.add()
 
     def put(self, array: NDArray[Any], out: wire.Array) -> None:
         size = array.nbytes
         self.array_bytes += size
-        if self._results == _INLINE and self._inline_bytes + size > self._limit:
-            raise message_too_large(f"this array of {size} bytes", self._limit)
-        if handles.travels_inline(size, self._inline_bytes) or self._results == _INLINE:
-            self._inline_bytes += size
+        if self._results == _INLINE and self.inline_bytes + size > self.limit:
+            raise message_too_large(f"this array of {size} bytes", self.limit)
+        if handles.travels_inline(size, self.inline_bytes) or self._results == _INLINE:
+            self.inline_bytes += size
             out.data = array.tobytes()
         elif self._results != _SHARED:
             self._transfer(array, out)
@@ -60,7 +70,7 @@ class Outbox:
             self._copy(array, out)
 
     def fill(self, size: int, write: Callable[[NDArray[np.uint8]], None], out: wire.Array) -> None:
-        if self._results != _SHARED or handles.travels_inline(size, self._inline_bytes):
+        if self._results != _SHARED or handles.travels_inline(size, self.inline_bytes):
             write(written := np.empty(size, np.uint8))
             self.put(written, out)
             return
@@ -74,7 +84,7 @@ class Outbox:
         while self._in_place:
             reference, loan, out = self._in_place.pop()
             if (segment := reference()) is None:
-                self._loans.append(loan)
+                self.loans.append(loan)
             else:
                 self._copy(segment[out.shared.offset : out.shared.offset + out.shared.length], out)
 
@@ -84,25 +94,27 @@ class Outbox:
         out.shape.append(len(elements))
         self._transfer(elements, out)
 
-    def hold(self, loan: Loan) -> None:
-        """Keep a loan that this frame refers to from going back with an earlier one."""
-        self._loans.append(loan)
+    def pack_all(self, named: Iterable[tuple[Any, str, wire.ArraySpec | None]]) -> bytes:
+        values = bytearray()
+        for value, name, spec in named:
+            values += self.pack(value, name, spec)
+            if len(values) > self.limit:
+                raise message_too_large(f"{name}: this value", self.limit)
+        return bytes(values)
 
-    def is_too_large(self) -> bool:
-        # Measuring costs as much as sending. The encoder's count is a lower bound, and more than a sixteenth.
-        return self.encoder.size > self._limit // 16 and self.frame.ByteSize() > self._limit
-
-    def check_size(self) -> None:
-        if self.is_too_large():
-            raise message_too_large("the result", self._limit)
+    def drop_slab(self) -> None:
+        """So that its loan can go back with this frame."""
+        self._slab = None
 
     def abandon_values(self) -> None:
         self._in_place.clear()
 
-    def send(self, lane: Lane | None = None) -> bool:
-        """Says whether the frame took the lane."""
-        self._slab = self._encoder = None  # The latter is a cycle with this outbox.
-        return self._link.send_by(lane, self.frame.outcome.call_id, self.frame.SerializeToString(), self._loans)
+    def seal(self, values: bytes) -> bytes:
+        """Call this with the packed values dropped. Returns what goes in the frame's `values`."""
+        self.settle()
+        if len(values) + (self.frame.ByteSize() if self.inline_bytes else 0) > self.limit:
+            raise message_too_large("the result", self.limit)
+        return values
 
     def _transfer(self, array: NDArray[Any], out: wire.Array) -> None:
         out.transfer = self._link.next_number()
@@ -125,17 +137,17 @@ class Outbox:
     def _copy(self, array: NDArray[Any], out: wire.Array) -> None:
         segment, offset = self._room(array.nbytes)
         self._locate(segment, offset, array.nbytes, out)
-        np.copyto(np.ndarray(array.shape, array.dtype, segment, offset), array, casting="no")
+        heap.copy_out(array, np.ndarray(array.shape, array.dtype, segment, offset))
 
     def _room(self, size: int) -> tuple[Segment, int]:
         if size >= _SMALL_BYTES:
             segment = self._borrow(size)
-            self._loans.append(segment.loan)
+            self.loans.append(segment.loan)
             return segment, 0
         if self._slab is None or self._slab_used + size > len(self._slab):
             doubled = 0 if self._slab is None else min(2 * len(self._slab), _MAX_SLAB_BYTES)
             self._slab, self._slab_used = self._borrow(max(size, doubled)), 0
-            self._loans.append(self._slab.loan)
+            self.loans.append(self._slab.loan)
         offset = self._slab_used
         self._slab_used += -(-size // _ALIGNMENT) * _ALIGNMENT
         return self._slab, offset

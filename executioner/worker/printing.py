@@ -1,32 +1,46 @@
-"""Keeps each call's output its own, when Outcomes pass the server by and output does not."""
+"""Keeps each call's output its own, although the next call does not wait for the server to have read it."""
 
 import os
 import select
+import sys
 from collections.abc import Callable
 
+from executioner.system import USES_LINUX
 from executioner.worker import ending
 from executioner.worker.descriptors import moved_up
 
 
 class Printing:
-    def __init__(self, channel: int, wait_for_server: Callable[[], object]) -> None:
+    def __init__(self, channel: int, on_frame: Callable[[], object], wait_for_server: Callable[[], object]) -> None:
+        """Without Linux it only flushes. The server then allows one call in flight, and reads before it relays."""
         self._channel = channel
+        self._on_frame = on_frame
         self._wait_for_server = wait_for_server
-        self._poller = _high_epoll()
-        self.poll = self._poller.poll
-        self._poller.register(channel, select.EPOLLIN)
-        for stream in (1, 2):  # Only a pipe's reading end tells whether something is in it.
-            reading = moved_up(os.open(f"/proc/self/fd/{stream}", os.O_RDONLY | os.O_NONBLOCK))
-            self._poller.register(reading, select.EPOLLIN)
+        self._streams = sys.stdout, sys.stderr
+        self._poll: Callable[[int, int], list[tuple[int, int]]] = lambda *_: []
+        if USES_LINUX:
+            poller = _high_epoll()
+            self._poll = poller.poll
+            poller.register(channel, select.EPOLLIN)
+            for stream in (1, 2):  # Only a pipe's reading end tells whether something is in it.
+                reading = moved_up(os.open(f"/proc/self/fd/{stream}", os.O_RDONLY | os.O_NONBLOCK))
+                poller.register(reading, select.EPOLLIN)
 
-    def settle(self) -> bool:
-        """Have the server read what was printed, before the next call begins. True if it has a frame for us."""
-        ending.flush_output()
-        if not (ready := self.poll(0, 3)):
-            return False
-        if any(descriptor != self._channel and events & select.EPOLLIN for descriptor, events in ready):
-            self._wait_for_server()
-        return any(descriptor == self._channel for descriptor, _ in ready)
+    def settle(self) -> None:
+        """Have the server read what was printed. The same look tells whether it has a frame for us."""
+        stdout, stderr = self._streams
+        try:
+            stdout.flush()
+            stderr.flush()
+            if sys.stdout is not stdout or sys.stderr is not stderr:
+                ending.flush_output()
+        except Exception:
+            ending.flush_output()
+        if ready := self._poll(0, 3):
+            if any(descriptor != self._channel and events & select.EPOLLIN for descriptor, events in ready):
+                self._wait_for_server()
+            if any(descriptor == self._channel for descriptor, _ in ready):
+                self._on_frame()
 
 
 def _high_epoll() -> "select.epoll":

@@ -4,8 +4,9 @@ import ast
 import gc
 import select
 
+import msgpack
+
 from executioner import wire
-from executioner.data import plain
 from executioner.worker import ending, files
 
 
@@ -29,7 +30,8 @@ def _compile() -> None:
 
 def _converse() -> None:
     frame = wire.Request(call=wire.Call(id=1, script=wire.Script(code="x", outputs=[wire.Output(name="x")])))
-    plain.call_of(wire.Request.FromString(frame.SerializeToString()))
+    wire.Request.FromString(frame.SerializeToString())
+    msgpack.unpackb(msgpack.packb([1]))
     wire.Response(outcome=wire.Outcome(call_id=1, value=wire.Value(integer=1))).SerializeToString()
 
 

@@ -2,7 +2,6 @@
 
 import os
 import random
-import struct
 import tracemalloc
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
@@ -13,9 +12,10 @@ from google.protobuf.message import DecodeError
 
 from executioner import wire
 from executioner.client.arrays import Downloads, Uploads
-from executioner.data import framing, handles, plain, transfers
+from executioner.data import framing, handles, transfers
 from executioner.data.decode import decode
 from executioner.data.encode import Encoder
+from executioner.data.unpack import Unpacker, UnreadError
 from executioner.errors import ExecutionerError, InvalidRequestError
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 20_000))
@@ -52,6 +52,13 @@ VALUES = [
 class Source(Downloads):
     def elements(self, array):
         return np.zeros(64, np.uint8)
+
+
+class Reader(Unpacker):
+    elements = Source.elements
+
+    def reference(self, value):
+        raise InvalidRequestError("there is no session")
 
 
 def mutated(rng, data):
@@ -152,29 +159,19 @@ def test_chunks_make_their_array_or_an_error():
             assert length != len(b"".join(parts))
 
 
-def test_a_learnt_layout_reads_and_writes_what_protobuf_does():
-    def described(call):
-        if not isinstance(call, tuple):
-            return call
-        number, callee, arguments = call
-        return number, callee.global_name, callee.object_id, list(callee.attributes), [repr(each) for each in arguments]
-
-    rng, reader = random.Random(SEED), plain.Reader()
-    for _ in range(ROUNDS):
-        numbers = [
-            ("integer", rng.choice(EDGES)),
-            ("real", struct.unpack("d", rng.randbytes(8))[0]),
-            ("boolean", rng.random() < 0.5),
-        ]
-        arguments = [wire.Value(**dict([rng.choice(numbers)])) for _ in range(rng.randrange(3))]
-        invoke = wire.Invoke(callee=wire.Callee(global_name=rng.choice("fg")), arguments=arguments)
-        body = wire.Request(plain=True, call=wire.Call(id=rng.randrange(1, 2**64), invoke=invoke)).SerializeToString()
-        body = rng.choice((body, mutated(rng, body)))
-        try:
-            frame = wire.Request.FromString(body)
-        except DecodeError:
-            continue
-        assert described(reader.read(body)) == described(plain.call_of(frame) or frame)
-        kind, number = rng.choice(numbers)
-        outcome = wire.Outcome(call_id=7, value=wire.Value(**{kind: number}))
-        assert plain.outcome(7, number) == wire.Response(outcome=outcome).SerializeToString()
+def test_packed_values_are_read_or_refused_in_little_memory():
+    rng, counts = random.Random(SEED), {"value": 0, "refused": 0}
+    seeds = [b"\x91" + Encoder(Uploads(), 1 << 20, 40).pack(value, "x") for value in VALUES]
+    tracemalloc.start()
+    try:
+        for _ in range(ROUNDS):
+            try:
+                Reader(40).read(mutated(rng, rng.choice(seeds)))
+                counts["value"] += 1
+            except UnreadError as unread:
+                assert isinstance(unread.error, ExecutionerError)
+                counts["refused"] += 1
+        assert tracemalloc.get_traced_memory()[1] < 16 << 20
+    finally:
+        tracemalloc.stop()
+    assert min(counts.values()) > ROUNDS / 50

@@ -218,6 +218,14 @@ public final class ExecutionerBuilder {
     return set("lane", wanted);
   }
 
+  /**
+   * With false, neither callers nor workers spin while they wait for each other. Quick calls then
+   * take tens of microseconds longer.
+   */
+  public ExecutionerBuilder spin(boolean wanted) {
+    return set("spin", wanted);
+  }
+
   /** How long to wait for a server of our own to be ready. The default is 2 minutes. */
   public ExecutionerBuilder startTimeout(Duration timeout) {
     return set("start-timeout", timeout);

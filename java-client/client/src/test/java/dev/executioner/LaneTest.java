@@ -18,8 +18,11 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 
 /**
  * What is particular to the lane. That it behaves as the server does is shown by the other tests.
@@ -34,15 +37,15 @@ def add(a, b):
     global calls
     calls += 1
     return a + b
-lane = next(each for each in gc.get_objects() if type(each).__name__ == "Lane")
-def lie(length, content):
-    lane.post = lambda call, body: post(call, length, content)
-def post(call, length, content):
-    lane.memory[32784 : 32784 + len(content)] = content
-    lane.words[4097] = length
-    lane.words[4096] = call
+lane = next(each for each in gc.get_objects() if type(each).__name__ == "Ring")
+def lie(lengths, content, shift=0):
+    lane.send = lambda call, head, values: post(call + shift, lengths, content)
+def post(call, lengths, content):
+    at = (160 << 10) + lane._write_at
+    lane.memory[at + 16 : at + 16 + len(content)] = content
+    lane.words[at // 8 + 1] = lengths
+    lane.words[at // 8] = call
     os.write(lane.socket, bytes(4) + b"\\xff" * 4)
-    return True
 """);
 
   @Test
@@ -53,7 +56,9 @@ def post(call, length, content):
       proxy.answers =
           message -> {
             relayed.addAndGet(
-                message instanceof InterpretResponse frame && frame.hasOutcome() ? 1 : 0);
+                message instanceof InterpretResponse frame
+                    ? frame.getRecordsCount() + (frame.hasOutcome() ? 1 : 0)
+                    : 0);
             return message;
           };
       for (boolean lane : new boolean[] {true, false}) {
@@ -90,7 +95,7 @@ def post(call, length, content):
         double seconds = random.nextInt(20) == 0 ? random.nextDouble(450e-6, 550e-6) : 0;
         assertThat(linger.call(call, seconds).asLong()).isEqualTo(call + 1);
         long until =
-            System.nanoTime() + (random.nextInt(20) == 0 ? random.nextLong(250_000, 450_000) : 0);
+            System.nanoTime() + (random.nextInt(20) == 0 ? random.nextLong(100_000, 200_000) : 0);
         while (System.nanoTime() < until) {
           Thread.onSpinWait();
         }
@@ -99,16 +104,19 @@ def post(call, length, content):
     }
   }
 
-  @Test
-  void framesAroundTheSizeOfASlotArriveWhole() {
-    try (Session session = Carrier.SHARED.client().openSession()) {
-      session.run(SETUP);
-      for (int size = 32_700; size < 32_800; size++) {
-        assertThat(session.function("add").call("x".repeat(size), "y").asString())
-            .hasSize(size + 1)
-            .endsWith("xy");
-        assertThat(session.function("bytes").call(size).asBytes()).hasSize(size);
-      }
+  @ParameterizedTest
+  @EnumSource
+  void callsAroundTheSizeOfARecordArriveWhole(Carrier carrier) {
+    try (Session session =
+        carrier.client().openSession(Snippet.of("def add(a, b): return a + b"))) {
+      IntStream.concat(IntStream.range(28_600, 28_700), IntStream.range(32_700, 32_800))
+          .forEach(
+              size -> {
+                assertThat(session.function("add").call("x".repeat(size), "y").asString())
+                    .hasSize(size + 1)
+                    .endsWith("xy");
+                assertThat(session.function("bytes").call(size).asBytes()).hasSize(size);
+              });
     }
   }
 
@@ -118,9 +126,9 @@ def post(call, length, content):
         List.of(
             "lie(2**63, b'')",
             "lie(32753, b'')",
-            "lie(3, b'\\xff\\xff\\xff')",
-            "lie(0, b'')",
-            "lie(4, b'\\x12\\x02\\x08\\x7f')",
+            "lie(3 << 16, b'\\xff\\xff\\xff')",
+            "lie(1, b'\\x01', shift=1)",
+            "os.write(lane.socket, b'\\x01\\0\\0\\0\\xfe\\xff\\xff\\xff!')\ntime.sleep(600)",
             "os.write(lane.socket, b'\\xff' * 9)\ntime.sleep(600)");
     for (String lie : lies) {
       try (Session session = Carrier.SHARED.client().openSession()) {
@@ -135,16 +143,18 @@ def post(call, length, content):
   }
 
   @Test
-  void aScribbledMailboxNeverRunsACallAgain(@TempDir Path folder) {
+  void aScribbledRingNeverRunsACallAgain(@TempDir Path folder) {
     try (Session session = Carrier.SHARED.client().openSession()) {
       session.run(SETUP.input("path", folder.resolve("log").toString()));
       long pid = session.eval("os.getpid()").asLong();
       session.run(
           Snippet.of(
               """
+              last_at = lane._read_at
               def scribble():
                   with open(path, 'a') as log: log.write('x')
-                  lane.words[0] = 2**40\
+                  lane.words[lane._read_at // 8 + 1] = lane.words[last_at // 8 + 1]
+                  lane.words[lane._read_at // 8] = lane._last_call\
               """));
       // Its reply and its death race.
       var unused = catchThrowable(() -> session.function("scribble").call());
@@ -162,7 +172,7 @@ def post(call, length, content):
           message -> {
             if (message instanceof InterpretResponse frame && frame.getOpened().hasLane()) {
               ProcessHandle.of(frame.getOpened().getPid()).orElseThrow().destroyForcibly();
-              Await.until("its mailbox is withdrawn", () -> server.segments().isEmpty());
+              Await.until("its memory is withdrawn", () -> server.segments().isEmpty());
             }
             return message;
           };

@@ -67,12 +67,7 @@ class LyingServerTest {
           } else if (message instanceof InterpretResponse frame
               && frame.getOutcome().getOutputsCount() > 0) {
             InterpretResponse.Builder changed = frame.toBuilder();
-            change.accept(
-                changed
-                    .getOutcomeBuilder()
-                    .getOutputsBuilder(0)
-                    .getValueBuilder()
-                    .getArrayBuilder());
+            change.accept(changed.getAttachedBuilder(0).getArrayBuilder());
             return changed.build();
           }
           return message;

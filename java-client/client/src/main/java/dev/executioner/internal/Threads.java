@@ -60,15 +60,16 @@ public final class Threads {
 
   /** Runs a task that does not block, on the thread that completes {@code done} in any way. */
   public static void then(CompletableFuture<?> done, Runnable task) {
-    var unused =
-        done.whenComplete(
-            (value, error) -> {
-              try {
-                task.run();
-              } catch (RuntimeException e) {
-                LOG.log(Logger.Level.ERROR, "a fault in the Executioner client", e);
-              }
-            });
+    var unused = done.whenComplete((value, error) -> runLogged(task));
+  }
+
+  /** For a task whose failure is no concern of the thread that happens to run it. */
+  public static void runLogged(Runnable task) {
+    try {
+      task.run();
+    } catch (RuntimeException e) {
+      LOG.log(Logger.Level.ERROR, "a fault in the Executioner client", e);
+    }
   }
 
   /** Waits for {@code done}, and says whether it came. An interrupt ends the wait and is kept. */

@@ -5,8 +5,10 @@ import dev.executioner.ExecutionerBuilder;
 
 /** The ways in which calls and arrays travel. A caller must see the same behaviour over each. */
 public enum Carrier {
-  /** Shared memory, and calls straight to the worker. */
+  /** Shared memory, and calls straight to the worker in its rings. */
   SHARED,
+  /** Shared memory, and calls straight to the worker on a socket. */
+  SOCKET,
   /** Shared memory, and calls through the server. */
   RELAYED,
   /** Everything over gRPC, as for a client on another host. */
@@ -16,7 +18,11 @@ public enum Carrier {
   private Executioner client;
 
   public ExecutionerBuilder builder() {
-    return Executioner.builder().workers(2).sharedMemory(this != STREAMED).lane(this == SHARED);
+    return Executioner.builder()
+        .workers(2)
+        .sharedMemory(this != STREAMED)
+        .lane(this == SHARED || this == SOCKET)
+        .spin(this == SHARED);
   }
 
   /** For the tests that need no settings of their own. Its server ends with this JVM. */

@@ -55,7 +55,7 @@ def write_garbage():
 
 
 def scribble():
-    for lane in (each for each in gc.get_objects() if type(each).__name__ == "Lane" and hasattr(each, "memory")):
+    for lane in (each for each in gc.get_objects() if type(each).__name__ == "Ring" and hasattr(each, "memory")):
         lane.memory[:] = random.Random(1).randbytes(len(lane.memory))
 
 

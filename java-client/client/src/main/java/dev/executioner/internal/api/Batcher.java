@@ -7,13 +7,12 @@ import dev.executioner.error.Execution;
 import dev.executioner.internal.Errors;
 import dev.executioner.internal.Threads;
 import dev.executioner.internal.proto.Calls;
-import dev.executioner.internal.proto.Values;
 import dev.executioner.internal.rpc.Call;
 import dev.executioner.internal.rpc.Outgoing;
 import dev.executioner.internal.rpc.Pending;
+import dev.executioner.internal.rpc.Plan;
 import dev.executioner.internal.rpc.Reply;
 import dev.executioner.internal.values.Declared;
-import dev.executioner.internal.values.Encoder;
 import dev.executioner.internal.values.FromJava;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -181,10 +180,8 @@ final class Batcher {
         ended.complete(null);
         return;
       }
-      Call.Options options =
-          function.options(null, function.options.listener(), function.options.result());
       try {
-        call = host.submit(Call.build(host.outgoing(false), options, this::fill));
+        call = host.submit(Call.build(host.outgoing(false), this::fill));
       } catch (RuntimeException e) {
         deliver(
             Reply.failed(
@@ -199,17 +196,13 @@ final class Batcher {
       stopIfUnwanted(Pending.Stop.cancel("no caller of this batch waits any more"));
     }
 
-    private void fill(Calls.Call.Builder request, Outgoing outgoing) {
-      Calls.Batch.Builder batch = function.batch(outgoing).setStack(true);
-      for (int index = 0; index < callers.get(0).row.size(); index++) {
-        List<Values.Value> column = new ArrayList<>();
-        for (Caller caller : callers) {
-          column.add(
-              outgoing.encode(caller.row.get(index), RemoteFunction.argumentName(index), null));
-        }
-        batch.addColumns(Encoder.column(column));
-      }
-      request.setBatch(batch);
+    private Plan fill(Outgoing outgoing) {
+      function.begin(outgoing);
+      callers.forEach(caller -> function.pack(caller.row, outgoing));
+      Calls.Batch.Builder batch = function.batch(callers.get(0).row.size()).setStack(true);
+      return new Plan(
+          Calls.Call.newBuilder().setBatch(batch),
+          function.options(null, function.options.listener(), function.options.result()));
     }
 
     private void deliver(Reply reply) {

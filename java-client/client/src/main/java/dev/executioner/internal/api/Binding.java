@@ -7,6 +7,7 @@ import dev.executioner.Value;
 import dev.executioner.internal.Errors;
 import dev.executioner.internal.proto.Calls.Operation;
 import dev.executioner.internal.rpc.Pending;
+import dev.executioner.internal.rpc.Reply;
 import dev.executioner.internal.values.Records;
 import dev.executioner.internal.values.Types;
 import java.lang.invoke.MethodHandles;
@@ -32,7 +33,7 @@ import java.util.stream.Stream;
 
 /** A Java interface, implemented by Python functions. */
 final class Binding implements InvocationHandler {
-  private record Target(RemoteFunction function, Type result) {}
+  private record Target(RemoteFunction function, Function<Object[], Object> call) {}
 
   private final Class<?> type;
   private final Map<Method, Target> targets = new HashMap<>();
@@ -67,8 +68,8 @@ final class Binding implements InvocationHandler {
           spellings(method).filter(each -> found.get(names.indexOf(each)).asBoolean()).findFirst();
       if (name.isPresent()) {
         Type result = Types.resolve(method.getGenericReturnType(), type);
-        binding.targets.put(
-            method, new Target((RemoteFunction) functions.apply(name.get()), result));
+        RemoteFunction function = (RemoteFunction) functions.apply(name.get());
+        binding.targets.put(method, new Target(function, call(function, result)));
       } else if (!binding.isClose(method)) {
         throw Errors.invalid(
             object
@@ -97,7 +98,7 @@ final class Binding implements InvocationHandler {
       close(target);
       return null;
     } else if (target != null) {
-      return call(target, method.isVarArgs() ? spread(arguments) : arguments);
+      return target.call().apply(method.isVarArgs() ? spread(arguments) : arguments);
     }
     return switch (method.getName()) {
       case "equals" -> proxy == arguments[0];
@@ -118,43 +119,44 @@ final class Binding implements InvocationHandler {
     }
   }
 
-  private static Object call(Target target, Object[] arguments) {
-    RemoteFunction function = target.function();
-    Class<?> raw = Types.raw(target.result());
-    Type item = Types.argument(target.result(), 0);
+  /** How a method with this result is called. */
+  private static Function<Object[], Object> call(RemoteFunction function, Type result) {
+    Class<?> raw = Types.raw(result);
+    Function<Value, Object> item = converter(Types.argument(result, 0));
     if (raw == PyObject.class) {
-      return function.callForObject(arguments);
+      return function::callForObject;
     } else if (raw == PyIterator.class) {
-      return function.iterate(arguments);
+      return function::iterate;
     } else if (raw == CompletableFuture.class
         || raw == CompletionStage.class
         || raw == Future.class) {
-      return Pending.future(
-          () -> function.start(arguments, false), reply -> convert(reply.value(), item));
-    } else if (raw == Stream.class || raw == Iterator.class) {
-      Stream<Object> items =
-          function.iterate(arguments).stream().map(value -> convert(value, item));
-      return raw == Stream.class ? items : items.iterator();
+      return arguments ->
+          Pending.future(() -> function.start(arguments, false), item.compose(Reply::value));
+    } else if (raw == Stream.class) {
+      return arguments -> function.iterate(arguments).stream().map(item);
+    } else if (raw == Iterator.class) {
+      return arguments -> function.iterate(arguments).stream().map(item).iterator();
     } else if (raw == void.class) {
-      function.callForObject(arguments).close(); // Whatever it returns need not be able to cross.
-      return null;
+      return arguments -> {
+        function.callForNothing(arguments);
+        return null;
+      };
     }
-    return convert(function.call(arguments), target.result());
+    return converter(result).compose(function::call);
   }
 
   /**
    * The caller never sees the value, so unless its arrays are in the result they are closed here.
    */
-  private static Object convert(Value value, Type type) {
-    if (type == Void.class) {
-      value.close();
-      return null;
-    }
-    Object result = value.as(type);
-    if (!Types.canHoldArrays(type)) {
-      value.close();
-    }
-    return result;
+  private static Function<Value, Object> converter(Type type) {
+    boolean keepsArrays = Types.canHoldArrays(type);
+    return value -> {
+      Object result = type == Void.class ? null : value.as(type);
+      if (!keepsArrays) {
+        value.close();
+      }
+      return result;
+    };
   }
 
   private static Object[] spread(Object[] arguments) {

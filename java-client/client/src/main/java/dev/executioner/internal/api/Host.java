@@ -86,7 +86,7 @@ abstract class Host implements Interpreter.Owner {
   }
 
   final Outgoing outgoing(boolean isWaitedFor) {
-    return new Outgoing(connection(), queue.tenant, isWaitedFor);
+    return new Outgoing(connection(), queue, isWaitedFor);
   }
 
   final boolean isClosed() {

@@ -7,12 +7,11 @@ import dev.executioner.error.ExecutionerException;
 import dev.executioner.internal.Errors;
 import dev.executioner.internal.Threads;
 import dev.executioner.internal.proto.Calls;
-import dev.executioner.internal.proto.Values;
 import dev.executioner.internal.rpc.Call;
 import dev.executioner.internal.rpc.Outgoing;
+import dev.executioner.internal.rpc.Plan;
 import dev.executioner.internal.rpc.Reply;
-import dev.executioner.internal.values.Encoder;
-import java.util.ArrayList;
+import dev.executioner.internal.values.Packer;
 import java.util.Collections;
 import java.util.Deque;
 import java.util.Iterator;
@@ -41,7 +40,7 @@ final class Mapper<T> extends Lookahead {
   private static final class Batch {
     final long firstIndex;
     final Outgoing outgoing;
-    Calls.Batch.Builder message;
+    int width;
     int size;
     int done;
     volatile Call call;
@@ -149,10 +148,13 @@ final class Mapper<T> extends Lookahead {
   }
 
   private void send(Batch batch) {
-    Calls.Call.Builder request =
-        Calls.Call.newBuilder().setBatch(batch.message.setStart(batch.done));
-    batch.call =
-        function.host.submit(new Call(request, batch.outgoing.retain(), function.options, 0));
+    Calls.Batch.Builder message =
+        function
+            .batch(batch.width)
+            .setStart(batch.done)
+            .setSliceMicroseconds(function.options.timeout() == null ? 0 : SLICE_MICROSECONDS);
+    Plan plan = new Plan(Calls.Call.newBuilder().setBatch(message), function.options);
+    batch.call = function.host.submit(new Call(plan, batch.outgoing.retain(), System.nanoTime()));
   }
 
   private void collect(Batch batch) {
@@ -198,14 +200,12 @@ final class Mapper<T> extends Lookahead {
       return;
     }
     Batch batch = new Batch(itemsRead, function.host.outgoing(false));
-    List<List<Values.Value>> columns = new ArrayList<>();
     try {
-      batch.message =
-          function
-              .batch(batch.outgoing)
-              .setSliceMicroseconds(function.options.timeout() == null ? 0 : SLICE_MICROSECONDS);
+      function.begin(batch.outgoing);
       long start = System.nanoTime();
-      while (batch.size < batchSize && batch.outgoing.bytes() < MAX_BYTES && add(batch, columns)) {
+      while (batch.size < batchSize
+          && (batch.size == 0 || batch.outgoing.bytes() < MAX_BYTES)
+          && add(batch)) {
         if (Integer.bitCount(batch.size) == 1 && System.nanoTime() - start > TARGET_NANOS) {
           break;
         }
@@ -217,12 +217,10 @@ final class Mapper<T> extends Lookahead {
       batch.outgoing.release();
       return;
     }
-    columns.forEach(
-        column -> batch.message.addColumns(Encoder.column(column.subList(0, batch.size))));
     prepared.add(batch);
   }
 
-  private boolean add(Batch batch, List<List<Values.Value>> columns) {
+  private boolean add(Batch batch) {
     List<?> arguments = carried;
     carried = null;
     if (arguments == null) {
@@ -233,29 +231,26 @@ final class Mapper<T> extends Lookahead {
       }
       arguments = toArguments.apply(items.next());
     }
-    if (batch.size > 0 && arguments.size() != columns.size()) {
+    if (batch.size > 0 && arguments.size() != batch.width) {
       carried = arguments;
       return false;
     }
+    Packer.Mark before = batch.outgoing.values().mark();
+    boolean isWhole = false;
     try {
       if (arguments.isEmpty()) {
         throw new IllegalArgumentException("an item needs at least one argument");
       }
-      for (int index = 0; index < arguments.size(); index++) {
-        if (index == columns.size()) {
-          columns.add(new ArrayList<>());
-        }
-        columns
-            .get(index)
-            .add(
-                batch.outgoing.encode(
-                    arguments.get(index),
-                    RemoteFunction.argumentName(index),
-                    function.argumentSpec(index)));
-      }
+      function.pack(arguments, batch.outgoing);
+      isWhole = true;
     } catch (ExecutionerException | IllegalArgumentException | IllegalStateException e) {
       throw Reply.failed(Errors.failure(e, Execution.NOT_STARTED), null).exception(itemsRead);
+    } finally {
+      if (!isWhole) {
+        batch.outgoing.values().reset(before);
+      }
     }
+    batch.width = arguments.size();
     batch.size++;
     itemsRead++;
     return true;

@@ -7,18 +7,19 @@ import dev.executioner.PyObject;
 import dev.executioner.Snippet;
 import dev.executioner.Value;
 import dev.executioner.array.ArraySpec;
+import dev.executioner.internal.proto.Calls;
 import dev.executioner.internal.proto.Calls.Batch;
 import dev.executioner.internal.proto.Calls.Callee;
 import dev.executioner.internal.proto.Calls.Invoke;
 import dev.executioner.internal.proto.Calls.Operation;
-import dev.executioner.internal.proto.Calls.Variable;
+import dev.executioner.internal.proto.Values;
 import dev.executioner.internal.rpc.Call;
 import dev.executioner.internal.rpc.Outgoing;
 import dev.executioner.internal.rpc.Pending;
+import dev.executioner.internal.rpc.Plan;
 import dev.executioner.internal.rpc.Reply;
 import dev.executioner.internal.values.Declared;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.LinkedHashMap;
@@ -27,12 +28,14 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.IntStream;
 
 /** The one implementation of {@link PyFunction}. */
 final class RemoteFunction implements PyFunction {
   private enum Want {
     VALUE,
+    NOTHING,
     OBJECT,
     ITERATOR
   }
@@ -41,7 +44,7 @@ final class RemoteFunction implements PyFunction {
       IntStream.range(0, 8).mapToObj(index -> "arguments[" + index + "]").toList();
 
   final Host host;
-  final Call.Options options;
+  final Plan.Options options;
   private final Callee callee;
 
   /** The object that the callee starts from, or null. */
@@ -53,12 +56,15 @@ final class RemoteFunction implements PyFunction {
   /** Null unless this function is batched. */
   private final Batcher batcher;
 
+  /** Each is made at its first call. */
+  private final Map<Want, Plan> plans = new ConcurrentHashMap<>(4);
+
   RemoteFunction(Host host, Callee callee, RemoteObject target) {
     this(
         host,
         callee,
         target,
-        new Call.Options(callee, null, null, null, null),
+        new Plan.Options(callee, null, null, null, null),
         Map.of(),
         List.of(),
         null);
@@ -68,7 +74,7 @@ final class RemoteFunction implements PyFunction {
       Host host,
       Callee callee,
       RemoteObject target,
-      Call.Options options,
+      Plan.Options options,
       Map<String, Snippet.Input> keywords,
       List<ArraySpec> argumentSpecs,
       Batcher batcher) {
@@ -180,6 +186,11 @@ final class RemoteFunction implements PyFunction {
         : root + "." + String.join(".", callee.getAttributesList());
   }
 
+  /** Whatever it returns need not be able to cross. */
+  void callForNothing(Object... args) {
+    invoke(args, Want.NOTHING, true).await().orThrow().discard();
+  }
+
   Reply reply(Object... args) {
     return start(args, true).await().orThrow();
   }
@@ -199,16 +210,34 @@ final class RemoteFunction implements PyFunction {
     return Arrays.asList(keywords, argumentSpecs, options.result(), options.listener());
   }
 
-  /** A batch of calls of this function, as yet without its columns. */
-  Batch.Builder batch(Outgoing outgoing) {
+  /** Adds what a call's values start with. */
+  void begin(Outgoing outgoing) {
+    if (target != null) {
+      outgoing.refer(target);
+    }
+    Scripts.pack(keywords, outgoing.values());
+  }
+
+  /** A batch of calls of this function, each with so many arguments. */
+  Batch.Builder batch(int width) {
     Batch.Builder batch =
-        Batch.newBuilder().setCallee(callee(outgoing)).addAllKeywords(keywords(outgoing));
+        Batch.newBuilder()
+            .setCallee(callee)
+            .addAllKeywords(Scripts.variables(keywords))
+            .addAllColumns(Collections.nCopies(width, Values.Sequence.getDefaultInstance()));
     argumentSpecs.forEach(spec -> batch.addArgumentSpecs(Declared.message(spec)));
     return batch;
   }
 
-  Call.Options options(Duration timeout, Listener listener, ArraySpec result) {
-    return new Call.Options(options.code(), timeout, listener, result, null);
+  /** Adds one call's arguments. */
+  void pack(List<?> arguments, Outgoing outgoing) {
+    for (int index = 0; index < arguments.size(); index++) {
+      outgoing.values().add(arguments.get(index), argumentName(index), argumentSpec(index));
+    }
+  }
+
+  Plan.Options options(Duration timeout, Listener listener, ArraySpec result) {
+    return new Plan.Options(options.code(), timeout, listener, result, null);
   }
 
   private void requireUnbatched() {
@@ -218,29 +247,35 @@ final class RemoteFunction implements PyFunction {
     }
   }
 
-  private RemoteFunction with(Call.Options changed) {
+  private RemoteFunction with(Plan.Options changed) {
     return new RemoteFunction(host, callee, target, changed, keywords, argumentSpecs, batcher);
   }
 
   private Call invoke(Object[] args, Want want, boolean isWaitedFor) {
-    List<Object> arguments = arguments(args);
     return host.submit(
         Call.build(
             host.outgoing(isWaitedFor),
-            want == Want.VALUE ? options : options(options.timeout(), options.listener(), null),
-            (request, outgoing) -> {
-              Invoke.Builder invoke =
-                  Invoke.newBuilder().setCallee(callee(outgoing)).setIterate(want == Want.ITERATOR);
-              for (int index = 0; index < arguments.size(); index++) {
-                invoke.addArguments(
-                    outgoing.encode(
-                        arguments.get(index), argumentName(index), argumentSpec(index)));
-              }
-              argumentSpecs.forEach(spec -> invoke.addArgumentSpecs(Declared.message(spec)));
-              request
-                  .setInvoke(invoke.addAllKeywords(keywords(outgoing)))
-                  .setKeepResult(want != Want.VALUE);
+            outgoing -> {
+              begin(outgoing);
+              pack(arguments(args), outgoing);
+              Plan plan = plans.get(want);
+              return plan != null ? plan : plans.computeIfAbsent(want, this::plan);
             }));
+  }
+
+  private Plan plan(Want want) {
+    Invoke.Builder invoke =
+        Invoke.newBuilder()
+            .setCallee(callee)
+            .addAllKeywords(Scripts.variables(keywords))
+            .setIterate(want == Want.ITERATOR);
+    argumentSpecs.forEach(spec -> invoke.addArgumentSpecs(Declared.message(spec)));
+    return new Plan(
+        Calls.Call.newBuilder()
+            .setInvoke(invoke)
+            .setKeepResult(want == Want.OBJECT || want == Want.ITERATOR)
+            .setDiscardResult(want == Want.NOTHING),
+        want == Want.VALUE ? options : options(options.timeout(), options.listener(), null));
   }
 
   static String argumentName(int index) {
@@ -250,18 +285,5 @@ final class RemoteFunction implements PyFunction {
   /** Java passes {@code call(null)} as no array at all, where None is meant. */
   private static List<Object> arguments(Object[] args) {
     return args == null ? Collections.singletonList(null) : Arrays.asList(args);
-  }
-
-  private Callee callee(Outgoing outgoing) {
-    if (target != null) {
-      outgoing.refer(target);
-    }
-    return callee;
-  }
-
-  private List<Variable> keywords(Outgoing outgoing) {
-    List<Variable> encoded = new ArrayList<>(keywords.size());
-    keywords.forEach((name, input) -> encoded.add(Scripts.variable(name, input, outgoing)));
-    return encoded;
   }
 }

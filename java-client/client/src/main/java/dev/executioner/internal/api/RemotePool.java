@@ -33,8 +33,6 @@ final class RemotePool extends Host implements Pool {
   private enum State {
     STARTING,
     READY,
-    /** Has had its share of calls or memory, and leaves once none of its objects is held. */
-    DUE,
     LEAVING
   }
 
@@ -42,7 +40,6 @@ final class RemotePool extends Host implements Pool {
     final int index;
     final int failuresBefore;
     State state = State.STARTING;
-    long calls;
     long readyAt;
     boolean hasSetupCall;
 
@@ -101,7 +98,7 @@ final class RemotePool extends Host implements Pool {
   }
 
   private static boolean isServing(Member member) {
-    return member.state == State.READY || member.state == State.DUE;
+    return member.state == State.READY;
   }
 
   private void startMember(int index, int failuresBefore) {
@@ -163,7 +160,7 @@ final class RemotePool extends Host implements Pool {
       member.state = State.READY;
       member.readyAt = System.nanoTime();
     }
-    queue().offer(interpreter);
+    interpreter.serve(spec.recycleAfterCalls(), spec.recycleAboveMemory());
     if (ready() == spec.size()) {
       opening.succeed();
     }
@@ -188,49 +185,11 @@ final class RemotePool extends Host implements Pool {
     }
   }
 
-  @Override
-  public void onIdle(Interpreter interpreter, long memory) {
-    boolean isDue;
-    synchronized (this) {
-      Member member = members.get(interpreter);
-      if (member == null || !isServing(member)) {
-        return;
-      }
-      if (++member.calls >= spec.recycleAfterCalls() || memory > spec.recycleAboveMemory()) {
-        member.state = State.DUE;
-      }
-      isDue = member.state == State.DUE;
-    }
-    if (isDue && !interpreter.hasObjects()) {
-      recycle(interpreter);
-    } else {
-      queue().offer(interpreter);
-    }
-  }
-
-  @Override
-  public void onNoObjects(Interpreter interpreter) {
-    // Elsewhere, since the last holder of an object can be a frame that is being written.
-    Threads.BLOCKING.execute(
-        () -> {
-          if (stateOf(interpreter) == State.DUE && queue().claim(interpreter)) {
-            if (interpreter.hasObjects()) {
-              queue().offer(interpreter);
-            } else {
-              recycle(interpreter);
-            }
-          }
-        });
-  }
-
-  private synchronized State stateOf(Interpreter interpreter) {
-    return members.containsKey(interpreter) ? members.get(interpreter).state : State.LEAVING;
-  }
-
   /**
    * The new member starts once the old one has ended, and so has given back its GPU or its lock.
    */
-  private void recycle(Interpreter interpreter) {
+  @Override
+  public void onSpent(Interpreter interpreter) {
     synchronized (this) {
       members.computeIfPresent(
           interpreter,
@@ -251,8 +210,7 @@ final class RemotePool extends Host implements Pool {
       // One that dies right after its setup, each time, must not be rebuilt in a tight loop either.
       boolean hasLived =
           isServing(member) && System.nanoTime() - member.readyAt > LONGEST_PAUSE.toNanos();
-      hadWorked =
-          member.calls > 0 || hasLived || (isServing(member) && interpreter.wasBusyAtItsEnd());
+      hadWorked = hasLived || interpreter.hasServed();
       member.state = State.LEAVING;
     }
     if (!member.hasSetupCall && !isCutOff(interpreter)) {

@@ -109,11 +109,6 @@ final class RemoteSession extends Solitary implements Session {
   }
 
   @Override
-  public void onIdle(Interpreter idle, long memory) {
-    queue().offer(idle);
-  }
-
-  @Override
   void onGone(Reply cause, Reply loss) {
     if (opening.fail(cause)) {
       queue().refuse(cause, false);

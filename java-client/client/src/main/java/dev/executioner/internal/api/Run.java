@@ -3,7 +3,6 @@ package dev.executioner.internal.api;
 import dev.executioner.Snippet;
 import dev.executioner.internal.Threads;
 import dev.executioner.internal.rpc.Call;
-import dev.executioner.internal.rpc.Interpreter;
 import dev.executioner.internal.rpc.Reply;
 import java.util.Map;
 
@@ -29,9 +28,6 @@ final class Run extends Solitary {
     }
     return call;
   }
-
-  @Override
-  public void onIdle(Interpreter idle, long memory) {}
 
   @Override
   void onGone(Reply cause, Reply loss) {

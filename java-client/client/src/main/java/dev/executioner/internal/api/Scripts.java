@@ -2,18 +2,21 @@ package dev.executioner.internal.api;
 
 import dev.executioner.Result;
 import dev.executioner.Snippet;
-import dev.executioner.array.ArraySpec;
 import dev.executioner.internal.Errors;
+import dev.executioner.internal.proto.Calls;
 import dev.executioner.internal.proto.Calls.Script;
 import dev.executioner.internal.proto.Calls.Variable;
 import dev.executioner.internal.proto.Service.Open;
 import dev.executioner.internal.rpc.Call;
-import dev.executioner.internal.rpc.Outgoing;
+import dev.executioner.internal.rpc.Plan;
 import dev.executioner.internal.rpc.Reply;
 import dev.executioner.internal.values.Declared;
 import dev.executioner.internal.values.FromJava;
 import dev.executioner.internal.values.Outputs;
+import dev.executioner.internal.values.Packer;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 
 /** Snippets into calls. */
@@ -36,7 +39,7 @@ final class Scripts {
     }
     var outputs = mode == Mode.RUN ? snippet.outputSpecs() : null;
     var options =
-        new Call.Options(
+        new Plan.Options(
             snippet.code(),
             snippet.timeout().orElse(null),
             snippet.listener().orElse(null),
@@ -44,17 +47,15 @@ final class Scripts {
             outputs);
     return Call.build(
         host.outgoing(isWaitedFor),
-        options,
-        (request, outgoing) -> {
+        outgoing -> {
           Script.Builder script =
               source(snippet)
                   .setEvaluate(mode == Mode.EVALUATE || mode == Mode.KEEP)
                   .setCheckOnly(mode == Mode.CHECK)
                   .putAllEnvironment(isFirst ? Map.of() : environment(snippet.environment()));
           if (mode != Mode.CHECK) {
-            snippet
-                .inputs()
-                .forEach((name, input) -> script.addInputs(variable(name, input, outgoing)));
+            script.addAllInputs(variables(snippet.inputs()));
+            pack(snippet.inputs(), outgoing.values());
           }
           if (outputs != null) {
             outputs.forEach(
@@ -64,7 +65,8 @@ final class Scripts {
                         .setName(FromJava.text(name, "an output's name"))
                         .setSpec(Declared.message(spec.orElse(null))));
           }
-          request.setScript(script).setKeepResult(mode == Mode.KEEP);
+          return new Plan(
+              Calls.Call.newBuilder().setScript(script).setKeepResult(mode == Mode.KEEP), options);
         });
   }
 
@@ -79,13 +81,21 @@ final class Scripts {
     return script;
   }
 
-  static Variable variable(String name, Snippet.Input input, Outgoing outgoing) {
-    ArraySpec spec = input.spec().orElse(null);
-    return Variable.newBuilder()
-        .setName(FromJava.text(name, "an input's name"))
-        .setValue(outgoing.encode(input.value(), name, spec))
-        .setSpec(Declared.message(spec))
-        .build();
+  /** Their names and declarations. The values go apart, in the same order. */
+  static List<Variable> variables(Map<String, Snippet.Input> inputs) {
+    List<Variable> variables = new ArrayList<>(inputs.size());
+    inputs.forEach(
+        (name, input) ->
+            variables.add(
+                Variable.newBuilder()
+                    .setName(FromJava.text(name, "an input's name"))
+                    .setSpec(Declared.message(input.spec().orElse(null)))
+                    .build()));
+    return variables;
+  }
+
+  static void pack(Map<String, Snippet.Input> inputs, Packer values) {
+    inputs.forEach((name, input) -> values.add(input.value(), name, input.spec().orElse(null)));
   }
 
   /** Asks for an interpreter whose first call is this snippet. */

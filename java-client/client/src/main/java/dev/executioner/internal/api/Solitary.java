@@ -17,7 +17,7 @@ abstract class Solitary extends Host {
     this.request = request;
   }
 
-  /** It is ready, and has been offered to the queue. */
+  /** It is ready, and takes calls from the queue. */
   void onReady() {}
 
   /** It has ended or never opened, for this reason. */
@@ -49,7 +49,7 @@ abstract class Solitary extends Host {
     synchronized (this) {
       mayOpenAgain = false;
     }
-    queue().offer(opened);
+    opened.serve(request.getSession() ? Long.MAX_VALUE : 1, Long.MAX_VALUE);
     onReady();
   }
 

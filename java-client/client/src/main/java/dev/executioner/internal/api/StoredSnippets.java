@@ -15,12 +15,14 @@ import dev.executioner.internal.proto.Calls.Variable;
 import dev.executioner.internal.proto.Values;
 import dev.executioner.internal.values.Decoder;
 import dev.executioner.internal.values.Encoder;
-import dev.executioner.internal.values.FromJava;
+import dev.executioner.internal.values.Packer;
+import dev.executioner.internal.values.Unpacker;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.Iterator;
 import java.util.Map;
 
 /** A setup snippet to and from bytes, with its inputs by value. */
@@ -39,15 +41,12 @@ public final class StoredSnippets implements Encoder.Sink, Decoder.Source {
     snippet.timeout().map(Threads::nanos).ifPresent(stored::setTimeoutNanoseconds);
     snippet.memoryLimit().ifPresent(stored::setMemoryLimit);
     Script.Builder script = Scripts.source(snippet).putAllEnvironment(snippet.environment());
-    Encoder encoder = new Encoder(new StoredSnippets(), MAX_BYTES / 2, Integer.MAX_VALUE);
-    snippet
-        .inputs()
-        .forEach(
-            (name, input) ->
-                script
-                    .addInputsBuilder()
-                    .setName(FromJava.text(name, "an input's name"))
-                    .setValue(encoder.encode(input.value(), name, input.spec().orElse(null))));
+    Packer packer = new Packer(new StoredSnippets(), MAX_BYTES + MAX_BYTES / 2, Integer.MAX_VALUE);
+    Scripts.pack(snippet.inputs(), packer);
+    Iterator<Values.Value> values = Unpacker.messages(packer.bytes()).iterator();
+    for (Variable input : Scripts.variables(snippet.inputs())) {
+      script.addInputs(input.toBuilder().clearSpec().setValue(values.next()));
+    }
     return stored.setScript(script.clearPath()).build().toByteArray();
   }
 
@@ -63,8 +62,7 @@ public final class StoredSnippets implements Encoder.Sink, Decoder.Source {
     Snippet snippet = Snippet.of(script.getCode()).named(script.getName());
     Decoder decoder = new Decoder(new StoredSnippets());
     for (Variable input : script.getInputsList()) {
-      snippet =
-          snippet.input(input.getName(), decoder.decode(input.getValue(), input.getName(), null));
+      snippet = snippet.input(input.getName(), decoder.decode(input.getValue(), input.getName()));
     }
     for (Map.Entry<String, String> variable : script.getEnvironmentMap().entrySet()) {
       snippet = snippet.environment(variable.getKey(), variable.getValue());

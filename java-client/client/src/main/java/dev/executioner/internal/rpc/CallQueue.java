@@ -6,169 +6,207 @@ import dev.executioner.internal.Threads;
 import dev.executioner.internal.memory.Tenant;
 import dev.executioner.internal.proto.Failures.Failure;
 import java.time.Duration;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Iterator;
+import java.util.Comparator;
 import java.util.List;
+import java.util.TreeSet;
 import java.util.concurrent.Future;
-import java.util.function.Predicate;
 
 /**
- * Hands calls, in order, to the interpreters of one run, session or pool as they become free.
+ * Hands calls, in order, to the interpreters of one run, session or pool.
  *
- * <p>Calls wait here and not in the server, so one that is stopped while it waits is known not to
- * have started, and no call is ever stuck behind another's arrays.
+ * <p>A call waits here until it can start at once, or follow quick calls. Should one of those turn
+ * out to be slow, it is recalled and waits here again.
  */
 public final class CallQueue {
+  /** A call is recalled after this long if another member is idle, and else after the second. */
+  private static final Duration BESIDE_IDLE = Duration.ofMillis(2);
+
+  private static final Duration STALLED = Duration.ofMillis(50);
+
   public final Tenant tenant = new Tenant();
-  private final ArrayDeque<Call> waiting = new ArrayDeque<>();
-  private final ArrayDeque<Interpreter> idle = new ArrayDeque<>();
+  final Guard guard = new Guard();
+  private final TreeSet<Call> waiting =
+      new TreeSet<>(Comparator.comparingLong(call -> call.ticket));
+  private final List<Interpreter> members = new ArrayList<>();
+  private long tickets;
   private Reply refusal;
   private Future<?> expiry;
+  private boolean looksForStalls;
 
   public Call submit(Call call) {
-    call.enter(this);
+    call.enter();
     Interpreter home = call.outgoing.home();
-    if (home != null && home.queue != this) {
-      String message =
-          "this call has an object of another session; fetch its value() and pass that";
-      call.settle(
-          Reply.failed(
-              Errors.failure(Failure.Kind.KIND_INVALID_REQUEST, message, Execution.NOT_STARTED),
-              null));
-      return call;
-    }
-    // The interpreter that waits for a callback cannot take a call in its turn, so it takes it at
-    // once.
-    for (CallbackScope scope = call.madeFrom; scope != null; scope = scope.outer) {
-      Interpreter waiter = scope.interpreter;
-      if (waiter.queue == this && (home == null || home == waiter) && waiter.start(call, scope)) {
-        return call;
+    try (Guard held = guard.enter()) {
+      call.ticket = ++tickets;
+      if (home != null && home.queue != this) {
+        String message =
+            "this call has an object of another session; fetch its value() and pass that";
+        call.end(unstarted(Failure.Kind.KIND_INVALID_REQUEST, message));
       }
-    }
-    place(call, false);
-    return call;
-  }
-
-  /** An interpreter has nothing to do. */
-  public void offer(Interpreter interpreter) {
-    Call next;
-    do {
-      synchronized (this) {
-        next =
-            take(
-                waiting,
-                call -> call.outgoing.home() == null || call.outgoing.home() == interpreter);
-        if (next == null) {
-          if (interpreter.loss() == null) {
-            idle.push(
-                interpreter); // The latest first: its caches are warm, and the others may sleep.
-          }
-          return;
+      // The interpreter that waits for a callback cannot take a call in its turn, so it takes it at
+      // once.
+      for (CallbackScope scope = call.madeFrom; scope != null; scope = scope.outer) {
+        Interpreter waiter = scope.interpreter;
+        if (call.state == CallState.QUEUED
+            && waiter.queue == this
+            && (home == null || home == waiter)) {
+          waiter.startWithin(scope, call);
         }
       }
-    } while (!dispatch(next, interpreter) && interpreter.loss() == null);
+      if (call.state == CallState.QUEUED) {
+        admit(call);
+      }
+    }
+    return call;
   }
 
   /** Fails the calls that wait. With {@code forGood}, also all later ones. */
   public void refuse(Reply failure, boolean forGood) {
-    List<Call> refused;
-    synchronized (this) {
+    try (Guard held = guard.enter()) {
       refusal = forGood && refusal == null ? failure : refusal;
       if (forGood && expiry != null) {
         expiry.cancel(false);
       }
-      refused = List.copyOf(waiting);
+      List<Call> refused = List.copyOf(waiting);
       waiting.clear();
+      refused.forEach(call -> call.end(failure));
     }
-    refused.forEach(call -> call.settle(failure));
   }
 
-  /** Takes a free interpreter out of service. False if it is not free. */
-  public synchronized boolean claim(Interpreter interpreter) {
-    return idle.remove(interpreter);
+  void add(Interpreter member) {
+    members.add(member);
+    dispatch();
   }
 
-  /** An interpreter has ended, and the calls that need its objects fail with it. */
-  void onLost(Interpreter interpreter) {
-    List<Call> orphans;
-    synchronized (this) {
-      idle.remove(interpreter);
-      orphans = waiting.stream().filter(call -> call.outgoing.home() == interpreter).toList();
-      waiting.removeIf(call -> call.outgoing.home() == interpreter);
+  /** It takes no more calls. Once it is lost, those that need its objects fail with it. */
+  void remove(Interpreter member) {
+    members.remove(member);
+    if (member.loss() != null) {
+      List<Call> orphans = waiting.stream().filter(call -> call.outgoing.home() == member).toList();
+      orphans.forEach(waiting::remove);
+      orphans.forEach(call -> call.end(member.loss()));
     }
-    orphans.forEach(call -> call.settle(interpreter.loss()));
   }
 
-  synchronized void withdraw(Call call) {
-    waiting.remove(call);
+  void withdraw(Call call) {
+    if (waiting.remove(call)) {
+      guard.afterwards(this::dispatchAgain); // It may have held others back.
+    }
   }
 
-  /** With {@code again}, at the head of the queue: the call has had its turn, but never started. */
-  void place(Call call, boolean again) {
+  /** Lets a call wait, unless it never could start. */
+  void place(Call call) {
     Interpreter home = call.outgoing.home();
-    Interpreter free = null;
-    Reply failure;
-    synchronized (this) {
-      failure = home != null && home.loss() != null ? home.loss() : refusal;
-      if (failure == null && call.stopReason() == null) {
-        free = take(idle, each -> home == null || each == home);
-        if (free == null && again) {
-          waiting.addFirst(call);
-          time(call);
-        } else if (free == null) {
-          failure = enqueue(call);
-        }
+    Reply failure = home != null && home.loss() != null ? home.loss() : refusal;
+    if (failure != null) {
+      call.end(failure);
+      return;
+    }
+    waiting.add(call);
+    if (expiry == null) {
+      expiry = Threads.later(timeLeft(call), this::expire);
+    }
+  }
+
+  /** Starts what can start. No call is overtaken on a member that it could have. */
+  void dispatch() {
+    List<Interpreter> open = members;
+    for (Call call = waiting.isEmpty() ? null : waiting.first();
+        call != null && !open.isEmpty();
+        call = waiting.higher(call)) {
+      Interpreter member = choose(call, open);
+      if (member != null) {
+        waiting.remove(call);
+        start(call, member, false);
+      } else if (call.outgoing.home() == null) {
+        return;
+      } else if (open.contains(call.outgoing.home())) {
+        open = new ArrayList<>(open);
+        open.remove(call.outgoing.home());
       }
     }
-    if (failure != null) {
-      call.settle(failure);
-    } else if (free != null && !dispatch(call, free)) {
-      offer(free);
-    }
   }
 
-  /** Null, or why the call cannot wait. */
-  private Reply enqueue(Call call) {
+  private void admit(Call call) {
+    Interpreter member = refusal == null ? choose(call, members) : null;
     int limit = call.outgoing.connection.welcome.getCallQueueLimit();
-    if (waiting.size() >= limit) {
-      return overloaded(
-          limit + " calls are waiting, which is the limit; raise it with --call-queue-limit");
+    if ((member == null || member.load() > 0) && refusal == null && backlog() >= limit) {
+      call.end(
+          unstarted(
+              Failure.Kind.KIND_OVERLOADED,
+              limit + " calls are waiting, which is the limit; raise it with --call-queue-limit"));
+    } else if (member != null && waiting.isEmpty()) {
+      start(call, member, call.outgoing.isWaitedFor);
+    } else {
+      place(call);
+      dispatch();
     }
-    waiting.addLast(call);
-    time(call);
-    return null;
   }
 
-  private void time(Call call) {
-    call.queuedAt = System.nanoTime();
-    if (expiry == null) {
-      expiry = Threads.later(timeout(call), this::expire);
+  /** The least busy. Of idle ones the first, whose caches are warm while the others sleep. */
+  private static Interpreter choose(Call call, List<Interpreter> from) {
+    Interpreter home = call.outgoing.home();
+    Interpreter best = null;
+    for (Interpreter each : from) {
+      if ((home == null || home == each)
+          && (best == null || each.load() < best.load())
+          && each.admits(call)) {
+        best = each;
+      }
+    }
+    return best;
+  }
+
+  private void start(Call call, Interpreter member, boolean isWatched) {
+    member.start(call, 0, isWatched);
+    if (member.load() > 1 && !looksForStalls) {
+      looksForStalls = true;
+      Threads.later(BESIDE_IDLE, this::lookForStalls);
+    }
+  }
+
+  private int backlog() {
+    int count = waiting.size();
+    for (Interpreter each : members) {
+      count += Math.max(0, each.load() - 1);
+    }
+    return count;
+  }
+
+  private void dispatchAgain() {
+    try (Guard held = guard.enter()) {
+      dispatch();
+    }
+  }
+
+  private void lookForStalls() {
+    try (Guard held = guard.enter()) {
+      boolean hasIdle = members.stream().anyMatch(Interpreter::isIdle);
+      members.forEach(each -> each.recallAfter(hasIdle ? BESIDE_IDLE : STALLED));
+      looksForStalls = members.stream().anyMatch(each -> each.load() > 1);
+      if (looksForStalls) {
+        Threads.later(BESIDE_IDLE, this::lookForStalls);
+      }
     }
   }
 
   /** One timer serves all calls, since they wait in order. */
   private void expire() {
-    List<Call> late = new ArrayList<>();
-    synchronized (this) {
-      expiry = null;
-      while (expiry == null && !waiting.isEmpty()) {
-        Call first = waiting.getFirst();
-        Duration left = timeout(first).minusNanos(System.nanoTime() - first.queuedAt);
-        if (left.isNegative()) {
-          late.add(waiting.removeFirst());
-        } else {
-          expiry = Threads.later(left, this::expire);
-        }
+    try (Guard held = guard.enter()) {
+      while (!waiting.isEmpty() && timeLeft(waiting.first()).isNegative()) {
+        String message =
+            "the call waited "
+                + timeout(waiting.first()).toMillis() / 1000.0
+                + " s for its turn, which is the limit; raise it with --queue-timeout";
+        waiting.first().end(unstarted(Failure.Kind.KIND_OVERLOADED, message));
       }
+      expiry = waiting.isEmpty() ? null : Threads.later(timeLeft(waiting.first()), this::expire);
     }
-    for (Call call : late) {
-      call.settle(
-          overloaded(
-              "the call waited "
-                  + timeout(call).toMillis() / 1000.0
-                  + " s for its turn, which is the limit; raise it with --queue-timeout"));
-    }
+  }
+
+  private static Duration timeLeft(Call call) {
+    return timeout(call).minusNanos(System.nanoTime() - call.madeAt);
   }
 
   private static Duration timeout(Call call) {
@@ -176,28 +214,7 @@ public final class CallQueue {
         (long) (call.outgoing.connection.welcome.getQueueTimeoutSeconds() * 1000));
   }
 
-  private static Reply overloaded(String message) {
-    return Reply.failed(
-        Errors.failure(Failure.Kind.KIND_OVERLOADED, message, Execution.NOT_STARTED), null);
-  }
-
-  /** False if the call had been stopped, or the interpreter has ended. */
-  private boolean dispatch(Call call, Interpreter interpreter) {
-    if (interpreter.start(call, null)) {
-      return true;
-    }
-    place(call, true);
-    return false;
-  }
-
-  private static <T> T take(ArrayDeque<T> from, Predicate<T> fits) {
-    for (Iterator<T> each = from.iterator(); each.hasNext(); ) {
-      T candidate = each.next();
-      if (fits.test(candidate)) {
-        each.remove();
-        return candidate;
-      }
-    }
-    return null;
+  private static Reply unstarted(Failure.Kind kind, String message) {
+    return Reply.failed(Errors.failure(kind, message, Execution.NOT_STARTED), null);
   }
 }

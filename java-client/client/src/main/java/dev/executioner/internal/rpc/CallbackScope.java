@@ -1,5 +1,6 @@
 package dev.executioner.internal.rpc;
 
+import com.google.protobuf.ByteString;
 import dev.executioner.Callback;
 import dev.executioner.Value;
 import dev.executioner.error.Execution;
@@ -44,11 +45,11 @@ final class CallbackScope {
   /** {@code sizes} are those of the arguments' segments, which the next call will want again. */
   void run(Callback function, List<Value> arguments, List<Long> sizes) {
     Connection connection = interpreter.connection;
-    Outgoing outgoing = new Outgoing(connection, interpreter.queue.tenant, false);
+    Outgoing outgoing = new Outgoing(connection, interpreter.queue, false);
     Service.Reply.Builder reply = Service.Reply.newBuilder().setId(id);
+    ByteString values = ByteString.EMPTY;
     try {
-      Object result = call(function, arguments);
-      encode(result, outgoing, reply);
+      values = pack(call(function, arguments), outgoing, reply);
     } catch (Throwable e) {
       Thrown thrown = new Thrown(connection.nextNumber(), e);
       outgoing.loans.put(thrown.id(), thrown);
@@ -57,7 +58,7 @@ final class CallbackScope {
     } finally {
       arguments.forEach(Value::close);
     }
-    interpreter.questions.answer(reply, outgoing, sizes);
+    interpreter.questions.answer(reply, values, outgoing, sizes);
   }
 
   synchronized boolean isAbandoned() {
@@ -90,15 +91,13 @@ final class CallbackScope {
     }
   }
 
-  private void encode(Object result, Outgoing outgoing, Service.Reply.Builder reply) {
+  private static ByteString pack(Object result, Outgoing outgoing, Service.Reply.Builder reply) {
     try {
-      reply.setValue(outgoing.encode(result, "the callback's result", null));
-      long limit = interpreter.connection.welcome.getMessageLimit();
-      if (Integer.toUnsignedLong(reply.getValue().getSerializedSize()) > limit) {
-        throw Errors.messageTooLarge("the callback's result", limit);
-      }
+      outgoing.values().add(result, "the callback's result", null);
+      return outgoing.seal("the callback's result", 0);
     } catch (ExecutionerException e) {
-      reply.clearValue().setFailure(Errors.failure(e, Execution.STARTED));
+      reply.setFailure(Errors.failure(e, Execution.STARTED));
+      return ByteString.EMPTY;
     }
   }
 

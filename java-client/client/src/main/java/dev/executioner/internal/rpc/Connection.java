@@ -12,6 +12,8 @@ import dev.executioner.internal.proto.Service.AttachResponse;
 import dev.executioner.internal.proto.Service.CreateSegmentRequest;
 import dev.executioner.internal.proto.Service.CreateSegmentResponse;
 import dev.executioner.internal.proto.Service.FreeSegmentsRequest;
+import dev.executioner.internal.proto.Service.Lane;
+import dev.executioner.internal.proto.Service.Open;
 import io.grpc.Status;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
@@ -43,6 +45,10 @@ public final class Connection implements SegmentSource {
   final Set<Interpreter> interpreters = ConcurrentHashMap.newKeySet();
   final Forecasts forecasts = new Forecasts();
   final boolean hasLanes;
+
+  /** Whether the server knows the packed form. */
+  final boolean packs;
+
   private final SegmentPool pool;
   private String whyNotShared;
 
@@ -55,6 +61,7 @@ public final class Connection implements SegmentSource {
       boolean requiresSharedMemory,
       boolean requiresSandbox,
       boolean lane,
+      boolean spin,
       Duration startTimeout,
       Duration connectTimeout,
       Credentials credentials,
@@ -78,7 +85,8 @@ public final class Connection implements SegmentSource {
       transport.close(() -> {});
       throw e;
     }
-    hasLanes = pool != null && options.lane();
+    packs = welcome.getWindow() > 0;
+    hasLanes = packs && pool != null && options.lane();
     Threads.then(transport.detached, this::retire);
   }
 
@@ -133,6 +141,20 @@ public final class Connection implements SegmentSource {
     if (!Events.IS_TELLING.get()) {
       Threads.await(ended, patience().multipliedBy(2));
     }
+  }
+
+  /** Adds what this connection can do to a request for an interpreter. */
+  Open complete(Open.Builder request) {
+    if (request.getSession() && hasLanes) {
+      request.setLane(Lane.getDefaultInstance()).setRings(options.spin() && Spinning.IS_POSSIBLE);
+    } else {
+      request.clearLane();
+    }
+    return request
+        .setClient(welcome.getClient())
+        .setPacked(packs)
+        .setResults(pool != null ? Open.Results.RESULTS_SHARED : Open.Results.RESULTS_UNSPECIFIED)
+        .build();
   }
 
   long nextNumber() {

@@ -14,12 +14,9 @@ import java.util.Map;
 final class Expected {
   private Expected() {}
 
-  static void check(
-      Calls.CallOrBuilder request,
-      Call.Options options,
-      boolean failed,
-      Value value,
-      Map<String, Value> outputs) {
+  static void check(Plan plan, boolean failed, Value value, Map<String, Value> outputs) {
+    Calls.Call request = plan.request;
+    Plan.Options options = plan.options;
     if (request.hasBatch() && value != null) {
       require(value.kind() == Value.Kind.LIST, "a list of results");
       if (options.result() != null) {

@@ -14,23 +14,30 @@ final class Forecasts {
   static final int SEGMENTS = 16;
 
   private final Map<Object, List<Long>> sizes = new LinkedHashMap<>(16, 0.75f, true);
+  private volatile boolean isEmpty = true;
 
-  synchronized List<Long> of(Object code) {
-    return sizes.isEmpty() ? List.of() : sizes.getOrDefault(code, List.of());
+  List<Long> of(Object code) {
+    if (isEmpty) {
+      return List.of();
+    }
+    synchronized (this) {
+      return sizes.getOrDefault(code, List.of());
+    }
   }
 
-  /**
-   * @param lent the spares that went with the call
-   * @param asked those that Python had to ask for
-   * @param used those that the results lie in
-   */
-  synchronized void learn(Object code, List<Long> lent, List<Long> asked, List<Long> used) {
+  /** {@code used} has the sizes of the segments that the results lie in. */
+  void learn(Flight flight, List<Long> used) {
+    if (!flight.sparesLent.isEmpty() || !flight.sparesAsked.isEmpty() || !used.isEmpty()) {
+      learn(flight.call.plan.options.code(), flight.sparesLent, flight.sparesAsked, used);
+    }
+  }
+
+  private synchronized void learn(Object code, List<Long> lent, List<Long> asked, List<Long> used) {
     if (asked.isEmpty() && used.isEmpty()) {
-      if (!lent.isEmpty()) {
-        sizes.remove(code);
-      }
+      sizes.remove(code);
       return;
     }
+    isEmpty = false;
     List<Long> next = new ArrayList<>(asked);
     lent.stream().filter(size -> asked.contains(size) || used.contains(size)).forEach(next::add);
     sizes.put(code, List.copyOf(next.subList(0, Math.min(SEGMENTS, next.size()))));

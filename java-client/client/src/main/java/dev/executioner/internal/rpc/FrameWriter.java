@@ -1,5 +1,6 @@
 package dev.executioner.internal.rpc;
 
+import dev.executioner.internal.proto.Service;
 import dev.executioner.internal.proto.Service.InterpretRequest;
 import io.grpc.ClientCall;
 import java.util.ArrayDeque;
@@ -9,7 +10,7 @@ import java.util.function.Supplier;
 
 /**
  * Writes frames in order, each after its uploads. Chunks are read only as the stream can take them,
- * so an array of any size costs no copy of itself. Guarded by its interpreter's lock.
+ * so an array of any size costs no copy of itself. Under the guard.
  */
 final class FrameWriter {
   /** A frame that waits its turn. It is built, and its loans are made, at the moment it goes. */
@@ -37,18 +38,35 @@ final class FrameWriter {
 
   private final ClientCall<InterpretRequest, ?> stream;
   private final ArrayDeque<Entry> waiting = new ArrayDeque<>();
+  private final boolean packs;
+  private InterpretRequest.Builder records;
   private boolean isPumping;
   private boolean isFinishing;
   private boolean isClosed;
 
-  FrameWriter(ClientCall<InterpretRequest, ?> stream) {
+  FrameWriter(ClientCall<InterpretRequest, ?> stream, boolean packs) {
     this.stream = stream;
+    this.packs = packs;
   }
 
   void add(Entry entry) {
     if (!isFinishing && !isClosed) {
       waiting.add(entry);
       pump();
+    }
+  }
+
+  /** Keeps a record until {@link #flush} or the next frame. Says whether it is the first. */
+  boolean gather(Service.Record record) {
+    records = records == null ? InterpretRequest.newBuilder() : records;
+    return records.addRecords(record).getRecordsCount() == 1;
+  }
+
+  void flush() {
+    if (records != null) {
+      InterpretRequest frame = records.build();
+      records = null;
+      send(frame);
     }
   }
 
@@ -92,6 +110,7 @@ final class FrameWriter {
       isPumping = false;
     }
     if (isFinishing && waiting.isEmpty() && !isClosed) {
+      flush();
       isClosed = true;
       stream.halfClose();
     }
@@ -123,8 +142,9 @@ final class FrameWriter {
   }
 
   private void send(InterpretRequest frame) {
+    flush();
     if (!isClosed) {
-      stream.sendMessage(frame);
+      stream.sendMessage(packs ? frame : Released.request(frame));
     }
   }
 }

@@ -1,9 +1,9 @@
 package dev.executioner.internal.rpc;
 
 import com.google.common.primitives.Longs;
+import com.google.protobuf.ByteString;
 import dev.executioner.PyObject;
 import dev.executioner.Value;
-import dev.executioner.array.ArraySpec;
 import dev.executioner.array.DType;
 import dev.executioner.array.NdArray;
 import dev.executioner.array.Order;
@@ -19,10 +19,14 @@ import dev.executioner.internal.memory.Segment;
 import dev.executioner.internal.memory.SegmentStorage;
 import dev.executioner.internal.memory.Shared;
 import dev.executioner.internal.proto.Calls;
+import dev.executioner.internal.proto.Failures.Failure;
+import dev.executioner.internal.proto.Service.InterpretResponse;
 import dev.executioner.internal.proto.Values;
 import dev.executioner.internal.values.Decoder;
+import dev.executioner.internal.values.Unpacker;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -36,7 +40,7 @@ final class Incoming implements Decoder.Source {
   private final Map<Long, Download> downloads;
   private final Function<Values.Object, PyObject> objects;
   private final List<Runnable> closers = new ArrayList<>();
-  private final Set<Segment> segments = new LinkedHashSet<>();
+  private Set<Segment> segments = Set.of();
 
   Incoming(Loans loans, Map<Long, Download> downloads, Function<Values.Object, PyObject> objects) {
     this.loans = loans;
@@ -44,30 +48,48 @@ final class Incoming implements Decoder.Source {
     this.objects = objects;
   }
 
-  Value decode(Values.Value value, String name, ArraySpec spec) {
-    return new Decoder(this).decode(value, name, spec);
+  Incoming(Interpreter from, Map<Long, Download> downloads) {
+    this(from.loans, downloads, from::keep);
+  }
+
+  /** Reads a Callback. */
+  List<Value> arguments(InterpretResponse frame) {
+    Unpacker values = new Unpacker(frame.getValues(), frame.getAttachedList(), this);
+    List<Value> arguments = new ArrayList<>();
+    try {
+      while (values.hasNext()) {
+        arguments.add(values.next("the callback's arguments[" + arguments.size() + "]"));
+      }
+    } catch (ExecutionerException e) {
+      discard();
+      throw e;
+    }
+    return Collections.unmodifiableList(arguments);
   }
 
   /** Reads an Outcome. What fails a check becomes the call's failure. */
-  Reply read(Call call, Calls.Outcome outcome, Throwable cause) {
+  Reply read(Call call, InterpretResponse frame, ByteString packed) {
+    Calls.Outcome outcome = frame.getOutcome();
     try {
       call.outgoing.toWriteBack.forEach(
           (transfer, array) -> {
             if (outcome.containsWritten(transfer)
-                || !(outcome.hasFailure() || call.request.hasBatch())) {
+                || !(outcome.hasFailure() || call.plan.request.hasBatch())) {
               writeBack(
                   array, outcome.getWrittenOrDefault(transfer, Values.Array.getDefaultInstance()));
             }
           });
-      Value value = outcome.hasValue() ? decode(outcome.getValue(), "result", null) : null;
-      Map<String, Value> outputs = new LinkedHashMap<>();
-      outcome
-          .getOutputsList()
-          .forEach(
-              each -> outputs.put(each.getName(), decode(each.getValue(), each.getName(), null)));
-      Expected.check(call.request, call.options, outcome.hasFailure(), value, outputs);
+      Unpacker values = new Unpacker(packed, frame.getAttachedList(), this);
+      Map<String, Value> outputs =
+          outcome.getOutputsCount() == 0 ? Map.of() : new LinkedHashMap<>();
+      for (Calls.Variable each : outcome.getOutputsList()) {
+        outputs.put(each.getName(), values.next(each.getName()));
+      }
+      Value value = values.hasNext() ? values.next("result") : null;
+      Expected.check(call.plan, outcome.hasFailure(), value, outputs);
+      Failure failure = outcome.hasFailure() ? outcome.getFailure() : null;
       return new Reply(
-          value, outputs, outcome.hasFailure() ? outcome.getFailure() : null, cause, -1, "", "");
+          value, outputs, failure, failure == null ? null : cause(failure), -1, "", "");
     } catch (ExecutionerException e) {
       discard();
       return Reply.failed(Errors.failure(e, Execution.STARTED), null);
@@ -80,11 +102,18 @@ final class Incoming implements Decoder.Source {
   }
 
   /** Closes what has been decoded, which no user is going to get. */
-  void discard() {
+  private void discard() {
     closers.forEach(Runnable::run);
   }
 
-  void writeBack(Shared array, Values.Array written) {
+  /** What a callback threw, if that led to this failure. */
+  private Throwable cause(Failure failure) {
+    CallbackScope.Thrown thrown =
+        loans.find(failure.getPython().getClientException(), CallbackScope.Thrown.class);
+    return thrown == null ? null : thrown.exception();
+  }
+
+  private void writeBack(Shared array, Values.Array written) {
     try {
       Region content = transfer(written.getTransfer());
       Handles.check(array.dtype(), array.shape(), 0, content.size(), content.size());
@@ -112,6 +141,7 @@ final class Incoming implements Decoder.Source {
       Segment segment = loans.spare(range.getSegment());
       try {
         Handles.check(dtype, shape, range.getOffset(), range.getLength(), segment.size());
+        segments = segments.isEmpty() ? new LinkedHashSet<>() : segments;
         segments.add(segment);
         storage = new SegmentStorage(segment, range.getOffset());
       } finally {

@@ -1,31 +1,36 @@
 package dev.executioner.internal.rpc;
 
+import com.google.protobuf.ByteString;
 import dev.executioner.PyObject;
 import dev.executioner.error.Execution;
 import dev.executioner.internal.Errors;
 import dev.executioner.internal.Threads;
 import dev.executioner.internal.memory.Segment;
+import dev.executioner.internal.proto.Calls;
 import dev.executioner.internal.proto.Failures.Failure;
 import dev.executioner.internal.proto.Service;
 import dev.executioner.internal.proto.Service.InterpretRequest;
 import dev.executioner.internal.proto.Service.InterpretResponse;
 import dev.executioner.internal.proto.Service.Open;
+import dev.executioner.internal.proto.Values;
 import io.grpc.ClientCall;
 import io.grpc.Metadata;
 import io.grpc.Status;
-import java.util.ArrayList;
-import java.util.LinkedHashMap;
+import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Supplier;
 
 /**
- * One Python interpreter: its stream, and the calls in flight on it.
- *
- * <p>Its lock is taken before a call's, and never held while an owner, a queue or a caller is told.
+ * One Python interpreter: its life, and the calls in flight on it. Its public methods take the
+ * guard, and the others expect it.
  */
 public final class Interpreter {
+  /** A record's room for loans, spares and released objects, and how many of them that is. */
+  static final int EXTRA_BYTES = 4 << 10;
+
+  private static final int MAX_LOANS = 64;
+  private static final int MAX_RELEASED = 200;
+
   /** The run, session or pool that an interpreter works for. No method may block. */
   public interface Owner {
     CallQueue queue();
@@ -33,11 +38,8 @@ public final class Interpreter {
     /** It is ready for its first call. */
     void onOpened(Interpreter interpreter);
 
-    /** A call has ended. {@code memory} is in bytes, if it was asked for. */
-    void onIdle(Interpreter interpreter, long memory);
-
-    /** The last object that was held by handle has been released. */
-    default void onNoObjects(Interpreter interpreter) {}
+    /** It has had its share of calls or memory, is idle, and has left the queue. */
+    default void onSpent(Interpreter interpreter) {}
 
     /** It is gone. {@code cause} is null if it ended as asked. */
     void onEnded(Interpreter interpreter, Reply cause);
@@ -47,24 +49,27 @@ public final class Interpreter {
 
   public final Connection connection;
   final CallQueue queue;
+  final Guard guard;
   final Loans loans = new Loans();
   final Questions questions;
+  final Window window;
+  final FrameWriter writer;
   private final Owner owner;
+  private final KeptObjects objects;
   private final Open open;
   private final ClientCall<InterpretRequest, InterpretResponse> stream;
-  private final FrameWriter writer;
   private final FrameReader reader;
   private final CompletableFuture<Void> ended = new CompletableFuture<>();
-  private final Map<Long, Call> running = new LinkedHashMap<>();
-  private final KeptObjects objects;
-  private Lane lane;
 
-  /** Whether the next call must take the stream, to stay behind a frame that has. */
-  private boolean mustFollow;
+  /** Null where calls go only as whole frames. */
+  Carrier carrier;
 
-  private Call outer;
-  private long lastCallId;
+  /** The id of the record of no kind that awaits its answer, or 0. */
+  long tidying;
 
+  private long lastId;
+  private boolean wantsCollection;
+  private Share share;
   private boolean isOpened;
   private boolean isEnded;
   private volatile Reply loss;
@@ -76,26 +81,46 @@ public final class Interpreter {
     this.connection = connection;
     this.owner = owner;
     queue = owner.queue();
+    guard = queue.guard;
     objects = new KeptObjects(connection.welcome.getHandleLimit());
-    Open.Results results =
-        connection.pool() != null ? Open.Results.RESULTS_SHARED : Open.Results.RESULTS_UNSPECIFIED;
-    if (request.getSession() && connection.hasLanes) {
-      request.setLane(Service.Lane.getDefaultInstance());
-    }
-    open = request.setClient(connection.welcome.getClient()).setResults(results).build();
+    window = new Window(connection.welcome.getWindow());
+    open = connection.complete(request);
     stream = connection.transport.newCall(Transport.INTERPRET);
-    writer = new FrameWriter(stream);
-    questions = new Questions(this, writer);
-    reader = new FrameReader(this, stream);
+    writer = new FrameWriter(stream, connection.packs);
+    questions = new Questions(this);
+    reader = new FrameReader(this, stream, open.getSession());
   }
 
   public void open() {
     connection.interpreters.add(this);
     stream.start(reader, connection.transport.headers());
     stream.request(1);
-    synchronized (this) {
+    try (Guard held = guard.enter()) {
       writer.sendNow(InterpretRequest.newBuilder().setOpen(open));
     }
+  }
+
+  /** Takes calls from the queue, until it has had that many or uses more than that many bytes. */
+  public void serve(long calls, long memory) {
+    try (Guard held = guard.enter()) {
+      if (loss == null) {
+        share = new Share(calls, memory);
+        queue.add(this);
+      }
+    }
+  }
+
+  /** Sends a call past the queue, before it serves. */
+  public Call run(Call call) {
+    call.enter();
+    try (Guard held = guard.enter()) {
+      if (loss != null) {
+        call.end(loss);
+      } else if (call.state == CallState.QUEUED) {
+        start(call, 0, false);
+      }
+    }
+    return call;
   }
 
   public CompletableFuture<Void> ended() {
@@ -107,315 +132,206 @@ public final class Interpreter {
     return loss;
   }
 
-  public synchronized boolean hasObjects() {
-    return !objects.isEmpty();
+  /** Whether it has been given a call from the queue. */
+  public boolean hasServed() {
+    try (Guard held = guard.enter()) {
+      return share != null && share.isBegun;
+    }
   }
 
   /** Cancels what runs, and lets the interpreter end as a script ends. */
   public void close(String why) {
-    boolean isWaitingToOpen;
-    synchronized (this) {
+    try (Guard held = guard.enter()) {
       if (loss != null) {
         return;
       }
+      String message = "this object is gone: " + why;
       loss =
           Reply.failed(
-              Errors.failure(
-                  Failure.Kind.KIND_INVALID_REQUEST,
-                  "this object is gone: " + why,
-                  Execution.NOT_STARTED),
+              Errors.failure(Failure.Kind.KIND_INVALID_REQUEST, message, Execution.NOT_STARTED),
               null);
-      isWaitingToOpen = !isOpened;
-    }
-    queue.onLost(this);
-    running().forEach(call -> call.stop(Pending.Stop.cancel(why)));
-    synchronized (this) {
+      queue.remove(this);
+      window.live().forEach(flight -> flight.call.stop(Pending.Stop.cancel(why)));
       questions.abandonAll();
       writer.finish();
-    }
-    if (isWaitingToOpen) {
-      abort(why, null);
-    } else {
-      Threads.unless(
-          ended,
-          connection.patience().multipliedBy(2),
-          () -> abort("the interpreter did not end", null));
-    }
-  }
-
-  /** Sends a call past the queue, to an interpreter that is not in service yet. */
-  public Call run(Call call) {
-    call.enter(null);
-    if (!start(call, null) && loss != null) {
-      call.settle(loss);
-    }
-    return call;
-  }
-
-  /** Whether it ended in the middle of a call. */
-  public synchronized boolean wasBusyAtItsEnd() {
-    return isEnded && outer != null;
-  }
-
-  /**
-   * Sends a call: in its turn, or at once to the thread that waits for the callback {@code within}.
-   * False if the call was stopped, or this interpreter or that callback is no longer there for it.
-   */
-  boolean start(Call call, CallbackScope within) {
-    Pending.Stop outerStop =
-        within == null || within.during == null ? null : within.during.stopReason();
-    if (outerStop != null) {
-      call.stop(outerStop);
-      return true;
-    } else if (call.outgoing.isForeignTo(connection)) {
-      call.stop(
-          new Pending.Stop(
-              Failure.Kind.KIND_UNAVAILABLE, "the server that had this call's arrays has gone"));
-      return false;
-    }
-    synchronized (this) {
-      if (loss != null
-          || (within != null && !questions.isWaitedFor(within))
-          || !call.assignTo(this)) {
-        return false;
+      if (isOpened) {
+        Duration patience = connection.patience().multipliedBy(2);
+        Threads.unless(ended, patience, () -> abort("the interpreter did not end", null));
+      } else {
+        abort(why, null);
       }
-      running.put(++lastCallId, call);
-      outer = within == null ? call : outer;
-      call.request.setId(lastCallId).setWithin(within == null ? 0 : within.id);
-      send(call);
     }
-    call.onSent();
-    return true;
   }
 
-  private void send(Call call) {
-    Supplier<InterpretRequest.Builder> frame = () -> callFrame(call);
-    if (lane != null && lane.isOpen() && !mustFollow && call == outer && call.fitsLane()) {
-      InterpretRequest request = frame.get().build();
-      if (request.getSerializedSize() <= Lane.MAX_FRAME_BYTES) {
-        call.sendOn(lane, request);
-        return;
-      }
-      frame = request::toBuilder;
+  int load() {
+    return window.load();
+  }
+
+  boolean isIdle() {
+    return window.first() == null && hasShareLeft();
+  }
+
+  boolean admits(Call call) {
+    return hasShareLeft()
+        && (window.first() == null || (fitsRecord(call) && window.admitsBehind(call)));
+  }
+
+  /** Sends a call to the thread that waits for a callback, if that still waits. */
+  void startWithin(CallbackScope scope, Call call) {
+    if (scope.during != null && scope.during.stop != null) {
+      call.stop(scope.during.stop);
+    } else if (loss == null && questions.isWaitedFor(scope)) {
+      start(call, scope.id, false);
     }
-    mustFollow &= call != outer;
-    call.unsent =
+  }
+
+  /** {@code isWatched} promises that this thread goes on to await the call. */
+  void start(Call call, long within, boolean isWatched) {
+    if (call.outgoing.isForeignTo(connection)) {
+      String message = "the server that had this call's arrays has gone";
+      call.stop(new Pending.Stop(Failure.Kind.KIND_UNAVAILABLE, message));
+      return;
+    }
+    boolean isRecord = within == 0 && fitsRecord(call);
+    Flight flight = new Flight(this, call, ++lastId, within, isRecord ? carrier : null);
+    ByteString head = isRecord ? head(flight) : ByteString.EMPTY;
+    flight.bytes = isRecord ? head.size() + call.values.size() : 0;
+    window.add(flight);
+    call.onSent(flight);
+    if (share != null) {
+      share.isBegun = true;
+    }
+    if (isRecord) {
+      if (isWatched && carrier.watch()) {
+        call.watched = carrier;
+      }
+      send(flight.id, head, call.values);
+      return;
+    }
+    Calls.Call.Builder request = call.plan.request.toBuilder().setId(flight.id).setWithin(within);
+    flight.unsent =
         new FrameWriter.Entry(
             call.outgoing.uploads,
-            frame,
-            error ->
-                Threads.BLOCKING.execute(
-                    () -> onWithdrawn(call, Errors.failure(error, Execution.NOT_STARTED))));
-    writer.add(call.unsent);
+            () -> lend(flight).setCall(request).setValues(call.values),
+            error -> guard.afterwards(() -> onUnreadable(flight, error)));
+    writer.add(flight.unsent);
   }
 
-  private InterpretRequest.Builder callFrame(Call call) {
-    call.sparesLent.clear();
-    List<Long> spares = connection.forecasts.of(call.options.code());
-    InterpretRequest.Builder frame = frame(call.outgoing, spares, call.sparesLent);
-    boolean isBare =
-        frame.getLoansCount() == 0
-            && frame.getReleasedObjectsCount() == 0
-            && !open.getReportMemory();
-    return frame.setCall(call.request).setPlain(isBare && Plain.holdsFor(call.request));
-  }
-
-  void cancel(Call call, Pending.Stop why) {
-    boolean wasUnsent;
-    List<Call> nested = new ArrayList<>();
-    List<CallbackScope> waitedFor;
-    synchronized (this) {
-      if (running.get(call.request.getId()) != call) {
-        return;
-      }
-      waitedFor = questions.askedDuring(call);
-      for (Call each : running.values()) {
-        if (each != call
-            && waitedFor.stream().anyMatch(scope -> scope.id == each.request.getWithin())) {
-          nested.add(each);
-        }
-      }
-      wasUnsent = call.lane == null && writer.withdraw(call.unsent);
-      if (!wasUnsent) {
-        var cancel =
-            Service.Cancel.newBuilder()
-                .setCallId(call.request.getId())
-                .setDeadline(why.isDeadline())
-                .setLane(call.lane != null);
-        writer.sendNow(InterpretRequest.newBuilder().setCancel(cancel));
-      }
-    }
-    nested.forEach(each -> each.stop(why));
-    waitedFor.forEach(CallbackScope::abandon);
-    if (wasUnsent) {
-      onWithdrawn(call, why.failure(Execution.NOT_STARTED));
-    } else {
+  void cancel(Flight flight, Pending.Stop why) {
+    List<CallbackScope> waitedFor = questions.askedDuring(flight.call);
+    boolean wasUnsent = flight.carrier == null && writer.withdraw(flight.unsent);
+    if (!wasUnsent) {
+      boolean isRecord = flight.carrier != null;
+      sendCancel(
+          Service.Cancel.newBuilder()
+              .setCallId(flight.id)
+              .setDeadline(why.isDeadline())
+              .setLane(isRecord)
+              .setRecallThrough(isRecord ? window.beginRecall() : 0));
       // The server does the killing, but never hears of it if the cancel is stuck behind other
       // frames.
-      Threads.unless(
-          call.settled, connection.patience(), () -> abort("a stopped call did not end", null));
+      flight.patience =
+          Threads.later(connection.patience(), () -> abort("a stopped call did not end", null));
     }
-  }
-
-  /** Drops the stream, at which the server kills the worker. */
-  synchronized void abort(String why, Throwable cause) {
-    writer.close();
-    if (!isEnded) {
-      stream.cancel(why, cause);
-    }
-  }
-
-  synchronized Call running(long id) {
-    return running.get(id);
-  }
-
-  synchronized List<Call> running() {
-    return List.copyOf(running.values());
-  }
-
-  synchronized boolean hasListener() {
-    for (Call call : running.values()) {
-      if (call.events != null) {
-        return true;
+    for (Flight each : window.live()) {
+      if (waitedFor.stream().anyMatch(scope -> scope.id == each.within)) {
+        each.call.stop(why);
       }
     }
-    return false;
+    waitedFor.forEach(CallbackScope::abandon);
+    if (wasUnsent) {
+      finish(flight, Reply.failed(why.failure(Execution.NOT_STARTED), null), null);
+    }
   }
 
-  Incoming incoming(Map<Long, Download> downloads) {
-    return new Incoming(
-        loans,
-        downloads,
-        object -> {
-          synchronized (this) {
-            objects.add();
-          }
-          return owner.wrap(new Handle(this, object.getId()), object.getTypeName());
-        });
+  /** Asks for the calls back that wait behind another, if they have waited this long. */
+  void recallAfter(Duration wait) {
+    if (window.stalledNanos(System.nanoTime()) > wait.toNanos()) {
+      recall();
+    }
   }
 
-  void releaseObject(long id) {
-    synchronized (this) {
-      objects.release(id);
-      tidyIfIdle(false);
-      if (!objects.isEmpty()) {
-        return;
+  void onRecalled(Service.Recalled recalled) {
+    window.recall(recalled.getTaken(), recalled.getThrough()).forEach(Call::onReturned);
+    queue.dispatch();
+  }
+
+  /** {@code outcome} is null if the call was never sent. */
+  void finish(Flight flight, Reply reply, Calls.Outcome outcome) {
+    if (!window.remove(flight)) {
+      guard.afterwards(reply::discard);
+      return;
+    }
+    if (flight.isRecalled) {
+      guard.afterwards(reply::discard);
+    } else if (outcome != null && outcome.getRecalled()) {
+      flight.call.onReturned();
+    } else {
+      flight.call.end(reply);
+      if (flight.within == 0 && outcome != null) {
+        window.learn(flight, outcome.getMicroseconds());
+        if (share != null && share.spend(outcome.getMemoryBytes()) && objects.isEmpty()) {
+          recall();
+        }
       }
     }
-    owner.onNoObjects(this);
+    goOn();
   }
 
-  synchronized void collectIfIdle() {
-    tidyIfIdle(!loans.isEmpty());
+  void onTidied() {
+    tidying = 0;
+    goOn();
   }
 
-  /** Python had to ask for a segment of this size, so the next such call will bring one. */
-  synchronized void onSpareAsked(long size) {
-    if (outer != null && outer.sparesAsked.size() < Forecasts.SEGMENTS) {
-      outer.sparesAsked.add(size);
+  void onOpened(Carrier opened) {
+    if (isOpened || isEnded) {
+      if (opened != null) {
+        opened.close();
+      }
+      return;
     }
-  }
-
-  synchronized boolean isEnded() {
-    return isEnded;
-  }
-
-  void onConnectionClosed() {
-    reader.onClose(Status.UNAVAILABLE.withDescription("it has been closed"), new Metadata());
-  }
-
-  synchronized void onWritable() {
-    writer.pump();
-  }
-
-  /** {@code opened} is its lane, or null. */
-  void onOpened(Lane opened) {
-    boolean isWanted;
-    synchronized (this) {
-      isWanted = !isOpened && !isEnded;
-      isOpened = true;
-      lane = isWanted ? opened : lane;
-    }
-    if (isWanted) {
-      owner.onOpened(this);
-    } else if (opened != null) {
-      opened.close();
-    }
-  }
-
-  void onOutcome(Call call, Reply reply, List<Long> segmentSizes, long memory) {
-    if (call.events != null) {
-      call.events.finish();
-    }
-    synchronized (this) {
-      connection.forecasts.learn(
-          call.options.code(), call.sparesLent, call.sparesAsked, segmentSizes);
-    }
-    finish(call, reply, memory);
+    isOpened = true;
+    carrier = opened;
+    guard.afterwards(() -> owner.onOpened(this));
   }
 
   /** With {@code report} null, the stream broke, and nothing is known of the worker. */
   void onEnded(Failure failure, Service.Ended report) {
-    List<Call> calls;
-    Reply cause;
-    synchronized (this) {
-      if (isEnded) {
-        return;
-      }
-      isEnded = true;
-      calls = List.copyOf(running.values());
-      running.clear();
-      calls.forEach(Call::leaveLane);
-      if (lane != null) {
-        lane.close();
-      }
-      questions.abandonAll();
-      writer.close();
-      cause = failure == null ? null : Reply.failed(failure, null);
-      loss = loss != null ? loss : Endings.lost(failure);
+    if (isEnded) {
+      return;
     }
+    isEnded = true;
+    dropCarrier();
+    questions.abandonAll();
+    writer.close();
+    loss = loss != null ? loss : Reply.lost(failure);
     loans.takeAllBack(report != null);
     connection.interpreters.remove(this);
-    owner.onEnded(this, cause);
-    queue.onLost(this);
-    for (Call call : calls) {
-      Endings.cutOff(call, failure != null ? failure : loss.failure(), report, open, queue);
+    guard.afterwards(
+        () -> owner.onEnded(this, failure == null ? null : Reply.failed(failure, null)));
+    queue.remove(this);
+    Flight first = window.first();
+    for (Flight flight : window.clear()) {
+      // All of a pool may be dead, but no more: a call that kills workers before it starts must not
+      // go round for ever.
+      boolean mayMove =
+          open.getSession()
+              && share != null
+              && flight.within == 0
+              && (flight != first || flight.call.moves++ < Math.max(1, open.getPoolSize()));
+      cutOff(flight, failure != null ? failure : loss.failure(), report, mayMove);
     }
-    ended.complete(null);
+    queue.dispatch();
+    guard.afterwards(() -> ended.complete(null));
   }
 
-  private void onWithdrawn(Call call, Failure failure) {
-    finish(call, Reply.failed(failure, null), 0);
-  }
-
-  private void finish(Call call, Reply reply, long memory) {
-    boolean isIdle;
-    synchronized (this) {
-      isIdle = running.remove(call.request.getId(), call) && call == outer;
-      outer = isIdle ? null : outer;
-      call.leaveLane();
-      tidyIfIdle(false);
-    }
-    if (isIdle) {
-      owner.onIdle(this, memory);
-    }
-    call.settle(reply);
-  }
-
-  /**
-   * A busy worker does not read, so this waits for the next call's frame or for the end of this
-   * one.
-   */
-  private void tidyIfIdle(boolean collect) {
-    if (running.isEmpty() && isOpened && open.getSession() && (collect || objects.hasReleased())) {
-      writer.sendNow(objects.newFrame().setCollect(collect));
-      mustFollow = true;
-    }
+  boolean isEnded() {
+    return isEnded;
   }
 
   /** Lends what {@code outgoing} lies in, and spares of the wanted sizes where some are free. */
-  InterpretRequest.Builder frame(Outgoing outgoing, List<Long> wanted, List<Long> lentSizes) {
-    InterpretRequest.Builder frame = objects.newFrame();
+  InterpretRequest.Builder lend(Outgoing outgoing, List<Long> wanted, List<Long> lentSizes) {
+    InterpretRequest.Builder frame = objects.newFrame(Integer.MAX_VALUE);
     outgoing.loans.values().forEach(loan -> loans.lend(loan, frame));
     for (long size : wanted) {
       Segment spare = connection.pool().poll(size, queue.tenant);
@@ -426,5 +342,140 @@ public final class Interpreter {
       }
     }
     return frame;
+  }
+
+  void dropCarrier() {
+    if (carrier != null) {
+      carrier.close();
+      carrier = null;
+    }
+  }
+
+  // These take the guard.
+
+  /** Drops the stream, at which the server kills the worker. */
+  void abort(String why, Throwable cause) {
+    try (Guard held = guard.enter()) {
+      writer.close();
+      if (!isEnded) {
+        stream.cancel(why, cause);
+      }
+    }
+  }
+
+  PyObject keep(Values.Object object) {
+    try (Guard held = guard.enter()) {
+      objects.add();
+    }
+    return owner.wrap(new Handle(this, object.getId()), object.getTypeName());
+  }
+
+  void releaseObject(long object) {
+    try (Guard held = guard.enter()) {
+      objects.release(object);
+      goOn();
+    }
+  }
+
+  void collectIfIdle() {
+    try (Guard held = guard.enter()) {
+      wantsCollection = window.isEmpty() && !loans.isEmpty();
+      goOn();
+    }
+  }
+
+  void onConnectionClosed() {
+    reader.onClose(Status.UNAVAILABLE.withDescription("it has been closed"), new Metadata());
+  }
+
+  private void onUnreadable(Flight flight, RuntimeException error) {
+    try (Guard held = guard.enter()) {
+      finish(flight, Reply.failed(Errors.failure(error, Execution.NOT_STARTED), null), null);
+    }
+  }
+
+  /** One that has had its share stays for as long as one of its objects is held. */
+  private boolean hasShareLeft() {
+    return share.covers(window.load() + 1) || !objects.isEmpty();
+  }
+
+  private void goOn() {
+    if (share != null && window.first() == null && !hasShareLeft() && !share.isReported) {
+      share.isReported = true;
+      queue.remove(this);
+      guard.afterwards(() -> owner.onSpent(this));
+    }
+    queue.dispatch();
+    // A busy worker does not read, so this waits for the next call or for the end of this one.
+    if ((wantsCollection || objects.hasReleased())
+        && window.isEmpty()
+        && tidying == 0
+        && isOpened
+        && open.getSession()) {
+      tidy();
+    }
+  }
+
+  private void tidy() {
+    InterpretRequest.Builder frame =
+        objects.newFrame(carrier == null ? Integer.MAX_VALUE : 10 * MAX_RELEASED);
+    frame.setCollect(wantsCollection);
+    wantsCollection = false;
+    if (carrier == null) {
+      writer.sendNow(frame);
+    } else {
+      tidying = ++lastId;
+      send(tidying, frame.build().toByteString(), ByteString.EMPTY);
+    }
+  }
+
+  private boolean fitsRecord(Call call) {
+    return carrier != null
+        && !call.plan.showsOutput
+        && call.outgoing.uploads.isEmpty()
+        && call.outgoing.loans.size() <= MAX_LOANS
+        && objects.releasedCount() <= MAX_RELEASED
+        && call.values.size() <= Carrier.MAX_RECORD_BYTES - EXTRA_BYTES - call.plan.head.size();
+  }
+
+  /** Protobuf merges what is joined. */
+  private ByteString head(Flight flight) {
+    InterpretRequest extras = lend(flight).build();
+    ByteString head = flight.call.plan.head;
+    return extras.getSerializedSize() == 0 ? head : head.concat(extras.toByteString());
+  }
+
+  private InterpretRequest.Builder lend(Flight flight) {
+    List<Long> spares = connection.forecasts.of(flight.call.plan.options.code());
+    return lend(flight.call.outgoing, spares, flight.sparesLent);
+  }
+
+  private void send(long record, ByteString head, ByteString values) {
+    carrier.send(Service.Record.newBuilder().setId(record).setHead(head).setValues(values).build());
+  }
+
+  private void recall() {
+    long through = window.beginRecall();
+    if (through != 0) {
+      sendCancel(Service.Cancel.newBuilder().setRecallThrough(through));
+    }
+  }
+
+  private void sendCancel(Service.Cancel.Builder cancel) {
+    writer.sendNow(InterpretRequest.newBuilder().setCancel(cancel));
+  }
+
+  private static void cutOff(
+      Flight flight, Failure failure, Service.Ended report, boolean mayMove) {
+    if (report == null) {
+      flight.call.end(Reply.cutOff(failure, Execution.UNKNOWN, -1));
+    } else if (flight.hasStarted(report)) {
+      int row = flight.within == 0 ? report.getLastStartedRow() : -1;
+      flight.call.end(Reply.cutOff(failure, Execution.STARTED, row));
+    } else if (mayMove) {
+      flight.call.onReturned();
+    } else {
+      flight.call.end(Reply.cutOff(failure, Execution.NOT_STARTED, -1));
+    }
   }
 }

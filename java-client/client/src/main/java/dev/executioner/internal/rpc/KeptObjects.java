@@ -5,7 +5,7 @@ import dev.executioner.internal.proto.Service.InterpretRequest;
 import java.util.ArrayList;
 import java.util.List;
 
-/** The objects that an interpreter keeps for us by handle. Guarded by its lock. */
+/** The objects that an interpreter keeps for us by handle. Under the guard. */
 final class KeptObjects {
   private final int limit;
   private final List<Long> released = new ArrayList<>();
@@ -38,12 +38,17 @@ final class KeptObjects {
     return !released.isEmpty();
   }
 
-  /** A frame that tells of those released since the last one. */
-  InterpretRequest.Builder newFrame() {
+  int releasedCount() {
+    return released.size();
+  }
+
+  /** A frame that tells of those released since the last one, or of the first so many. */
+  InterpretRequest.Builder newFrame(int most) {
     InterpretRequest.Builder frame = InterpretRequest.newBuilder();
     if (hasReleased()) {
-      frame.addAllReleasedObjects(released);
-      released.clear();
+      List<Long> told = released.subList(0, Math.min(most, released.size()));
+      frame.addAllReleasedObjects(told);
+      told.clear();
     }
     return frame;
   }

@@ -9,27 +9,31 @@ import io.grpc.netty.shaded.io.netty.channel.unix.FileDescriptor;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.function.Consumer;
 
 /**
- * Frames on a lane's socket. The transport thread reads, and callers write for themselves, which
- * saves a change of threads that a Netty channel would make.
+ * Frames on a lane's socket. Callers write for themselves, which saves a change of threads that a
+ * Netty channel would make.
  *
- * <p>A write cannot find the socket full, since it holds one small frame at a time. If the worker
- * has gone, the server reports that.
+ * <p>A write cannot find the socket full, since the window is much smaller. If the worker has gone,
+ * the server reports that.
  */
 final class LaneSocket implements EpollIoHandle {
   private static final int HEADER_BYTES = 8;
 
   private final FileDescriptor descriptor;
   private final IoEventLoop loop;
+  private final Guard guard;
+  private final Carrier.Receiver receiver;
   private final Consumer<byte[]> onFrame;
-  private final Consumer<String> onGarbage;
-  private final Runnable onEnd;
+  private final Queue<byte[]> unsent = new ConcurrentLinkedQueue<>();
   private final ByteBuffer in = buffer();
   private final ByteBuffer out = buffer();
   private final IoRegistration registration;
+  private volatile boolean isClosed;
 
   /**
    * Takes over a descriptor that does not block. Not for the transport thread, which it waits for.
@@ -37,32 +41,53 @@ final class LaneSocket implements EpollIoHandle {
   LaneSocket(
       FileDescriptor descriptor,
       IoEventLoop loop,
-      Consumer<byte[]> onFrame,
-      Consumer<String> onGarbage,
-      Runnable onEnd) {
-    this.onEnd = onEnd;
+      Guard guard,
+      Carrier.Receiver receiver,
+      Consumer<byte[]> onFrame) {
     this.descriptor = descriptor;
     this.loop = loop;
+    this.guard = guard;
+    this.receiver = receiver;
     this.onFrame = onFrame;
-    this.onGarbage = onGarbage;
     registration = loop.register(this).syncUninterruptibly().getNow();
     loop.execute(() -> registration.submit(EpollIoOps.EPOLLIN));
   }
 
   private static ByteBuffer buffer() {
-    return ByteBuffer.allocateDirect(HEADER_BYTES + Lane.MAX_FRAME_BYTES)
+    return ByteBuffer.allocateDirect(HEADER_BYTES + Carrier.MAX_RECORD_BYTES)
         .order(ByteOrder.LITTLE_ENDIAN);
   }
 
-  synchronized void send(byte[] frame) {
-    int length = out.clear().putInt(frame.length).putInt(~frame.length).put(frame).position();
+  /** Under the guard, which gives frames their order. */
+  void add(byte[] frame) {
+    unsent.add(frame);
+  }
+
+  /** Not under the guard: the worker that this wakes may take the thread's core. */
+  void flush() {
+    if (!write()) {
+      try (Guard held = guard.enter()) {
+        receiver.onGarbage("it does not read its calls");
+      }
+    }
+  }
+
+  private synchronized boolean write() {
     try {
-      if (descriptor.isOpen() && descriptor.write(out, 0, length) != length) {
-        loop.execute(() -> onGarbage.accept("it does not read its calls"));
+      while (!unsent.isEmpty() && descriptor.isOpen()) {
+        out.clear();
+        while (!unsent.isEmpty() && HEADER_BYTES + unsent.peek().length <= out.remaining()) {
+          byte[] frame = unsent.remove();
+          out.putInt(frame.length).putInt(~frame.length).put(frame);
+        }
+        if (descriptor.write(out, 0, out.position()) != out.position()) {
+          return false;
+        }
       }
     } catch (IOException e) {
       // See above.
     }
+    return true;
   }
 
   @Override
@@ -72,20 +97,30 @@ final class LaneSocket implements EpollIoHandle {
 
   @Override
   public void handle(IoRegistration unused, IoEvent event) {
-    int count;
-    try {
-      count = descriptor.read(in, in.position(), in.capacity());
-    } catch (IOException e) {
-      count = -1;
+    try (Guard held = guard.enter()) {
+      read();
     }
-    if (count < 0) {
-      registration.cancel();
-      onEnd.run();
-      return;
-    }
-    if (!split(in.position(in.position() + count), onFrame)) {
-      registration.cancel();
-      onGarbage.accept("a frame has no valid header");
+  }
+
+  /** Under the guard: takes all that has come. */
+  void read() {
+    for (boolean mayHaveMore = true; mayHaveMore && !isClosed; ) {
+      int count;
+      try {
+        count = descriptor.read(in, in.position(), in.capacity());
+      } catch (IOException e) {
+        count = -1;
+      }
+      if (count < 0) {
+        close();
+        receiver.onBroken();
+        return;
+      }
+      mayHaveMore = count == in.remaining();
+      if (!split(in.position(in.position() + count), onFrame)) {
+        close();
+        receiver.onGarbage("a frame has no valid header");
+      }
     }
   }
 
@@ -97,7 +132,7 @@ final class LaneSocket implements EpollIoHandle {
     while (bytes.remaining() >= HEADER_BYTES) {
       int length = bytes.getInt(bytes.position());
       if (length < 0
-          || length > Lane.MAX_FRAME_BYTES
+          || length > Carrier.MAX_RECORD_BYTES
           || bytes.getInt(bytes.position() + 4) != ~length) {
         return false;
       } else if (bytes.remaining() < HEADER_BYTES + length) {
@@ -116,6 +151,7 @@ final class LaneSocket implements EpollIoHandle {
    */
   @Override
   public void close() {
+    isClosed = true;
     if (!loop.inEventLoop()) {
       try {
         loop.execute(this::close);

@@ -55,7 +55,13 @@ final class Loans {
     return (Segment) entry.loan;
   }
 
-  synchronized void takeBack(List<Long> ids) {
+  void takeBack(List<Long> ids) {
+    if (!ids.isEmpty()) {
+      release(ids);
+    }
+  }
+
+  private synchronized void release(List<Long> ids) {
     for (long id : ids) {
       Entry entry = lent.get(id);
       if (entry != null) {

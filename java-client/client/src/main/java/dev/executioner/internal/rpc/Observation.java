@@ -3,10 +3,8 @@ package dev.executioner.internal.rpc;
 import dev.executioner.CallListener;
 import dev.executioner.error.ExecutionerException;
 import dev.executioner.internal.Threads;
-import dev.executioner.internal.proto.Calls;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
-import java.util.Locale;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Consumer;
@@ -21,12 +19,12 @@ final class Observation {
   }
 
   /** Null if there is no one to tell. */
-  static Observation start(CallListener listener, Calls.CallOrBuilder request) {
+  static Observation start(CallListener listener, Plan plan) {
     try {
       return listener == null
           ? null
           : new Observation(
-              Objects.requireNonNull(listener.onStart(name(request)), "what onStart returned"));
+              Objects.requireNonNull(listener.onStart(plan.name()), "what onStart returned"));
     } catch (RuntimeException e) {
       Threads.LOG.log(Level.WARNING, "a call listener threw an exception", e);
       return null;
@@ -45,23 +43,5 @@ final class Observation {
     } catch (RuntimeException e) {
       Threads.LOG.log(Level.WARNING, "a call listener threw an exception", e);
     }
-  }
-
-  private static String name(Calls.CallOrBuilder request) {
-    if (request.hasScript()) {
-      return request.getScript().getName();
-    }
-    Calls.Callee callee =
-        request.hasBatch() ? request.getBatch().getCallee() : request.getInvoke().getCallee();
-    String root =
-        switch (callee.getTargetCase()) {
-          case GLOBAL_NAME -> callee.getGlobalName();
-          case OPERATION ->
-              "<"
-                  + callee.getOperation().name().replace("OPERATION_", "").toLowerCase(Locale.ROOT)
-                  + ">";
-          case OBJECT_ID, TARGET_NOT_SET -> "<object>";
-        };
-    return callee.getAttributesList().stream().reduce(root, (path, name) -> path + "." + name);
   }
 }

@@ -1,9 +1,9 @@
 package dev.executioner.internal.rpc;
 
+import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
 import dev.executioner.Callback;
 import dev.executioner.PyObject;
-import dev.executioner.array.ArraySpec;
 import dev.executioner.array.NdArray;
 import dev.executioner.array.Order;
 import dev.executioner.array.internal.BorrowedArray;
@@ -14,12 +14,12 @@ import dev.executioner.internal.memory.Loan;
 import dev.executioner.internal.memory.Segment;
 import dev.executioner.internal.memory.SegmentPool;
 import dev.executioner.internal.memory.Shared;
-import dev.executioner.internal.memory.Tenant;
 import dev.executioner.internal.proto.Values;
 import dev.executioner.internal.values.Encoder;
+import dev.executioner.internal.values.Packer;
+import dev.executioner.internal.values.Unpacker;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
@@ -54,9 +54,9 @@ public final class Outgoing implements Encoder.Sink {
   /** Null while the server is away, too: what is streamed can go to the next one. */
   private final SegmentPool pool;
 
-  private final Tenant tenant;
+  final CallQueue queue;
   final boolean isWaitedFor;
-  private final Encoder encoder;
+  private final Packer packer;
   private final List<Runnable> holds = new ArrayList<>();
   private final IdentityHashMap<Object, Long> numbers = new IdentityHashMap<>(2);
   private final AtomicInteger holders = new AtomicInteger(1);
@@ -70,22 +70,35 @@ public final class Outgoing implements Encoder.Sink {
    * {@code isWaitedFor} promises that this thread awaits the call. Else what is streamed is copied
    * first.
    */
-  public Outgoing(Connection connection, Tenant tenant, boolean isWaitedFor) {
-    this.tenant = tenant;
+  public Outgoing(Connection connection, CallQueue queue, boolean isWaitedFor) {
+    this.queue = queue;
     this.connection = connection;
     this.isWaitedFor = isWaitedFor;
-    this.encoder =
-        new Encoder(this, connection.welcome.getMessageLimit(), connection.welcome.getDepthLimit());
+    this.packer =
+        new Packer(this, connection.welcome.getMessageLimit(), connection.welcome.getDepthLimit());
     this.pool = connection.isLost() ? null : connection.pool();
   }
 
-  public Values.Value encode(Object value, String name, ArraySpec spec) {
-    return encoder.encode(value, name, spec);
+  public Packer values() {
+    return packer;
   }
 
   /** About how much memory the values take. */
   public long bytes() {
-    return encoder.weight() + arrayBytes;
+    return packer.size() + arrayBytes;
+  }
+
+  /** The values, if one message holds them and so many bytes more. */
+  ByteString seal(String what, long more) {
+    ByteString values = packer.bytes();
+    long size =
+        connection.packs
+            ? values.size()
+            : Unpacker.messages(values).stream().mapToLong(each -> each.getSerializedSize()).sum();
+    if (size + more > connection.welcome.getMessageLimit()) {
+      throw Errors.messageTooLarge(what, connection.welcome.getMessageLimit());
+    }
+    return values;
   }
 
   public Outgoing retain() {
@@ -142,7 +155,9 @@ public final class Outgoing implements Encoder.Sink {
     Handles.check(array.dtype(), shape, 0, size, size);
     array.copyTo(0, ByteBuffer.allocate(0)); // Refuses one that is closed.
     Values.Array.Builder out = Values.Array.newBuilder().setDtype(array.dtype().name());
-    Arrays.stream(shape).forEach(out::addShape);
+    for (long dimension : shape) {
+      out.addShape(dimension);
+    }
     out.setOrder(
         array.order() == Order.C
             ? Values.Array.Order.ORDER_UNSPECIFIED
@@ -196,11 +211,11 @@ public final class Outgoing implements Encoder.Sink {
     Segment segment;
     long offset = 0;
     if (size >= SMALL_BYTES) {
-      segment = lend(pool.acquire(size, tenant));
+      segment = lend(pool.acquire(size, queue.tenant));
     } else {
       if (slab == null || slabUsed + size > slab.size()) {
         long doubled = slab == null ? 0 : Math.min(2 * slab.size(), MAX_SLAB_BYTES);
-        slab = lend(pool.acquire(Math.max(size, doubled), tenant));
+        slab = lend(pool.acquire(Math.max(size, doubled), queue.tenant));
         slabUsed = 0;
       }
       segment = slab;

@@ -39,6 +39,9 @@ public interface Pending {
   /** After this the reply comes promptly, however long Python takes to stop. */
   void stop(Stop why);
 
+  /** Lends this thread to fetching the reply, for a moment. */
+  default void help() {}
+
   /** Waits for the reply. An interrupt stops the call, and is kept. */
   default Reply await() {
     try {
@@ -63,19 +66,8 @@ public interface Pending {
     } catch (RuntimeException e) {
       return CompletableFuture.failedFuture(e);
     }
-    StoppingFuture<T> future = new StoppingFuture<>(pending);
-    Runnable deliver =
-        () -> {
-          Reply reply = pending.reply().join();
-          try {
-            if (!future.deliver(extract.apply(reply.orThrow()), null)) {
-              reply.discard();
-            }
-          } catch (Throwable e) {
-            future.deliver(null, e);
-          }
-        };
-    Threads.then(pending.reply(), () -> Threads.BLOCKING.execute(deliver));
+    StoppingFuture<T> future = new StoppingFuture<>(pending, extract);
+    Threads.then(pending.reply(), future::deliverElsewhere);
     return future;
   }
 }

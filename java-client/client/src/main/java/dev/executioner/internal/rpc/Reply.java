@@ -32,6 +32,21 @@ public record Reply(
     return new Reply(null, Map.of(), failure, cause, -1, "", "");
   }
 
+  /** For a call whose interpreter has ended. */
+  static Reply cutOff(Failure failure, Execution execution, int row) {
+    return new Reply(null, Map.of(), Errors.with(failure, execution), null, row, "", "");
+  }
+
+  /** For the calls that come after that. {@code cause} may be null. */
+  static Reply lost(Failure cause) {
+    String message = "the session is gone" + (cause == null ? "" : ": " + cause.getMessage());
+    Failure failure =
+        Errors.failure(Failure.Kind.KIND_SESSION_LOST, message, Execution.NOT_STARTED).toBuilder()
+            .setCallId(cause == null ? "" : cause.getCallId())
+            .build();
+    return failed(failure, cause == null ? null : Errors.exception(cause));
+  }
+
   /** This failure, for a call that was still waiting when it happened. */
   public Reply notStarted() {
     return failed(Errors.with(failure, Execution.NOT_STARTED), cause);

@@ -2,6 +2,11 @@ package dev.executioner.internal.rpc;
 
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Function;
 
 /**
  * A future that stops its call when the user completes it. It does so first: continuations run
@@ -11,18 +16,43 @@ final class StoppingFuture<T> extends CompletableFuture<T> {
   private static final Pending.Stop STOP = Pending.Stop.cancel("the caller's future was completed");
 
   private final Pending pending;
+  private final Function<Reply, T> extract;
+
+  /** Whether some thread has taken on to deliver the reply. */
+  private final AtomicBoolean isTaken = new AtomicBoolean();
+
   private volatile boolean isStopping;
 
-  StoppingFuture(Pending pending) {
+  StoppingFuture(Pending pending, Function<Reply, T> extract) {
     this.pending = pending;
+    this.extract = extract;
   }
 
-  /**
-   * The call's own outcome. A stop's echo of it must not win over the completion that caused it.
-   */
-  boolean deliver(T value, Throwable error) {
-    return !isStopping
-        && (error == null ? super.complete(value) : super.completeExceptionally(error));
+  void deliverElsewhere() {
+    if (isTaken.compareAndSet(false, true)) {
+      Deliveries.add(this::deliver);
+    }
+  }
+
+  @Override
+  public T join() {
+    help();
+    return super.join();
+  }
+
+  @Override
+  public T get() throws InterruptedException, ExecutionException {
+    help();
+    return super.get();
+  }
+
+  @Override
+  public T get(long timeout, TimeUnit unit)
+      throws InterruptedException, ExecutionException, TimeoutException {
+    if (unit.toMillis(timeout) > 0) {
+      help();
+    }
+    return super.get(timeout, unit);
   }
 
   @Override
@@ -42,6 +72,37 @@ final class StoppingFuture<T> extends CompletableFuture<T> {
   public boolean cancel(boolean mayInterruptIfRunning) {
     stop();
     return super.cancel(mayInterruptIfRunning);
+  }
+
+  /** A thread that only waits for a quick call fetches the reply itself, and wakes no other. */
+  private void help() {
+    if (isTaken.get() || getNumberOfDependents() > 0 || !isTaken.compareAndSet(false, true)) {
+      return;
+    }
+    pending.help();
+    if (pending.reply().isDone()) {
+      deliver();
+    } else {
+      isTaken.set(false);
+      if (pending.reply().isDone()) {
+        deliverElsewhere();
+      }
+    }
+  }
+
+  /** A stop's echo must not win over the completion that caused it. */
+  private void deliver() {
+    Reply reply = pending.reply().join();
+    try {
+      T value = extract.apply(reply.orThrow());
+      if (isStopping || !super.complete(value)) {
+        reply.discard();
+      }
+    } catch (Throwable e) {
+      if (!isStopping) {
+        super.completeExceptionally(e);
+      }
+    }
   }
 
   private void stop() {

@@ -5,7 +5,6 @@ import dev.executioner.PyObject;
 import dev.executioner.Table;
 import dev.executioner.Value;
 import dev.executioner.Value.Kind;
-import dev.executioner.array.ArraySpec;
 import dev.executioner.array.NdArray;
 import dev.executioner.internal.Errors;
 import dev.executioner.internal.proto.Values;
@@ -34,17 +33,19 @@ public final class Decoder {
     this.source = source;
   }
 
-  public Value decode(Values.Value message, String name, ArraySpec spec) {
+  public Value decode(Values.Value message, String name) {
     try {
-      Node node = value(message, 0);
-      Declared.check(spec, node, name, Errors.STARTED);
-      return node;
+      return value(message, 0);
     } catch (Refusal refusal) {
       throw refusal.named(name, Errors.STARTED);
     }
   }
 
-  private Node value(Values.Value message, int depth) {
+  static Refusal bad(String why) {
+    return new Refusal("the server sent a bad value: " + why);
+  }
+
+  Node value(Values.Value message, int depth) {
     try {
       return switch (message.getKindCase()) {
         case NONE -> Node.NONE;
@@ -68,7 +69,7 @@ public final class Decoder {
             throw new IllegalArgumentException("it has no kind that this version knows");
       };
     } catch (IllegalArgumentException | ArithmeticException e) {
-      throw new Refusal("the server sent a bad value: " + e.getMessage());
+      throw bad(e.getMessage());
     }
   }
 

@@ -6,9 +6,7 @@ import dev.executioner.Callback;
 import dev.executioner.Complex;
 import dev.executioner.PyObject;
 import dev.executioner.Table;
-import dev.executioner.array.ArraySpec;
 import dev.executioner.array.NdArray;
-import dev.executioner.internal.Errors;
 import dev.executioner.internal.proto.Values;
 import dev.executioner.internal.proto.Values.Sequence;
 import java.math.BigInteger;
@@ -16,7 +14,7 @@ import java.time.Duration;
 import java.time.LocalDate;
 import java.util.List;
 
-/** The values of one message, into that message. */
+/** Values into messages, which is how the packed form holds what MessagePack has no type for. */
 public final class Encoder {
   /** Takes care of what a message refers to but does not contain. */
   public interface Sink {
@@ -28,46 +26,12 @@ public final class Encoder {
   }
 
   private final Sink sink;
-  private final long limit;
-  private final int depthLimit;
-  private long weight;
 
-  public Encoder(Sink sink, long limit, int depthLimit) {
-    this.depthLimit = Math.min(depthLimit, Refusal.MAX_DEPTH);
+  Encoder(Sink sink) {
     this.sink = sink;
-    this.limit = limit;
   }
 
-  /** The least number of bytes that the values so far take. */
-  public long weight() {
-    return weight;
-  }
-
-  public Values.Value encode(Object value, String name, ArraySpec spec) {
-    if (spec == null
-        && weight < limit - 2
-        && (value instanceof Long || value instanceof Integer || value instanceof Double)) {
-      weight += 2;
-      Values.Value.Builder out = Values.Value.newBuilder();
-      return (value instanceof Double real
-              ? out.setReal(real)
-              : out.setInteger(((Number) value).longValue()))
-          .build();
-    }
-    try {
-      Node node = FromJava.node(value, depthLimit);
-      Declared.check(spec, node, name, Errors.NOT_STARTED);
-      if (node.weight > limit - weight) {
-        throw Errors.messageTooLarge(name + ": this value", limit);
-      }
-      weight += node.weight;
-      return value(node, 0);
-    } catch (Refusal refusal) {
-      throw refusal.named(name, Errors.NOT_STARTED);
-    }
-  }
-
-  /** Encoded values as a column of a batch: packed, if they are all of one scalar type. */
+  /** Messages as a column of a batch: packed, if they are all of one scalar type. */
   public static Sequence column(List<Values.Value> values) {
     Values.Value.KindCase kind = values.get(0).getKindCase();
     Sequence.Builder column = Sequence.newBuilder();
@@ -82,7 +46,10 @@ public final class Encoder {
     return column.build();
   }
 
-  private Values.Value value(Node node, int depth) {
+  Values.Value message(Node node) {
+    if (node.content instanceof Values.Value message) {
+      return message;
+    }
     Values.Value.Builder out = Values.Value.newBuilder();
     Object content = node.content;
     return (switch (node.kind) {
@@ -100,11 +67,11 @@ public final class Encoder {
           case DATE -> out.setDate((int) ((LocalDate) content).toEpochDay());
           case DATETIME -> out.setDatetime((Values.DateTime) content);
           case TIMEDELTA -> out.setTimedelta(timedelta((Duration) content));
-          case LIST -> out.setSequence(sequence(node, Sequence.Kind.KIND_UNSPECIFIED, depth));
-          case TUPLE -> out.setSequence(sequence(node, Sequence.Kind.KIND_TUPLE, depth));
-          case SET -> out.setSequence(sequence(node, Sequence.Kind.KIND_SET, depth));
-          case FROZENSET -> out.setSequence(sequence(node, Sequence.Kind.KIND_FROZEN_SET, depth));
-          case DICT -> out.setMapping(mapping((Node.Entries) content, depth));
+          case LIST -> out.setSequence(sequence(node, Sequence.Kind.KIND_UNSPECIFIED));
+          case TUPLE -> out.setSequence(sequence(node, Sequence.Kind.KIND_TUPLE));
+          case SET -> out.setSequence(sequence(node, Sequence.Kind.KIND_SET));
+          case FROZENSET -> out.setSequence(sequence(node, Sequence.Kind.KIND_FROZEN_SET));
+          case DICT -> out.setMapping(mapping((Node.Entries) content));
           case ARRAY -> out.setArray(sink.array((NdArray) content));
           case TABLE -> out.setTable(table((Table) content));
           case OBJECT -> out.setObjectHandle(sink.object((PyObject) content));
@@ -127,8 +94,7 @@ public final class Encoder {
         .setMicroseconds(duration.getNano() / 1000);
   }
 
-  private Sequence sequence(Node node, Sequence.Kind kind, int depth) {
-    checkDepth(depth);
+  private Sequence sequence(Node node, Sequence.Kind kind) {
     Node.Items content = (Node.Items) node.content;
     if (content.items() instanceof PackedList packed) {
       return packed.message.getKind() == kind
@@ -137,22 +103,14 @@ public final class Encoder {
     }
     Sequence.Builder out =
         Sequence.newBuilder().setKind(kind).addAllFieldNames(content.fieldNames());
-    content.items().forEach(item -> out.addItems(value(item, depth + 1)));
+    content.items().forEach(item -> out.addItems(message(item)));
     return out.build();
   }
 
-  private Values.Mapping.Builder mapping(Node.Entries entries, int depth) {
-    checkDepth(depth);
+  private Values.Mapping.Builder mapping(Node.Entries entries) {
     Values.Mapping.Builder out = Values.Mapping.newBuilder();
-    entries.keys().forEach(key -> out.addKeys(value(key, depth + 1)));
-    entries.values().forEach(item -> out.addValues(value(item, depth + 1)));
+    entries.keys().forEach(key -> out.addKeys(message(key)));
+    entries.values().forEach(item -> out.addValues(message(item)));
     return out;
-  }
-
-  /** Again here, because values that were each shallow enough can be put inside one another. */
-  private void checkDepth(int depth) {
-    if (depth >= depthLimit) {
-      throw Refusal.tooDeep(depthLimit);
-    }
   }
 }

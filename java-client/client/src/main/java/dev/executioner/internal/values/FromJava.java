@@ -195,10 +195,7 @@ public final class FromJava {
           });
       node = dict(keys, values);
     } else if (value instanceof Record record) {
-      node =
-          dict(
-              Records.components(record.getClass()).stream().map(each -> each.getName()).toList(),
-              Records.read(record));
+      node = dict(Records.shape(record.getClass()).names(), Records.read(record));
     } else {
       Collection<?> items =
           value instanceof Object[] array ? Arrays.asList(array) : (Collection<?>) value;

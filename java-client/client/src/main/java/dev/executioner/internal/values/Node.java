@@ -16,7 +16,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 
 /** The one implementation of {@link Value}. */
 final class Node implements Value {
@@ -36,7 +35,7 @@ final class Node implements Value {
    */
   final Object content;
 
-  /** No more than its size in a message. Shared parts count each time, as they unfold there. */
+  /** About its least size in a frame. Shared parts count each time, as they unfold there. */
   final long weight;
 
   private final boolean hasArrays;
@@ -53,20 +52,21 @@ final class Node implements Value {
     } else if (content instanceof Items list && list.items() instanceof PackedList packed) {
       bytes += packed.weight();
     } else if (content instanceof Items || content instanceof Entries) {
-      for (Node child : children()) {
-        bytes = Math.min(bytes + 2 + child.weight, Long.MAX_VALUE / 4);
-        arrays |= child.hasArrays;
+      for (List<Node> part : children()) {
+        for (Node child : part) {
+          bytes = Math.min(bytes + 2 + child.weight, Long.MAX_VALUE / 4);
+          arrays |= child.hasArrays;
+        }
       }
     }
     this.weight = bytes;
     this.hasArrays = arrays;
   }
 
-  private Iterable<Node> children() {
-    if (content instanceof Entries dict) {
-      return () -> Stream.concat(dict.keys().stream(), dict.values().stream()).iterator();
-    }
-    return ((Items) content).items();
+  private List<List<Node>> children() {
+    return content instanceof Entries dict
+        ? List.of(dict.keys(), dict.values())
+        : List.of(((Items) content).items());
   }
 
   @Override
@@ -138,7 +138,7 @@ final class Node implements Value {
     if ((content instanceof Table table ? table.ipc() : content) instanceof AbstractArray array) {
       array.closeUnlessDetached();
     } else if (hasArrays && (content instanceof Items || content instanceof Entries)) {
-      children().forEach(Node::close);
+      children().forEach(part -> part.forEach(Node::close));
     }
   }
 

@@ -1,5 +1,6 @@
 package dev.executioner.internal.values;
 
+import dev.executioner.Value.Kind;
 import java.lang.reflect.Constructor;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
@@ -11,7 +12,11 @@ import java.util.Locale;
 /** Reads and makes records by reflection. */
 public final class Records {
   record Shape(
-      List<RecordComponent> components, List<Method> accessors, Constructor<?> constructor) {}
+      List<RecordComponent> components,
+      List<Node> names,
+      List<String> snakeCaseNames,
+      List<Method> accessors,
+      Constructor<?> constructor) {}
 
   private static final ClassValue<Shape> SHAPES =
       new ClassValue<>() {
@@ -26,7 +31,12 @@ public final class Records {
             // Where this is refused, the call says so, unless the record is public anyway.
             constructor.trySetAccessible();
             accessors.forEach(Method::trySetAccessible);
-            return new Shape(components, accessors, constructor);
+            return new Shape(
+                components,
+                components.stream().map(each -> new Node(Kind.STR, each.getName())).toList(),
+                components.stream().map(each -> snakeCase(each.getName())).toList(),
+                accessors,
+                constructor);
           } catch (NoSuchMethodException e) {
             throw new IllegalStateException("every record has a canonical constructor", e);
           }
@@ -41,8 +51,8 @@ public final class Records {
         .toLowerCase(Locale.ROOT);
   }
 
-  static List<RecordComponent> components(Class<?> type) {
-    return SHAPES.get(type).components();
+  static Shape shape(Class<?> type) {
+    return SHAPES.get(type);
   }
 
   static List<Object> read(Record record) {

@@ -177,7 +177,8 @@ final class ToJava {
    * Entries that the record has no component for are left out, as the caller did not ask for them.
    */
   private static Object record(Node node, Class<?> type, Type generic) {
-    List<RecordComponent> components = Records.components(type);
+    Records.Shape shape = Records.shape(type);
+    List<RecordComponent> components = shape.components();
     List<Value> positional = null;
     Map<Object, Value> fields = null;
     if (node.kind == Kind.TUPLE && ((Node.Items) node.content).fieldNames().isEmpty()) {
@@ -198,7 +199,10 @@ final class ToJava {
     Object[] values = new Object[components.size()];
     for (int index = 0; index < values.length; index++) {
       RecordComponent component = components.get(index);
-      Value value = fields == null ? positional.get(index) : field(fields, component);
+      Value value =
+          fields == null
+              ? positional.get(index)
+              : field(fields, component, shape.snakeCaseNames().get(index));
       try {
         values[index] = convert((Node) value, Types.resolve(component.getGenericType(), generic));
       } catch (Refusal refusal) {
@@ -208,9 +212,10 @@ final class ToJava {
     return Records.make(type, values);
   }
 
-  private static Value field(Map<Object, Value> fields, RecordComponent component) {
+  private static Value field(
+      Map<Object, Value> fields, RecordComponent component, String snakeCaseName) {
     Value value = fields.get(component.getName());
-    value = value != null ? value : fields.get(Records.snakeCase(component.getName()));
+    value = value != null ? value : fields.get(snakeCaseName);
     if (value == null && component.getType() != Optional.class) {
       throw new Refusal(
           "it has no \""

@@ -43,7 +43,7 @@ public final class Types {
       return canHoldArrays(component(type), seen);
     } else if (raw.isRecord()
         && seen.add(raw)
-        && Records.components(raw).stream()
+        && Records.shape(raw).components().stream()
             .anyMatch(each -> canHoldArrays(resolve(each.getGenericType(), type), seen))) {
       return true;
     }

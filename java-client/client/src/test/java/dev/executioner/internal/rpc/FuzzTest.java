@@ -9,13 +9,18 @@ import com.google.protobuf.Descriptors.FieldDescriptor;
 import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.Message;
 import com.google.protobuf.TextFormat;
+import dev.executioner.Callback;
 import dev.executioner.PyObject;
 import dev.executioner.Value;
 import dev.executioner.array.DType;
+import dev.executioner.array.NdArray;
 import dev.executioner.array.internal.Handles;
 import dev.executioner.error.ExecutionerException;
 import dev.executioner.internal.proto.Service;
 import dev.executioner.internal.proto.Values;
+import dev.executioner.internal.values.Encoder;
+import dev.executioner.internal.values.Packer;
+import dev.executioner.internal.values.Unpacker;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.math.BigInteger;
@@ -86,21 +91,80 @@ class FuzzTest {
       new Random(Long.parseLong(System.getenv().getOrDefault("FUZZ_SEED", "0")));
 
   @Test
-  void aValueIsDecodedAndConvertedOrRefusedInLittleMemory() throws IOException {
+  void aMessageIsDecodedAndConvertedOrRefusedInLittleMemory() throws IOException {
+    List<Values.Value> seeds = seeds();
+    decodeAndConvert(
+        () -> {
+          byte[] bytes = disturbed(pick(seeds)).toByteArray();
+          Values.Value message =
+              Values.Value.parseFrom(random.nextInt(3) == 0 ? mutated(bytes) : bytes);
+          return unpack(Unpacker.referringTo(1), List.of(message));
+        });
+  }
+
+  @Test
+  void aPackedValueIsDecodedAndConvertedOrRefusedInLittleMemory() throws IOException {
+    List<byte[]> seeds = new ArrayList<>();
+    for (Values.Value seed : seeds()) {
+      Packer packer = new Packer(new Inline(), 1 << 20, 40);
+      packer.add(unpack(Unpacker.referringTo(1), List.of(seed)), "x", null);
+      packer.add(LongStream.of(EDGES).mapToObj(each -> List.of(each, "é")).toList(), "x", null);
+      seeds.add(packer.bytes().toByteArray());
+    }
+    decodeAndConvert(
+        () -> {
+          byte[] bytes = pick(seeds).clone();
+          bytes[random.nextInt(bytes.length)] = (byte) random.nextInt();
+          return unpack(
+              ByteString.copyFrom(random.nextInt(3) == 0 ? mutated(bytes) : bytes), List.of());
+        });
+  }
+
+  private interface Attempt {
+    Value decode() throws InvalidProtocolBufferException;
+  }
+
+  private static final class Inline implements Encoder.Sink {
+    @Override
+    public Values.Array array(NdArray array) {
+      return Values.Array.newBuilder()
+          .setDtype(array.dtype().name())
+          .addAllShape(LongStream.of(array.shape()).boxed().toList())
+          .setData(ByteString.copyFrom(array.buffer()))
+          .build();
+    }
+
+    @Override
+    public Values.Object object(PyObject object) {
+      throw new AssertionError();
+    }
+
+    @Override
+    public long callback(Callback callback) {
+      throw new AssertionError();
+    }
+  }
+
+  private static List<Values.Value> seeds() throws IOException {
     List<Values.Value> seeds = new ArrayList<>();
     for (String seed : SEEDS) {
       seeds.add(TextFormat.parse(seed, Values.Value.class));
     }
+    return seeds;
+  }
+
+  private static Value unpack(ByteString packed, List<Values.Value> attached) {
+    return new Unpacker(packed, attached, new Incoming(new Loans(), Map.of(), FuzzTest::noObject))
+        .next("x");
+  }
+
+  private void decodeAndConvert(Attempt attempt) {
     var thread = (com.sun.management.ThreadMXBean) ManagementFactory.getThreadMXBean();
     int decoded = 0;
     for (int round = 0; round < ROUNDS; round++) {
       long allocated = thread.getCurrentThreadAllocatedBytes();
-      byte[] bytes = disturbed(pick(seeds)).toByteArray();
       try {
-        Values.Value message =
-            Values.Value.parseFrom(random.nextInt(3) == 0 ? mutated(bytes) : bytes);
-        Value value =
-            new Incoming(new Loans(), Map.of(), FuzzTest::noObject).decode(message, "x", null);
+        Value value = attempt.decode();
         decoded++;
         assertThat(value.toString()).isNotNull();
         value.as(

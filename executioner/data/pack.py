@@ -1,0 +1,312 @@
+"""Python values into the packed form. A value crosses whole, or fails and names its place.
+
+msgpack walks exact lists, dicts and scalars in C. Anything else is first turned into those, and into extension types.
+"""
+
+import dataclasses
+import functools
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Mapping
+from datetime import date, timedelta
+from decimal import Decimal
+from itertools import chain
+from operator import length_hint
+from typing import Any
+
+import msgpack
+import numpy as np
+from numpy.typing import NDArray
+
+from executioner import wire
+from executioner.data import dtypes, foreign, handles, packed, places, tensors, times
+from executioner.data.packed import Code
+from executioner.errors import ConversionError, ExecutionerError
+from executioner.limits import message_too_large, out_of_memory, too_deep
+
+_NUMBERS = frozenset({type(None), bool, int, float})
+_SCALARS = _NUMBERS | {str, bytes}
+_PLAIN = _SCALARS | {list, dict}
+_TEXT = frozenset({str})
+_SEQUENCES: dict[type, int] = {tuple: Code.TUPLE.value, set: Code.SET.value, frozenset: Code.FROZENSET.value}
+_MESSAGE, _ARRAY, _ATTACHED = Code.MESSAGE.value, Code.ARRAY.value, Code.ATTACHED.value
+# A packer's buffer never shrinks, so the shared one gets nothing larger. It runs no Python code, so threads can share.
+_SMALL = 1 << 16
+_pack_small: Callable[[Any], bytes] = msgpack.Packer(strict_types=True).pack
+# ExtType's own constructor checks its arguments in Python, which costs more than a small array's whole way.
+_extension = functools.partial(tuple.__new__, msgpack.ExtType)
+_is_dict, _is_list = dict.__instancecheck__, list.__instancecheck__
+# For a big integer and a lone surrogate. Item by item, the one crosses and the other is named.
+_NOT_PLAIN = (OverflowError, UnicodeEncodeError)
+
+
+class Packer(ABC):
+    """Packs the values of one message. A subclass says where arrays go."""
+
+    def __init__(self, limit: int, depth_limit: int) -> None:
+        self.limit = limit
+        self._depth_limit = depth_limit
+        self._open: set[int] = set()
+        # About the size of the value in hand. It stops one whose shared parts would unfold without end.
+        self._size = 0
+        self._last_array: tuple[Any, str, tuple[int, ...]] = (object(), "", ())
+
+    @abstractmethod
+    def inlines(self, size: int) -> bool:
+        """Whether an array of this size goes among the packed values."""
+
+    @abstractmethod
+    def attach(self) -> tuple[int, wire.Value]:
+        """A new message beside the packed values, and its index."""
+
+    @abstractmethod
+    def put(self, array: NDArray[Any], out: wire.Array) -> None:
+        """Move the elements to where the receiver can read them in C order, and set `out`'s location."""
+
+    @abstractmethod
+    def fill(self, size: int, write: Callable[[NDArray[np.uint8]], None], out: wire.Array) -> None:
+        """The same for bytes that are yet to be written."""
+
+    def refer(self, value: Any, out: wire.Value) -> bool:
+        """Encode what the sender only lends, and say whether the value was such a thing."""
+        return False
+
+    def pack(self, value: Any, name: str, spec: wire.ArraySpec | None = None) -> bytes:
+        """`spec` has a dtype, if it is given. The caller checks the size of the whole message."""
+        kind = type(value)
+        if spec is None and (kind in _NUMBERS or (kind in _SCALARS and len(value) < _SMALL)):
+            try:
+                return _pack_small(value)
+            except _NOT_PLAIN:
+                pass
+        self._size = 0
+        try:
+            if spec is None:
+                return self._plain(value, kind) or self._bytes(self._tree(value))
+            tree = self._tree(np.asarray(value) if isinstance(value, np.generic) else value)
+            last, dtype, shape = self._last_array
+            if tree is last:
+                handles.check_declared(spec, dtype, shape)
+            else:
+                handles.check_declared(spec, kind.__name__, None)
+            return self._bytes(tree)
+        except ExecutionerError as error:
+            places.named(error, name)
+            raise
+
+    def _count(self, size: int) -> None:
+        self._size += size
+        if self._size > self.limit:
+            raise message_too_large("this value", self.limit)
+
+    def _bytes(self, tree: Any) -> bytes:
+        return _pack_small(tree) if self._size < _SMALL else bytes(msgpack.packb(tree, strict_types=True))
+
+    def _plain(self, value: Any, kind: type) -> bytes | None:
+        """A list or a dict that has only what msgpack knows, and is within the limits. None for any other value.
+
+        msgpack has no limits of its own. These are checked a whole level of nesting at a time, which also runs in C.
+        """
+        if kind is not list and kind is not dict:
+            return None
+        size, depth, seen = self._size + len(value), len(self._open) + 1, None
+        level = [*value, *value.values()] if kind is dict else value
+        while depth <= self._depth_limit and (kinds := set(map(type, level))) <= _PLAIN:
+            if not kinds <= _NUMBERS:
+                size += sum(map(length_hint, level))
+            if size > self.limit:
+                break
+            if kinds <= _SCALARS:
+                before, self._size = self._size, size
+                try:
+                    return self._bytes(value)
+                except _NOT_PLAIN:
+                    self._size = before
+                    break
+            dicts = [*filter(_is_dict, level)]
+            containers = [*filter(_is_list, level), *dicts]
+            seen = seen or {id(value)}
+            expected = len(seen) + len(containers)
+            seen.update(map(id, containers))
+            if len(seen) < expected:  # It may contain itself, or unfold without end.
+                break
+            level = [*chain.from_iterable(containers), *chain.from_iterable(map(dict.values, dicts))]
+            depth += 1
+        return None
+
+    def _tree(self, value: Any) -> Any:
+        self._count(4)
+        kind = type(value)
+        if kind is np.ndarray:
+            if value.dtype.kind in "OT":
+                return self._tree(foreign.texts_of(value))
+            return self._array(value, dtypes.name_of(value.dtype))
+        if value is None or kind is bool or kind is float:
+            return value
+        if isinstance(value, int):
+            return self._integer(int.__index__(value))
+        if isinstance(value, float):
+            return float.__float__(value)
+        if isinstance(value, str):
+            return self._text(str.__str__(value))
+        if isinstance(value, (list, tuple, set, frozenset, dict)):
+            return self._container(value)
+        if isinstance(value, bytes | bytearray):
+            self._count(len(value))
+            return bytes(value)
+        if isinstance(value, np.generic) and value.dtype.kind not in "mM" and not value.dtype.names:
+            name = dtypes.name_of(value.dtype)
+            return self._tree(np.float32(value).item() if name == "bfloat16" else value.item())
+        return None if foreign.is_null(value) else self._other(value)
+
+    def _other(self, value: Any) -> Any:
+        out = wire.Value()
+        if isinstance(value, complex):
+            out.complex_number.real, out.complex_number.imaginary = value.real, value.imag
+        elif isinstance(value, Decimal):
+            out.decimal = Decimal.__str__(value)
+        elif isinstance(value, date | timedelta):
+            times.encode(value, out)
+        elif self.refer(value, out):
+            pass
+        elif foreign.is_table(value):
+            return self._table(value)
+        elif found := tensors.as_array(value):
+            return self._array(*found)
+        elif isinstance(value, Mapping | deque | range) or _is_dataclass(value):
+            return self._container(value)
+        elif (content := foreign.from_java(value)) is not None:
+            return self._tree(content)
+        else:
+            raise ConversionError(
+                f"a value of type {type(value).__qualname__} cannot cross; "
+                "turn it into plain values or arrays, or keep it in a session by handle"
+            )
+        return self._message(out)
+
+    def _message(self, message: wire.Value) -> Any:
+        self._count(len(data := message.SerializeToString()))
+        return _extension((_MESSAGE, data))
+
+    def _integer(self, value: int) -> Any:
+        if -(1 << 63) <= value < 1 << 63:
+            return value
+        return self._message(wire.Value(big_integer=value.to_bytes(value.bit_length() // 8 + 1, "big", signed=True)))
+
+    def _text(self, value: str) -> str:
+        self._count(len(value))
+        try:
+            if not value.isascii():
+                value.encode()
+        except UnicodeEncodeError as error:
+            raise ConversionError(
+                f"the text has a lone surrogate (U+{ord(value[error.start]):04X}) at index {error.start}, "
+                "which has no UTF-8 form"
+            ) from None
+        return value
+
+    def _array(self, array: NDArray[Any], dtype: str) -> Any:
+        try:
+            if not array.dtype.isnative or not array.itemsize or array.dtype.names:  # A record may have padding.
+                array = array.astype(dtypes.to_numpy(dtype), copy=False)
+            shape, size = array.shape, array.nbytes
+            if (header := _checked_header(dtype, shape, size)) and self.inlines(size):
+                self._count(size)
+                tree = _extension((_ARRAY, header + array.tobytes()))
+            else:
+                index, out = self.attach()
+                out.array.dtype = dtype
+                out.array.shape.extend(shape)
+                self.put(array, out.array)
+                tree = self._attached(index, out.array)
+        except MemoryError:  # A broadcast view can stand for far more than there is.
+            raise out_of_memory(array.nbytes) from None
+        self._last_array = tree, dtype, shape
+        return tree
+
+    def _table(self, value: Any) -> Any:
+        from executioner.data import tables
+
+        size, write = tables.writer(value)
+        index, out = self.attach()
+        out.table.pandas, out.table.ipc.dtype = tables.is_pandas(value), "uint8"
+        out.table.ipc.shape.append(size)
+        self.fill(size, write, out.table.ipc)
+        return self._attached(index, out.table.ipc)
+
+    def _attached(self, index: int, array: wire.Array) -> Any:
+        self._count(array.ByteSize())
+        return _extension((_ATTACHED, index.to_bytes(4, "big")))
+
+    def _container(self, value: Any) -> Any:
+        if id(value) in self._open:
+            raise ConversionError("the value contains itself")
+        if len(self._open) >= self._depth_limit:
+            raise too_deep(self._depth_limit)
+        if isinstance(value, Mapping) or _is_dataclass(value):
+            entries = _entries(value)
+            trees = self._trees(value, ((key, each) for key, item in entries for each in (key, item)))
+            if _TEXT.issuperset(map(type, trees[::2])) and len(keyed := dict(_pairs(trees))) == len(entries):
+                return keyed
+            return _extension((Code.DICT.value, self._bytes(trees)))
+        return self._sequence(value)
+
+    def _sequence(self, value: Collection[Any]) -> Any:
+        # A range can be too long even for len().
+        if value[self.limit :] if isinstance(value, range) else len(value) > self.limit:
+            raise message_too_large("this value", self.limit)
+        items = list(value)
+        code = next((code for kind, code in _SEQUENCES.items() if isinstance(value, kind)), None)
+        if code == Code.TUPLE and items and len(names := getattr(value, "_fields", ())) == len(items):
+            trees = self._trees(value, enumerate(items))
+            return _extension((Code.NAMED_TUPLE.value, self._bytes([[*map(str, names)], *trees])))
+        if data := self._plain(items, list):
+            return items if code is None else _extension((code, data))
+        trees = self._trees(value, enumerate(items))
+        return trees if code is None else _extension((code, self._bytes(trees)))
+
+    def _trees(self, container: Any, placed_items: Iterable[tuple[Any, Any]]) -> list[Any]:
+        trees = []
+        self._open.add(id(container))
+        try:
+            for place, item in placed_items:
+                try:
+                    trees.append(self._tree(item))
+                except ExecutionerError as error:
+                    places.within(error, place)
+                    raise
+        finally:
+            self._open.remove(id(container))
+        return trees
+
+
+def message(value: wire.Value) -> bytes:
+    return _pack_small(_extension((_MESSAGE, value.SerializeToString())))
+
+
+def list_header(length: int) -> bytes:
+    return b"\xdd" + length.to_bytes(4, "big")
+
+
+@functools.lru_cache(maxsize=1024)
+def _checked_header(dtype: str, shape: tuple[int, ...], size: int) -> bytes | None:
+    handles.check(dtype, shape, 0, size, size)
+    return packed.header(dtype, shape)
+
+
+def _pairs(flat: list[Any]) -> Iterable[tuple[Any, Any]]:
+    return zip(flat[::2], flat[1::2], strict=True)
+
+
+def _entries(value: Any) -> list[tuple[Any, Any]]:
+    """Reading them can run the value's own code."""
+    try:
+        if isinstance(value, Mapping):
+            return list(value.items())
+        return [(field.name, getattr(value, field.name)) for field in dataclasses.fields(value)]
+    except Exception as error:
+        raise ConversionError(f"this {type(value).__name__} cannot be read: {type(error).__name__}: {error}") from None
+
+
+def _is_dataclass(value: Any) -> bool:
+    return hasattr(type(value), "__dataclass_fields__")

@@ -1,0 +1,22 @@
+"""The layout of a lane's shared memory: a ring of records for each way. docs/protocol.md describes its use."""
+
+import platform
+
+# Python has no memory barriers. On x86-64 stores are seen in the order made, and taking a lock is a full fence.
+IS_POSSIBLE = platform.machine() == "x86_64"
+
+MAX_RECORD_BYTES = 32 << 10
+HEADER_BYTES = 16
+ALIGNMENT = 64
+# A record that starts within a ring may run past its end. The next one then starts at 0.
+RING_BYTES = 128 << 10
+MAX_UNREAD_BYTES = 60 << 10
+REQUESTS, REPLIES = 0, RING_BYTES + MAX_RECORD_BYTES
+_FLAGS = 2 * REPLIES
+SIZE = _FLAGS + 4096
+
+# Indexes of 64-bit words, each in a cache line of its own.
+WORKER_NAP, CLIENT_NAP, REPLY_BYTES_READ = (_FLAGS // 8 + 16 * index for index in range(3))
+
+# For a client without the packed form, which has one slot each way.
+MAILBOX_SIZE = (64 << 10) + 4096

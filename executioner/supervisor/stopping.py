@@ -1,0 +1,87 @@
+"""Stops a session's calls: it does what the table in `lifecycle` says, and keeps the time."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from executioner import procfs, reaper, wire
+from executioner.data import lifecycle, status
+from executioner.data.lifecycle import Action, Event, State
+from executioner.supervisor.worker import Worker
+
+
+@dataclass
+class _Stop:
+    call: int
+    is_nested: bool
+    reason: wire.Failure
+    timers: list[asyncio.TimerHandle]
+    pause: float = 0.01
+
+
+class Stopper:
+    def __init__(
+        self, worker: Worker, grace: float, kill: Callable[[wire.Failure], None], tell: Callable[[int], None]
+    ) -> None:
+        self._worker = worker
+        self._grace = grace
+        self._kill = kill
+        self._tell = tell
+        self._stops: dict[int, _Stop] = {}
+
+    def __len__(self) -> int:
+        return len(self._stops)
+
+    def cancel(self, call: int, *, deadline: bool, is_nested: bool) -> None:
+        if call not in self._stops:
+            cause = "passed its deadline" if deadline else "was cancelled"
+            message = f"a call {cause} and did not stop within the {self._grace:g} s of --grace, so it was killed"
+            self._on(_Stop(call, is_nested, wire.stopped(deadline=deadline, message=message), []), Event.CANCEL)
+
+    def reason(self, call: int) -> wire.Failure | None:
+        return self._stops[call].reason if call in self._stops else None
+
+    def forget(self, call: int) -> None:
+        if stop := self._stops.pop(call, None):
+            for timer in stop.timers:
+                timer.cancel()
+            self._worker.status.set_cancelled(self._stops)
+
+    def close(self) -> None:
+        for call in list(self._stops):
+            self.forget(call)
+
+    def _state(self, stop: _Stop) -> State:
+        page = self._worker.status
+        if stop.is_nested:  # It waits for no other, and is forgotten at its Outcome.
+            return State.STARTED if page.word(status.STARTED_NESTED) >= stop.call else State.TAKEN
+        return page.marks().state_of(stop.call)
+
+    def _on(self, stop: _Stop, event: Event) -> None:
+        page, process = self._worker.status, self._worker.process
+        if event is Event.CANCEL:  # Marked before the look, so that a call which has not started by then never does.
+            page.set_cancelled([*self._stops, stop.call])
+        for action in lifecycle.ACTIONS[self._state(stop), event]:
+            match action:
+                case Action.MARK:
+                    self._stops[stop.call] = stop
+                    self._after(self._grace, stop, Event.END_OF_GRACE)
+                    if not stop.is_nested:
+                        self._after(self._grace / 2, stop, Event.HALF_GRACE)
+                case Action.INTERRUPT:
+                    process.signal(status.INTERRUPT)
+                case Action.TELL:
+                    self._tell(stop.call)
+                case Action.REMIND:
+                    self._after(stop.pause, stop, Event.REMINDER)
+                    stop.pause *= 2
+                case Action.KILL_CHILDREN:
+                    moment = procfs.moment_at(page.word(status.BEGAN_NANOS), page.word(status.BEGAN_PID))
+                    reaper.kill_started_since(process.pid, moment)
+                case Action.KILL:
+                    self._kill(stop.reason)
+                case Action.FORGET:
+                    self.forget(stop.call)
+
+    def _after(self, seconds: float, stop: _Stop, event: Event) -> None:
+        stop.timers.append(asyncio.get_running_loop().call_later(seconds, self._on, stop, event))

@@ -1,0 +1,60 @@
+"""Large results, without the page faults that cost more than the arithmetic.
+
+glibc takes each large array from the kernel and gives it back, so every call pays for fresh pages. Once a session has
+returned such an array, malloc keeps memory of that size until the session is idle.
+"""
+
+import ctypes
+import threading
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from executioner import host
+
+_libc = ctypes.CDLL(None)
+_IS_GLIBC = hasattr(_libc, "gnu_get_libc_version")
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_LEAST, _MOST = 128 << 10, 256 << 20
+# An expression has temporaries of its result's size.
+_KEPT_ARRAYS = 4
+# One core cannot use all of the memory's bandwidth, and the caller's is idle while we copy.
+_SHARED_FROM = 8 << 20
+
+_threshold = _LEAST
+is_holding = False
+
+
+def copy_out(result: NDArray[Any], target: NDArray[Any]) -> None:
+    _expect(result.nbytes)
+    if result.nbytes < _SHARED_FROM or not result.flags.c_contiguous or host.cores() < 2:
+        np.copyto(target, result, casting="no")
+        return
+    targets, sources = (np.array_split(each.reshape(-1), 2) for each in (target, result))
+    helper = threading.Thread(target=np.copyto, args=(targets[1], sources[1], "no"))
+    try:
+        helper.start()
+    except RuntimeError:  # There are no more threads to be had, or the script has ended.
+        np.copyto(target, result, casting="no")
+        return
+    try:
+        np.copyto(targets[0], sources[0], casting="no")
+    finally:
+        helper.join()
+
+
+def give_back() -> None:
+    global is_holding
+    is_holding = False
+    _libc.malloc_trim(0)
+
+
+def _expect(size: int) -> None:
+    global _threshold, is_holding
+    if _IS_GLIBC and _LEAST <= size <= _MOST:
+        is_holding = True
+        if size >= _threshold:
+            _threshold = size + size // 4
+            _libc.mallopt(_M_MMAP_THRESHOLD, _threshold)
+            _libc.mallopt(_M_TRIM_THRESHOLD, _KEPT_ARRAYS * _threshold)

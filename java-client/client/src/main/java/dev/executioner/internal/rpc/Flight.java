@@ -1,0 +1,88 @@
+package dev.executioner.internal.rpc;
+
+import dev.executioner.internal.proto.Failures.Failure;
+import dev.executioner.internal.proto.Service;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Future;
+
+/** A call's stay with one interpreter, from its sending to its Outcome. Under the guard. */
+final class Flight {
+  final Interpreter interpreter;
+  final Call call;
+  final long id;
+
+  /** The callback that it is within, or 0. */
+  final long within;
+
+  /** The one that takes it as a record, or null for a whole frame. */
+  final Carrier carrier;
+
+  final long sentAt = System.nanoTime();
+  final List<Long> sparesLent = new ArrayList<>();
+  final List<Long> sparesAsked = new ArrayList<>();
+  int bytes;
+  long endedAt;
+  int stoppedAtRow = -1;
+  FrameWriter.Entry unsent;
+
+  /** Its call has gone back to the queue. The worker still answers for it. */
+  boolean isRecalled;
+
+  /** Its outcome, if that has overtaken the outcome of an earlier call. */
+  Service.Record early;
+
+  /** Drops the stream, should it not end after a cancel. */
+  Future<?> patience;
+
+  private Capture stdout;
+  private Capture stderr;
+
+  Flight(Interpreter interpreter, Call call, long id, long within, Carrier carrier) {
+    this.interpreter = interpreter;
+    this.call = call;
+    this.id = id;
+    this.within = within;
+    this.carrier = carrier;
+  }
+
+  /** As the server's log has it. */
+  String name() {
+    return interpreter.id + "-" + id;
+  }
+
+  /** What a nested call prints is the outer call's too. */
+  boolean hasPrinted(Service.Printed printed) {
+    long outer = printed.getOuterCallId();
+    return id <= printed.getCallId() && (within != 0 || outer == 0 || outer == id);
+  }
+
+  boolean hasStarted(Service.Ended report) {
+    long outer = report.getLastStartedOuterCall();
+    return id <= (within != 0 || outer == 0 ? report.getLastStartedCall() : outer);
+  }
+
+  void capture(Service.Printed printed) {
+    if (stdout == null) {
+      stdout = new Capture(interpreter.connection.welcome.getOutputLimit());
+      stderr = new Capture(interpreter.connection.welcome.getOutputLimit());
+    }
+    (printed.getStderr() ? stderr : stdout).add(printed.getData());
+  }
+
+  /** With its output and its name. */
+  Reply complete(Reply outcome) {
+    Failure failure = outcome.failure();
+    if (stdout == null && failure == null) {
+      return outcome;
+    }
+    return new Reply(
+        outcome.value(),
+        outcome.outputs(),
+        failure == null ? null : failure.toBuilder().setCallId(name()).build(),
+        outcome.cause(),
+        outcome.row(),
+        stdout == null ? "" : stdout.text(),
+        stderr == null ? "" : stderr.text());
+  }
+}

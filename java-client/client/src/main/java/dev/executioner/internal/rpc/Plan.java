@@ -1,0 +1,72 @@
+package dev.executioner.internal.rpc;
+
+import com.google.protobuf.ByteString;
+import dev.executioner.Listener;
+import dev.executioner.array.ArraySpec;
+import dev.executioner.internal.proto.Calls;
+import dev.executioner.internal.proto.Service.InterpretRequest;
+import dev.executioner.internal.values.Declared;
+import java.time.Duration;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+
+/** All of a call but its id and its values. The calls of one function share it. */
+public final class Plan {
+  /**
+   * What surrounds a call's work. All but the code may be null.
+   *
+   * @param code equal for calls whose results are likely to be alike in size
+   */
+  public record Options(
+      Object code,
+      Duration timeout,
+      Listener listener,
+      ArraySpec result,
+      Map<String, Optional<ArraySpec>> outputs) {}
+
+  final Calls.Call request;
+  final Options options;
+
+  /** The head of a record that brings nothing else. */
+  final ByteString head;
+
+  /** Whether its outcome must come after its output, which always goes through the server. */
+  final boolean showsOutput;
+
+  /** Whether its timeout is for each item. Its clock then runs only while Python has it. */
+  final boolean isTimedByItem;
+
+  public Plan(Calls.Call.Builder work, Options options) {
+    if (options.result() != null) {
+      work.setResultSpec(Declared.message(options.result()));
+    }
+    this.options = options;
+    request = work.setReportProgress(options.listener() != null).build();
+    head = InterpretRequest.newBuilder().setCall(request).build().toByteString();
+    showsOutput =
+        options.listener() != null || (request.hasScript() && !request.getScript().getEvaluate());
+    isTimedByItem = request.hasBatch() && !request.getBatch().getStack();
+  }
+
+  /** For a {@link dev.executioner.CallListener}. */
+  String name() {
+    if (request.hasScript()) {
+      return request.getScript().getName();
+    }
+    Calls.Callee callee =
+        request.hasBatch() ? request.getBatch().getCallee() : request.getInvoke().getCallee();
+    String name =
+        switch (callee.getTargetCase()) {
+          case GLOBAL_NAME -> callee.getGlobalName();
+          case OPERATION ->
+              "<"
+                  + callee.getOperation().name().replace("OPERATION_", "").toLowerCase(Locale.ROOT)
+                  + ">";
+          case OBJECT_ID, TARGET_NOT_SET -> "<object>";
+        };
+    return callee.getAttributesCount() == 0
+        ? name
+        : name + "." + String.join(".", callee.getAttributesList());
+  }
+}
