@@ -5,6 +5,7 @@ msgpack walks exact lists, dicts and scalars in C. Anything else is first turned
 
 import dataclasses
 import functools
+import math
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -81,6 +82,11 @@ class Packer(ABC):
                 pass
         self._size = 0
         try:
+            if kind is np.ndarray and (header := _inline_header(value.dtype, value.shape)):
+                if spec is not None:
+                    handles.check_declared(spec, dtypes.name_of(value.dtype), value.shape)
+                if self.inlines(value.nbytes):
+                    return header + value.tobytes()
             if spec is None:
                 return self._plain(value, kind) or self._bytes(self._tree(value))
             tree = self._tree(np.asarray(value) if isinstance(value, np.generic) else value)
@@ -292,6 +298,16 @@ def list_header(length: int) -> bytes:
 def _checked_header(dtype: str, shape: tuple[int, ...], size: int) -> bytes | None:
     handles.check(dtype, shape, 0, size, size)
     return packed.header(dtype, shape)
+
+
+@functools.lru_cache(maxsize=1024)
+def _inline_header(dtype: np.dtype[Any], shape: tuple[int, ...]) -> bytes | None:
+    """All that comes before the elements of a small array. None if those need converting, or it is not small."""
+    size = math.prod(shape) * dtype.itemsize
+    if dtype.kind in "OTV" or not (dtype.isnative and dtype.itemsize) or size > handles.INLINE_BYTES:
+        return None
+    header = _checked_header(dtypes.name_of(dtype), shape, size)
+    return header and b"\xc9" + (len(header) + size).to_bytes(4, "big") + bytes([_ARRAY]) + header
 
 
 def _pairs(flat: list[Any]) -> Iterable[tuple[Any, Any]]:

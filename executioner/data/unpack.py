@@ -20,6 +20,7 @@ from executioner.limits import too_deep
 _ARRAY = Code.ARRAY.value
 _CONTAINERS = frozenset({list, tuple, set, frozenset, dict})
 _BUILT_IN = _CONTAINERS | {type(None), bool, int, float, str, bytes, np.ndarray}
+_OPEN_NOTHING = bytes({*range(256)} - {*range(0x80, 0xA0), *range(0xC7, 0xCA), *range(0xD4, 0xD9), *range(0xDC, 0xE0)})
 # What msgpack, protobuf and numpy raise for bytes that are not theirs.
 _MALFORMED = (ValueError, TypeError, IndexError, DecodeError)
 
@@ -57,8 +58,9 @@ class Unpacker(ABC):
         if type(values) is not list:
             self._has_errors = False
             raise UnreadError([], values if isinstance(values, ExecutionerError) else _malformed("there is no list"))
-        # Each level of nesting takes a byte, and scalars and arrays refer to nothing.
-        if self._has_errors or self._referred or (len(data) > self.depth_limit and get_referents(*values)):
+        # Scalars and arrays refer to nothing, and each level of nesting takes a byte that opens it.
+        may_be_deep = get_referents(*values) and len(data.translate(None, _OPEN_NOTHING)) > self.depth_limit
+        if may_be_deep or self._has_errors or self._referred:
             try:
                 self._check(values)
             finally:

@@ -8,14 +8,19 @@ from collections.abc import Callable
 from time import monotonic_ns
 
 from executioner import host, wire
-from executioner.data import ring
+from executioner.data import ring, status
 from executioner.data.ring import CLIENT_NAP, HEADER_BYTES, MAX_RECORD_BYTES, REPLIES, RING_BYTES, WORKER_NAP
 from executioner.worker import heap
 from executioner.worker.link import Incoming, Link, Record, write_frame
 
 _IDLE_MILLISECONDS = 1000
-# The worker spins for this long, and only if the last call came within that time.
-_SPIN_NANOS = 150_000
+# The worker spins only if the last call came within the time that it would spin for. That is twice what the call took,
+# within these bounds, since a client needs longer for the next call when its values are large.
+_SPIN_NANOS, _LONGEST_SPIN_NANOS = 150_000, 600_000
+_WAKING_NANOS = 100_000
+_LOOKS = 100
+# A yield that lasts this long shows that others need the core, such as the callers.
+_TAKEN_NANOS = 4_000
 
 
 class OverwrittenError(Exception):
@@ -31,14 +36,17 @@ class Stream:
 
     def receive(self) -> Record | Incoming | None:
         """Waits for the next frame. None says only to ask again."""
-        link = self._link
-        if heap.is_holding and not link.main.frames and not link.read_within(_IDLE_MILLISECONDS):
-            heap.give_back()
-        frame: Record | Incoming | None = link.receive(link.main)
-        return frame
+        return self._sleep(None)
 
     def send(self, call_id: int, head: bytes, values: bytes) -> None:
         self._link.write(_frame(call_id, head, values))
+
+    def _sleep(self, has_other_work: Callable[[], object] | None) -> Record | Incoming | None:
+        link = self._link
+        if heap.is_holding and not link.main.frames and not link.read_within(_IDLE_MILLISECONDS):
+            heap.give_back()
+        frame: Record | Incoming | None = link.receive(link.main, has_other_work)
+        return frame
 
 
 class Socket(Stream):
@@ -57,32 +65,35 @@ class Socket(Stream):
 class Ring(Stream):
     """Shared memory. The socket is only a doorbell, for a side that has said that it sleeps."""
 
-    def __init__(self, link: Link, socket: int, memory: mmap.mmap, look_around: Callable[[], None]) -> None:
+    def __init__(
+        self, link: Link, socket: int, memory: mmap.mmap, page: status.WorkerView, look_around: Callable[[], None]
+    ) -> None:
         """`look_around` reads what the server has sent."""
         super().__init__(link)
         link.listen(socket)
         self.socket = socket
         self.memory = memory
         self.words = memoryview(memory).cast("Q")
+        self._page = page
         self._look_around = look_around
         self._waiting = link.main.frames
         self._fence = threading.Lock()
-        self._read_at = self._write_at = self._last_call = self._written = self._rung = self._naps = 0
-        self._may_write_to = ring.MAX_UNREAD_BYTES
-        self._spin_nanos = _SPIN_NANOS if host.cores() > 1 else 0
-        self._spins = False
+        self._read_at = self._last_call = self._rung = self._naps = 0
+        self._write_at = self._room_to = REPLIES
+        self._earlier_laps = -REPLIES  # With `_write_at`, how many bytes have been written in all.
+        self._may_spin = host.cores() > 1
+        self._looks = 0  # Between two offers of the core. With 0 it does not spin.
 
     def receive(self) -> Record | Incoming | None:
         words, at = self.words, self._read_at
         word = at >> 3
-        if not words[word]:
-            for _ in itertools.repeat(None, 100 if self._spins else 0):
-                if words[word]:
+        if not (call_id := words[word]):
+            for _ in itertools.repeat(None, self._looks):
+                if call_id := words[word]:
                     break
             else:
-                if frame := self._wait(word):
-                    return frame
-        call_id, lengths = words[word], words[word + 1]
+                return self._wait(word)
+        lengths = words[word + 1]
         if call_id <= self._last_call or lengths >> 32:  # Else garbage there could run an earlier call again.
             raise OverwrittenError
         self._last_call = call_id
@@ -96,17 +107,16 @@ class Ring(Stream):
 
     def send(self, call_id: int, head: bytes, values: bytes) -> None:
         words, at, data = self.words, self._write_at, head + values
-        size = (len(data) + (HEADER_BYTES + 63)) & -64
-        written = self._written + size
-        if size > MAX_RECORD_BYTES or (written > self._may_write_to and not self._has_room(written)):
+        start = at + HEADER_BYTES
+        end = start + len(data)
+        after = (end + 63) & -64
+        if after >= self._room_to and not (after := self._find_room(after)):
             super().send(call_id, head, values)
             return
-        self._written = written
-        self._write_at = after = at + size if at + size < RING_BYTES else 0
-        start = REPLIES + HEADER_BYTES + at
-        word = (REPLIES + at) >> 3
-        words[(REPLIES + after) >> 3] = 0
-        self.memory[start : start + len(data)] = data
+        self._write_at = after
+        words[after >> 3] = 0
+        self.memory[start:end] = data
+        word = at >> 3
         words[word + 1] = len(head) << 16 | len(values)
         words[word] = call_id
         with self._fence:
@@ -115,16 +125,25 @@ class Ring(Stream):
             self._rung = nap
             write_frame(self.socket, b"")
 
-    def _has_room(self, written: int) -> bool:
-        self._may_write_to = self.words[ring.REPLY_BYTES_READ] + ring.MAX_UNREAD_BYTES
-        return written <= self._may_write_to
+    def _find_room(self, end: int) -> int:
+        """For a record that would end there. Returns where the next one starts, or 0 if this one does not fit."""
+        free = self.words[ring.REPLY_BYTES_READ] + ring.MAX_UNREAD_BYTES - (self._earlier_laps + end)
+        if free < 0 or end - self._write_at > MAX_RECORD_BYTES:
+            return 0
+        if end >= REPLIES + RING_BYTES:
+            self._earlier_laps += end - REPLIES
+            end = REPLIES
+        self._room_to = min(end + free, end + MAX_RECORD_BYTES, REPLIES + RING_BYTES)
+        return end
 
     def _wait(self, word: int) -> Record | Incoming | None:
         """A frame that came through the server, or None once the ring has a record."""
         words, since = self.words, monotonic_ns()
-        while self._spins and not self._waiting and monotonic_ns() - since < self._spin_nanos:
-            os.sched_yield()  # The client may need this core.
-            for _ in itertools.repeat(None, 100):
+        patience = min(max(_SPIN_NANOS, 2 * (since - self._page.words[status.BEGAN_NANOS])), _LONGEST_SPIN_NANOS)
+        while self._looks and not self._waiting and (now := monotonic_ns()) - since < patience:
+            os.sched_yield()
+            self._looks = 1 if monotonic_ns() - now > _TAKEN_NANOS else _LOOKS
+            for _ in itertools.repeat(None, self._looks):
                 if words[word]:
                     return None
             self._look_around()
@@ -133,9 +152,10 @@ class Ring(Stream):
             words[WORKER_NAP] = self._naps = self._naps + 1
             with self._fence:
                 is_empty = not words[word]
-            frame = super().receive() if is_empty else None
+            if is_empty:
+                frame = self._sleep(lambda: words[word])
         words[WORKER_NAP] = 0
-        self._spins = monotonic_ns() - since < self._spin_nanos
+        self._looks = int(self._may_spin and monotonic_ns() - since < patience + _WAKING_NANOS)
         if frame is not None and words[word]:  # That one was sent first.
             self._waiting.appendleft(frame)
             return None

@@ -24,6 +24,7 @@ _CACHED_JOBS = 256
 class Interpreter:
     def __init__(self, channel: int, segment_socket: int, page: status.WorkerView, launch: Launch) -> None:
         self._channel = channel
+        self._page = page
         self._link = Link(channel)
         self._link.on_frame = self._note
         self._memory = Memory(segment_socket, page)
@@ -114,7 +115,7 @@ class Interpreter:
         memory = mmap.mmap(descriptor := self._fetch(request.lane.mailbox), 0)
         os.close(descriptor)
         if request.packed:
-            return carriers.Ring(self._link, socket, memory, printing.settle)
+            return carriers.Ring(self._link, socket, memory, self._page, printing.settle)
         return released.Lane(self._link, socket, memory)
 
     def _fetch(self, number: int) -> int:

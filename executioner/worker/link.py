@@ -115,7 +115,8 @@ class Link:
             while waiter.frames:
                 self._decline(waiter.frames.popleft())
 
-    def receive(self, waiter: Waiter) -> Any:
+    def receive(self, waiter: Waiter, has_other_work: Callable[[], object] | None = None) -> Any:
+        """None if it wakes to other work. What woke it is then read later."""
         while True:
             with self._lock:
                 while self._reading and not waiter.frames:
@@ -126,7 +127,8 @@ class Link:
                 if self._closed:
                     raise LinkClosedError("the interpreter has been closed")
                 self._reading = True
-            self._read(None)
+            if not self._read(None, has_other_work):
+                return None
 
     def read_within(self, milliseconds: int) -> bool:
         """Says whether something came. If another thread is reading, that is left to it."""
@@ -151,11 +153,13 @@ class Link:
             holding.clear()
         frame.returned.extend(self.loans.returned())
 
-    def _read(self, timeout: int | None) -> bool:
+    def _read(self, timeout: int | None, has_other_work: Callable[[], object] | None = None) -> bool:
         try:
             # The long wait is here, where an exception from a user's signal handler loses no bytes. The lane is
             # looked at last and read first, so nothing that came by way of the server overtakes it.
             ready = self._poller.poll(timeout)
+            if has_other_work and has_other_work():
+                return False
             for descriptor, _ in reversed(ready):
                 is_direct = descriptor != self._descriptor
                 if size := _read_into(descriptor, self._buffer):
