@@ -45,8 +45,7 @@ def main() -> int:
 
     start = time.monotonic()
     repeated = cases if options.filter else [case for case in cases if not case.once]
-    noisiest = [] if options.filter else [case for case in repeated if case.work == "add"]
-    results = run([[TIMER, *cases], *[repeated] * (options.rounds - 1), noisiest, noisiest], options.jvm)
+    results = run([[TIMER, *cases], *[repeated] * (options.rounds - 1)], options.jvm)
     shown = [tables.figures(results, columns) for columns in (tables.TIMES, tables.SESSIONS, tables.LONG_MAP)]
     shown += [tables.targets(results, measured_only=True), tables.failures(results)]
     print("\n\n".join(filter(None, shown)))

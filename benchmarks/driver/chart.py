@@ -11,12 +11,18 @@ from driver.plan import CONTENDERS, OURS, WORKS
 from driver.results import Results
 from driver.tables import duration
 
-_PANELS = [["add", "paced-2000"], ["heap-1", "heap-64"], ["shared-64", "into-64"], ["run", "pandas"]]
+_PANELS = [
+    ["text", "record"],
+    ["floats-128", "paced-2000"],
+    ["heap-1", "heap-64"],
+    ["shared-64", "into-64"],
+    ["run", "pandas"],
+]
 _OURS, _OTHERS, _GUIDE = "#0b62c4", "#7b8490", "#e4e7eb"
 
 
 def draw(results: Results, path: Path) -> None:
-    figure = Figure(figsize=(11, 9), layout="constrained")
+    figure = Figure(figsize=(11, 11), layout="constrained")
     figure.suptitle("Time per operation: p50 (dot) to p99 (end of line), on log scales. Less is better.")
     heights = [max(1, *(len(_contenders(results, work)) for work in row)) for row in _PANELS]
     grid = figure.subplots(len(_PANELS), 2, height_ratios=heights)

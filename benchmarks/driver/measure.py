@@ -17,7 +17,8 @@ from driver.results import Results
 
 HOME = Path(__file__).resolve().parent.parent
 JAVA = str(Path(os.environ["JAVA_HOME"], "bin", "java")) if os.environ.get("JAVA_HOME") else "java"
-HEAP = ["-Xms1g", "-Xmx4g"]
+# On a virtual machine, the first touch of a page costs more than a call.
+HEAP = ["-Xms1g", "-Xmx4g", "-XX:+AlwaysPreTouch"]
 UNSET = ("PYTHONDONTWRITEBYTECODE", "PYTHONUNBUFFERED", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 _LIMIT_SECONDS = 120
 

@@ -3,9 +3,21 @@
 from dataclasses import dataclass
 from typing import Literal
 
+VARIANTS = {
+    "keyword": "with a keyword",
+    "none": "with a `None`",
+    "nested": "in a list in a dict",
+    "async": "through `callAsync`",
+    "timeout": "with a timeout",
+    "listener": "with a `CallListener`",
+    "recycling": "with recycling",
+}
 CONTENDERS = {
     "executioner": "Executioner",
     "lane-off": "Executioner, lane off",
+    "socket": "Executioner, no spinning",
+    "sidecar": "Executioner, gRPC only",
+    **{name: f"Executioner, {text}" for name, text in VARIANTS.items()},
     "empty": "Executioner, executioner.empty",
     "pool": "Executioner, pool of 2",
     "batched": "Executioner, batched",
@@ -25,9 +37,16 @@ OURS = {name for name, label in CONTENDERS.items() if label.startswith("Executio
 
 WORKS = {
     "nothing": "An empty operation: the cost of timing",
+    "text": "A string of 50 characters in and out",
+    "variant": "The string call, with one feature more",
+    "record": "A record of five mixed fields in, two out",
+    "floats-128": "`x * 2` on 128 floats",
+    "paced-2000": "`x * 2` on 128 floats, one call each 500 µs",
+    "text-16": "The string call from 16 threads",
+    "text-64": "The string call from 64 threads",
+    "digits-16": "The digits model, one row a request, from 16 threads",
     "add": "`add(3, 4)`, back to back",
     "map-100000": "`add(3, 4)` through `starMap`, per item of 100,000",
-    "paced-2000": "`add(3, 4)` at 2,000 calls a second",
     "add-2": "`add(3, 4)` from 2 threads",
     "add-32": "`add(3, 4)` from 32 threads",
     "heap-1": "`x * 2`, heap arrays, 1 MiB",
@@ -81,12 +100,25 @@ def _context(work: str, *contenders: str) -> list[Case]:
     return [Case(work, contender, once=True) for contender in contenders]
 
 
+def _beside_peers(work: str, ours: str, threads: int = 1) -> list[Case]:
+    return [Case(work, each, warm_up=6 if each == ours else 3, threads=threads) for each in (ours, *_PEERS)]
+
+
+_PEERS = ("jep", "pemja", "py4j")
 TIMER = Case("nothing", "java", warm_up=0.3, seconds=0.2, once=True)
 
 # Short operations warm up for longer, since there the JIT compiler decides the result.
 CASES = [
     TIMER,
-    Case("add", "executioner", warm_up=10),
+    *(each for work in ("text", "record", "floats-128") for each in _beside_peers(work, "executioner")),
+    *(Case("variant", each, warm_up=5) for each in VARIANTS),
+    Case("text", "socket", warm_up=5),
+    *(Case("paced-2000", each, "probe") for each in ("executioner", *_PEERS)),
+    *_beside_peers("text-16", "pool", threads=16),
+    *_beside_peers("digits-16", "pool", threads=16),
+    Case("text", "sidecar", warm_up=8),
+    Case("text-64", "sidecar", warm_up=8, threads=64),
+    Case("add", "executioner", warm_up=5),
     Case("add", "jep", warm_up=3),
     Case("map-100000", "executioner", warm_up=4, items=100_000),
     Case("add", "py4j", warm_up=4),
@@ -94,13 +126,13 @@ CASES = [
     Case("add", "lane-off", warm_up=10),
     Case("add", "grpc", warm_up=10),
     *_context("add", "pemja", "python4j", "process"),
-    *(Case("paced-2000", each, "probe", once=True) for each in ("executioner", "lane-off", "jep", "py4j", "appose")),
     *(Case(f"add-{threads}", "pool", warm_up=3, threads=threads) for threads in (2, 32)),
-    *(Case("heap-1", each, warm_up=10) for each in ("executioner", "jep")),
-    *_context("heap-1", "pemja", "python4j", "appose", "py4j", "process"),
+    *(Case("heap-1", each, warm_up=6) for each in ("executioner", "jep")),
+    *(Case("heap-1", each) for each in ("pemja", "py4j")),
+    *_context("heap-1", "python4j", "appose", "process"),
     Case("heap-1", "numpy", "probe", once=True),
-    *(Case("heap-64", each, warm_up=2) for each in ("executioner", "jep")),
-    *_context("heap-64", "pemja", "python4j", "appose", "process"),  # Py4J would need minutes.
+    *(Case("heap-64", each, warm_up=2) for each in ("executioner", "jep", "pemja")),
+    *_context("heap-64", "python4j", "appose", "process"),  # Py4J would need minutes.
     Case("heap-64", "numpy", "probe", once=True),
     Case("heap-640", "executioner", warm_up=10, seconds=3, once=True),
     *(Case("shared-64", each) for each in ("executioner", "jep")),

@@ -5,6 +5,7 @@ import operator
 from dataclasses import dataclass
 from typing import Literal
 
+from driver.plan import VARIANTS
 from driver.results import Results
 
 MIB = 1 << 20
@@ -40,14 +41,26 @@ class Target:
 _LONG = "long-10000000/executioner"
 # Growing in step means 10 times the cost for 10 times the work; the limits allow a quarter more.
 TARGETS = [
+    Target("a string: time against Jep's", "≤", 4, "text/executioner", "text/jep"),
+    Target("a record: time against Jep's", "≤", 1.5, "record/executioner", "record/jep"),
+    Target("128 floats: time against Jep's", "≤", 2, "floats-128/executioner", "floats-128/jep"),
+    Target("128 floats, each 500 µs: time against Jep's", "≤", 4, "paced-2000/executioner", "paced-2000/jep"),
+    Target("128 floats, each 500 µs: CPU of both sides", "<", 0.5, "paced-2000/executioner cpu", 500e3, " of a core"),
+    Target("a string, 16 threads: wall time a call against Jep's", "≤", 6, "text-16/jep rate", "text-16/pool rate"),
+    Target("gRPC only: throughput of 64 threads against one", "≥", 8, "text-64/sidecar rate", "text/sidecar rate"),
+    *(
+        Target(f"a string {text}: time against the plain call", "≤", 2, f"variant/{name}", "text/executioner")
+        for name, text in VARIANTS.items()
+    ),
+    Target("a record through `bind`: time against the plain call", "≤", 2, "record/executioner", "text/executioner"),
     Target("`add(3, 4)`: time against Jep's", "≤", 6, "add/executioner", "add/jep"),
     Target("`add(3, 4)`: speed against Py4J's", "≥", 8, "add/py4j", "add/executioner"),
     Target("`add(3, 4)`: speed against Appose's", "≥", 8, "add/appose", "add/executioner"),
     Target("through `map`: time per item against a call of Jep's", "≤", 1, "map-100000/executioner", "add/jep"),
     Target("lane off: time against a bare gRPC echo with one hop", "≤", 1.5, "add/lane-off", "add/grpc"),
     Target("`x * 2`, heap, 1 MiB: time against Jep's", "≤", 1.5, "heap-1/executioner", "heap-1/jep"),
-    Target("`x * 2`, heap, 64 MiB: time against Jep's", "≤", 1.3, "heap-64/executioner", "heap-64/jep"),
-    Target("`x * 2`, shared input, 64 MiB: time against Jep's", "≤", 1.15, "shared-64/executioner", "shared-64/jep"),
+    Target("`x * 2`, heap, 64 MiB: time against Jep's", "≤", 1, "heap-64/executioner", "heap-64/jep"),
+    Target("`x * 2`, shared input, 64 MiB: time against Jep's", "≤", 0.8, "shared-64/executioner", "shared-64/jep"),
     Target("`out=y`, both shared, 64 MiB: time against bare numpy", "≤", 1.05, "into-64/executioner", "into-64/numpy"),
     Target("CPU-bound, 2 threads: throughput against Jep's", "≥", 1.7, "burn-2/pool rate", "burn-2/jep rate"),
     Target("CPU-bound: a pool of 2 against one session", "≥", 1.8, "burn-2/pool rate", "burn-1/executioner rate"),

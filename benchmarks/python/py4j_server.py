@@ -5,6 +5,7 @@ import sys
 import work
 from py4j.clientserver import ClientServer, JavaParameters, PythonParameters
 
-server = ClientServer(JavaParameters(), PythonParameters(port=0, daemonize=True, daemonize_connections=True), work)
+python = PythonParameters(port=0, daemonize=True, daemonize_connections=True)
+server = ClientServer(JavaParameters(auto_convert=True), python, work)
 print(server.get_callback_server().get_listening_port(), flush=True)
 sys.stdin.read()

@@ -1,5 +1,6 @@
 """The functions that every contender calls."""
 
+import functools
 import time
 
 import numpy as np
@@ -7,6 +8,35 @@ import numpy as np
 
 def add(a, b):
     return a + b
+
+
+def shout(text, unused=None):
+    return text.upper()
+
+
+def shout_inner(request):
+    return request["texts"][0].upper()
+
+
+def bill(order):
+    total = order["price"] * order["count"] + (5 if order["express"] and order["customer"] else 0)
+    return {"id": order["id"], "total": total}
+
+
+@functools.cache
+def digits_model():
+    from sklearn.datasets import load_digits
+    from sklearn.svm import SVC
+
+    return SVC(gamma=0.001).fit(*load_digits(return_X_y=True))
+
+
+def classify(image):
+    return int(digits_model().predict(image[None])[0])
+
+
+def classify_bytes(data):
+    return classify(np.frombuffer(data, np.float32))
 
 
 def twice(x):

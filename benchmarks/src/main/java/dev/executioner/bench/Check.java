@@ -4,6 +4,12 @@ package dev.executioner.bench;
 final class Check {
   private Check() {}
 
+  static void equal(String expected, String actual) {
+    if (!expected.equals(actual)) {
+      throw new AssertionError("wrong result: expected " + expected + ", got " + actual);
+    }
+  }
+
   static void equal(double expected, double actual) {
     if (expected != actual) {
       throw new AssertionError("wrong result: expected " + expected + ", got " + actual);

@@ -26,11 +26,11 @@ final class Input {
    */
   void checkTwice(FloatBuffer y) {
     Check.equal(x.capacity(), y.capacity());
-    int step = checkedInFull ? x.capacity() / SAMPLES - 1 : 1;
+    int step = checkedInFull ? Math.max(x.capacity() / SAMPLES - 1, 15) : 1;
     for (int index = x.capacity() - 1; index >= 0; index -= step) {
       Check.equal(2 * x.get(index), y.get(index));
     }
     checkedInFull = true;
-    x.put(x.capacity() - 1, x.get(x.capacity() - 1) + 1);
+    x.put(x.capacity() - 1, (x.get(x.capacity() - 1) + 1) % 8191);
   }
 }

@@ -8,7 +8,6 @@ import dev.executioner.Snippet;
 import dev.executioner.Value;
 import dev.executioner.array.NdArray;
 import dev.executioner.array.Npy;
-import dev.executioner.bench.contenders.Contender;
 import dev.executioner.bench.contenders.ExecutionerSession;
 import dev.executioner.bench.contenders.Python;
 import dev.executioner.internal.launch.OwnServer;
@@ -54,16 +53,17 @@ public final class Probe {
    * Calls at a fixed rate. Each is timed from when it was due, so a stall counts for all it delays.
    */
   private static void paced(Case which, Figures figures) throws Exception {
-    try (Contender python = Contender.open(which.contender())) {
-      for (long end = System.nanoTime() + 8_000_000_000L; System.nanoTime() < end; ) {
-        Check.equal(7, python.add(3, 4));
+    Workload workload = Workload.open(new Case("floats", 128, which.contender()));
+    try (AutoCloseable contender = workload.resource()) {
+      for (long end = System.nanoTime() + 5_000_000_000L; System.nanoTime() < end; ) {
+        workload.operation().run();
       }
-      pace(python, which.size(), which.size() / 2, figures);
-      pace(python, which.size(), which.size() * 2, figures);
+      pace(workload.operation(), which.size(), which.size() * 2, figures);
+      pace(workload.operation(), which.size(), which.size() * 2, figures);
     }
   }
 
-  private static void pace(Contender python, int rate, int count, Figures figures)
+  private static void pace(Workload.Operation operation, int rate, int count, Figures figures)
       throws Exception {
     long[] nanos = new long[count];
     long cpu = Usage.cpuNanos();
@@ -71,7 +71,7 @@ public final class Probe {
     for (int index = 0; index < count; index++) {
       due += 1_000_000_000 / rate;
       cpu += awaitExactly(due);
-      Check.equal(7, python.add(3, 4));
+      operation.run();
       nanos[index] = System.nanoTime() - due;
     }
     figures.putTimes(nanos, Usage.cpuNanos() - cpu);

@@ -7,12 +7,14 @@ import dev.executioner.Session;
 import dev.executioner.Snippet;
 import dev.executioner.bench.contenders.Contender;
 import dev.executioner.bench.contenders.ExecutionerSession;
+import dev.executioner.bench.contenders.Order;
 import dev.executioner.bench.contenders.Python;
 import java.nio.FloatBuffer;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
+import java.util.Locale;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
@@ -27,6 +29,9 @@ record Workload(AutoCloseable resource, Operation operation) {
     Operation on(Contender contender) throws Exception;
   }
 
+  static final String TEXT = "the quick brown fox jumps over the lazy dog, again";
+  static final String SHOUTED = TEXT.toUpperCase(Locale.ROOT);
+
   private static final int BURN = 200_000;
   private static final String PANDAS =
       """
@@ -40,6 +45,11 @@ record Workload(AutoCloseable resource, Operation operation) {
     return switch (which.work()) {
       case "nothing" -> new Workload(() -> {}, () -> {});
       case "add" -> of(which, python -> () -> Check.equal(7, python.add(3, 4)));
+      case "text" -> of(which, python -> () -> Check.equal(SHOUTED, python.shout(TEXT)));
+      case "variant" -> Variants.open(which.contender());
+      case "record" -> of(which, Workload::record);
+      case "floats" -> of(which, python -> heap(python, size));
+      case "digits" -> of(which, Workload::digits);
       case "burn" ->
           of(which, python -> () -> Check.equal(BURN * (BURN - 1L) / 2, python.burn(BURN)));
       case "heap" -> of(which, python -> heap(python, Input.floats(size)));
@@ -65,6 +75,30 @@ record Workload(AutoCloseable resource, Operation operation) {
     float[] x = new float[size];
     Input input = new Input(FloatBuffer.wrap(x));
     return () -> input.checkTwice(FloatBuffer.wrap(python.twice(x)));
+  }
+
+  private static Operation record(Contender python) {
+    Order order = new Order(1001, "Ada Lovelace", 2.5, 4, true);
+    return () -> {
+      Order.Bill bill = python.bill(order);
+      Check.equal(1001, bill.id());
+      Check.equal(15, bill.total());
+    };
+  }
+
+  /** The first ten images show the digits 0 to 9. */
+  private static Operation digits(Contender python) throws Exception {
+    String code =
+        "from sklearn.datasets import load_digits\nprint(*load_digits().data[:10].ravel())";
+    String[] pixels = Python.print(code).split(" ");
+    float[][] images = new float[10][64];
+    for (int index = 0; index < pixels.length; index++) {
+      images[index / 64][index % 64] = Float.parseFloat(pixels[index]);
+    }
+    return () -> {
+      int digit = ThreadLocalRandom.current().nextInt(10);
+      Check.equal(digit, python.classify(images[digit]));
+    };
   }
 
   private static Operation shared(Contender python, int size) throws Exception {

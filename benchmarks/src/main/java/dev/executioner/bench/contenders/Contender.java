@@ -12,6 +12,8 @@ public interface Contender extends AutoCloseable {
     return switch (name) {
       case "executioner" -> new ExecutionerSession(Executioner.builder());
       case "lane-off" -> new ExecutionerSession(Executioner.builder().lane(false));
+      case "socket" -> new ExecutionerSession(Executioner.builder().spin(false));
+      case "sidecar" -> new ExecutionerSession(Executioner.builder().sharedMemory(false));
       case "empty" -> ExecutionerSession.withSharedResults();
       case "pool" -> new ExecutionerPool();
       case "jep" -> new Jep();
@@ -26,6 +28,20 @@ public interface Contender extends AutoCloseable {
   }
 
   long add(int a, int b) throws Exception;
+
+  /** In upper case. Safe from any thread. */
+  default String shout(String text) throws Exception {
+    throw new UnsupportedOperationException();
+  }
+
+  default Order.Bill bill(Order order) throws Exception {
+    throw new UnsupportedOperationException();
+  }
+
+  /** The digit that an image shows. Safe from any thread. */
+  default long classify(float[] image) throws Exception {
+    throw new UnsupportedOperationException();
+  }
 
   /** {@code x * 2}, from the heap to a new array on the heap. */
   default float[] twice(float[] x) throws Exception {

@@ -14,9 +14,15 @@ import java.util.function.Consumer;
 
 /** One session of a server that this JVM starts. */
 public final class ExecutionerSession implements Contender {
+  interface Billing {
+    Order.Bill bill(Order order);
+  }
+
   private final Executioner py;
   private final Session session;
   private final PyFunction add;
+  private final PyFunction shout;
+  private final Billing billing;
   private final PyFunction twice;
   private final PyFunction twiceInto;
   private SharedArray x;
@@ -27,6 +33,8 @@ public final class ExecutionerSession implements Contender {
     session = py.openSession();
     session.run(Snippet.of(Python.WORK)).close();
     add = function("add");
+    shout = function("shout");
+    billing = session.bind(Billing.class);
     twice = function("twice");
     twiceInto = function("twice_into");
   }
@@ -58,6 +66,16 @@ public final class ExecutionerSession implements Contender {
   @Override
   public long add(int a, int b) {
     return add.call(a, b).asLong();
+  }
+
+  @Override
+  public String shout(String text) {
+    return shout.call(text).asString();
+  }
+
+  @Override
+  public Order.Bill bill(Order order) {
+    return billing.bill(order);
   }
 
   @Override

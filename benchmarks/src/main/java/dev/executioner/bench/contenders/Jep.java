@@ -22,6 +22,10 @@ final class Jep implements Contender {
   private final ThreadLocal<Interpreter> interpreters = ThreadLocal.withInitial(Jep::interpreter);
   private final Interpreter python = interpreters.get();
   private final PyCallable add = python.getValue("add", PyCallable.class);
+  private final PyCallable bill = python.getValue("bill", PyCallable.class);
+  private final PyCallable twice = python.getValue("twice", PyCallable.class);
+  private final ThreadLocal<PyCallable> shout =
+      ThreadLocal.withInitial(() -> interpreters.get().getValue("shout", PyCallable.class));
   private DirectNDArray<FloatBuffer> x;
   private DirectNDArray<FloatBuffer> y;
 
@@ -36,12 +40,27 @@ final class Jep implements Contender {
   }
 
   private float[] twiceOf(Object array) {
-    return (float[]) ((NDArray<?>) python.invoke("twice", array)).getData();
+    return (float[]) ((NDArray<?>) twice.call(array)).getData();
   }
 
   @Override
   public long add(int a, int b) {
     return (Long) add.call(a, b);
+  }
+
+  @Override
+  public String shout(String text) {
+    return (String) shout.get().call(text);
+  }
+
+  @Override
+  public Order.Bill bill(Order order) {
+    return Order.Bill.of(bill.call((Object) order.toMap()));
+  }
+
+  @Override
+  public long classify(float[] image) {
+    return (Long) interpreters.get().invoke("classify", new NDArray<>(image));
   }
 
   @Override

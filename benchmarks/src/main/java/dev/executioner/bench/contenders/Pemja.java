@@ -6,15 +6,34 @@ import pemja.core.PythonInterpreterConfig;
 
 /** Pemja. It makes a tuple of a {@code float[]}, so arrays are much faster as bytes. */
 final class Pemja implements Contender {
-  private final PythonInterpreter python =
-      new PythonInterpreter(
-          PythonInterpreterConfig.newBuilder()
-              .setPythonExec(Python.EXECUTABLE)
-              .addPythonPaths(Python.PACKAGES)
-              .build());
+  private final ThreadLocal<PythonInterpreter> interpreters =
+      ThreadLocal.withInitial(Pemja::interpreter);
+  private final PythonInterpreter python = interpreters.get();
 
-  Pemja() {
-    python.exec(Python.WORK);
+  private static synchronized PythonInterpreter interpreter() {
+    PythonInterpreter interpreter =
+        new PythonInterpreter(
+            PythonInterpreterConfig.newBuilder()
+                .setPythonExec(Python.EXECUTABLE)
+                .addPythonPaths(Python.PACKAGES)
+                .build());
+    interpreter.exec(Python.WORK);
+    return interpreter;
+  }
+
+  @Override
+  public String shout(String text) {
+    return (String) interpreters.get().invoke("shout", text);
+  }
+
+  @Override
+  public Order.Bill bill(Order order) {
+    return Order.Bill.of(python.invoke("bill", new Object[] {order.toMap()}));
+  }
+
+  @Override
+  public long classify(float[] image) {
+    return (Long) interpreters.get().invoke("classify_bytes", (Object) Floats.toBytes(image));
   }
 
   @Override
@@ -30,10 +49,5 @@ final class Pemja implements Contender {
   @Override
   public double[] echo(List<Double> items) {
     return Floats.unbox(python.invoke("echo", items));
-  }
-
-  @Override
-  public void close() {
-    python.close();
   }
 }
