@@ -1,6 +1,9 @@
 import dev.executioner.Executioner;
+import dev.executioner.Pool;
+import dev.executioner.PyFunction;
 import dev.executioner.Result;
 import dev.executioner.Snippet;
+import dev.executioner.Value;
 import dev.executioner.array.ArraySpec;
 import dev.executioner.array.DType;
 import dev.executioner.array.NdArray;
@@ -9,6 +12,8 @@ import dev.executioner.error.PythonException;
 import dev.executioner.error.WorkerDiedException;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 
 /** Classifies handwritten digits with scikit-learn, then outlives two kinds of Python failure. */
@@ -24,13 +29,15 @@ public final class Digits {
           .output("images", ArraySpec.of(DType.FLOAT64, -1, PIXELS))
           .output("labels", ArraySpec.of(DType.INT64, -1));
 
-  private static final Snippet CLASSIFY =
+  private static final Snippet TRAIN =
       Snippet.of(
               """
               from sklearn.svm import SVC
-              predicted = SVC(gamma=0.001).fit(train, labels).predict(test)
+              model = SVC(gamma=0.001).fit(train, labels)
+
+              def classify(image):
+                  return model.predict(image[None])[0]
               """)
-          .output("predicted", ArraySpec.of(DType.INT64, -1))
           .timeout(Duration.ofMinutes(2));
 
   private Digits() {}
@@ -68,18 +75,21 @@ public final class Digits {
     int forTraining = labels.length * 3 / 4;
     int forTesting = labels.length - forTraining;
 
-    try (SharedArray train = py.allocate(DType.FLOAT64, forTraining, PIXELS);
-        SharedArray test = py.allocate(DType.FLOAT64, forTesting, PIXELS)) {
+    NdArray known = NdArray.of(Arrays.copyOf(labels, forTraining), forTraining);
+    try (SharedArray train = py.allocate(DType.FLOAT64, forTraining, PIXELS)) {
       train.buffer().asDoubleBuffer().put(pixels, 0, forTraining * PIXELS);
-      test.buffer().asDoubleBuffer().put(pixels, forTraining * PIXELS, forTesting * PIXELS);
-      NdArray known = NdArray.of(Arrays.copyOf(labels, forTraining), forTraining);
 
-      try (Result result =
-          py.run(CLASSIFY.input("train", train).input("labels", known).input("test", test))) {
-        long[] predicted = result.get("predicted").asArray().toLongArray();
+      // Each member trains its own model. Then every image is a request of its own.
+      try (Pool pool = py.openPool(TRAIN.input("train", train).input("labels", known), 2)) {
+        PyFunction classify = pool.function("classify");
+        List<CompletableFuture<Value>> answers =
+            IntStream.range(forTraining, labels.length)
+                .mapToObj(i -> Arrays.copyOfRange(pixels, i * PIXELS, (i + 1) * PIXELS))
+                .map(image -> classify.callAsync(NdArray.of(image, PIXELS)))
+                .toList();
         long right =
             IntStream.range(0, forTesting)
-                .filter(i -> predicted[i] == labels[forTraining + i])
+                .filter(i -> answers.get(i).join().asLong() == labels[forTraining + i])
                 .count();
         System.out.printf(
             "Trained on %d images (%s). Accuracy on %d others: %.1f%%%n",
