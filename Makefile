@@ -9,6 +9,8 @@ JDK_JAR := $(if $(JAVA_HOME),"$(JAVA_HOME)/bin/jar",jar)
 MVN := mvn -B -Dstyle.color=never -f java-client/pom.xml
 FORMATTER := build/tools/google-java-format-1.28.0-all-deps.jar
 JAPICMP := build/tools/japicmp
+RELEASE := 485d26e
+RELEASED := build/release-$(RELEASE)
 ADAPTERS_BUILD := $(MVN) -P adapters package dependency:build-classpath -Dmdep.outputFile=target/classpath
 JAVA_FILES = $(shell find java-client deploy examples benchmarks tests -name '*.java' -not -path '*/target/*')
 JAR_SOURCES := $(shell find proto java-client/pom.xml java-client/arrays java-client/client -type f \( -name '*.proto' -o -name pom.xml -o -path '*/src/main/*' \)) \
@@ -16,8 +18,8 @@ JAR_SOURCES := $(shell find proto java-client/pom.xml java-client/arrays java-cl
 
 export EXECUTIONER_PYTHON := $(CURDIR)/$(BIN)/python
 
-.PHONY: build install demo test test-java test-python test-faults test-sidecar test-adapters test-api api test-packages \
-  soak fuzz test-examples bench lint format generate clean prerequisites
+.PHONY: build install demo test test-java test-python test-faults test-sidecar test-adapters test-api api test-release \
+  test-packages soak fuzz test-examples bench lint format generate clean prerequisites
 
 build: $(VENV)/installed $(JAR)
 
@@ -62,6 +64,12 @@ test-api: build $(VENV)/installed-test $(JAPICMP)
 # The same, and adds what is new to the dumps in api/.
 api:
 	UPDATE_API=1 $(MAKE) test-api
+
+# The latest release's Java tests against this server, and these against its server, but for those of the newer protocol.
+# Also needs git, and the release in its history.
+test-release: $(VENV)/installed-test $(RELEASED)
+	mvn -B -Dstyle.color=never -f $(RELEASED)/java-client/pom.xml test -Dforks=2
+	EXECUTIONER_PYTHON="$(CURDIR)/$(RELEASED)/$(BIN)/python" $(MVN) test -Dforks=2 -DexcludedGroups=faults,adapters,packed
 
 # Also needs git, uv, gradle, fish, zsh, python3.11, python3.13, and JDKs 17 and 25.
 test-packages: install $(VENV)/installed-test
@@ -133,6 +141,11 @@ $(JAR): $(JAR_SOURCES) | prerequisites
 	cp java-client/client/target/executioner-client-$(VERSION).jar $@.new
 	$(JDK_JAR) --update --file $@.new -C java-client/arrays/target/classes dev
 	mv $@.new $@
+
+$(RELEASED):
+	rm -rf $@ && mkdir -p $@
+	git archive $(RELEASE) | tar -x -C $@
+	$(MAKE) -C $@ $(VENV)/installed-test || { rm -rf $@; exit 1; }
 
 $(FORMATTER): | prerequisites
 	mvn -B -q dependency:copy -Dartifact=com.google.googlejavaformat:google-java-format:1.28.0:jar:all-deps \

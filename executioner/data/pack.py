@@ -86,7 +86,8 @@ class Packer(ABC):
                 if spec is not None:
                     handles.check_declared(spec, dtypes.name_of(value.dtype), value.shape)
                 if self.inlines(value.nbytes):
-                    return header + value.tobytes()
+                    elements: bytes = value.tobytes()
+                    return header + elements
             if spec is None:
                 return self._plain(value, kind) or self._bytes(self._tree(value))
             tree = self._tree(np.asarray(value) if isinstance(value, np.generic) else value)

@@ -153,7 +153,8 @@ class Ring(Stream):
             with self._fence:
                 is_empty = not words[word]
             if is_empty:
-                frame = self._sleep(lambda: words[word])
+                # The record comes before its doorbell, but not always: unread ones would fill the socket.
+                frame = self._sleep((lambda: words[word]) if self._naps % 16 else None)
         words[WORKER_NAP] = 0
         self._looks = int(self._may_spin and monotonic_ns() - since < patience + _WAKING_NANOS)
         if frame is not None and words[word]:  # That one was sent first.

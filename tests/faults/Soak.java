@@ -8,6 +8,7 @@ import dev.executioner.array.DType;
 import dev.executioner.array.SharedArray;
 import dev.executioner.error.DeadlineExceededException;
 import dev.executioner.error.Execution;
+import dev.executioner.error.ExecutionerException;
 import dev.executioner.error.PythonException;
 import dev.executioner.error.SessionLostException;
 import dev.executioner.error.UnavailableException;
@@ -23,16 +24,20 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Random;
 import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
- * Sixteen threads mix runs, sessions, a pool, arrays and callbacks while workers are killed at
- * random, and check every result. Takes the least numbers of calls, kills and seconds.
+ * Sixteen threads on all carriers mix runs, sessions, a pool, arrays and callbacks while workers
+ * are killed at random, and check every result. Takes the least numbers of calls, kills and
+ * seconds.
  */
 public class Soak {
   private static final int THREADS = 16;
@@ -58,6 +63,7 @@ public class Soak {
   private final AtomicLongArray lastSeen = new AtomicLongArray(THREADS);
   private final Executioner py = Executioner.start();
   private final Executioner remote;
+  private final Executioner unspun;
   private final ProcessHandle server = ProcessHandle.current().children().findAny().orElseThrow();
   private final ProcessHandle template = server.children().findAny().orElseThrow();
   private final Pool pool = py.openPool(SETUP, 3);
@@ -68,6 +74,7 @@ public class Soak {
   private Soak() {
     String socket = py.eval("__file__.rsplit('/', 3)[0]").asString() + "/server.sock";
     remote = Executioner.builder().sharedMemory(false).connect("unix://" + socket);
+    unspun = Executioner.builder().spin(false).connect("unix://" + socket);
   }
 
   public static void main(String[] args) throws Exception {
@@ -189,7 +196,7 @@ public class Soak {
     User(int index) {
       this.index = index;
       random = new Random(index + calls.get());
-      client = index % 4 == 0 ? remote : py;
+      client = index % 4 == 0 ? remote : index % 4 == 1 ? unspun : py;
     }
 
     @Override
@@ -225,6 +232,25 @@ public class Soak {
       session = null;
     }
 
+    /** Those behind a call that met a kill must not have started. */
+    private void countInFlight(int count) {
+      var calls = Stream.generate(session.function("count")::callAsync).limit(count).toList();
+      ExecutionerException first = null;
+      for (CompletableFuture<Value> call : calls) {
+        try {
+          expect(++counted, call.join().asLong(), "a call in flight");
+          expect(null, first, "the failure before a result");
+        } catch (CompletionException e) {
+          ExecutionerException error = (ExecutionerException) e.getCause();
+          expect(true, first == null || error.execution() == Execution.NOT_STARTED, "one behind");
+          first = first == null ? error : first;
+        }
+      }
+      if (first != null) {
+        throw first;
+      }
+    }
+
     private void step(int kind, int n) {
       if (session == null) {
         session = client.openSession(SETUP);
@@ -256,6 +282,8 @@ public class Soak {
       } else if (kind < 90) {
         Callback negate = args -> -args.get(0).asLong();
         expect(1L - n, session.function("ask").call(negate, n).asLong(), "a callback");
+      } else if (kind < 120) {
+        countInFlight(2 + n % 30);
       } else if (kind < 300) {
         expect(n + 7L, pool.function("add").call(n, 7).asLong(), "a pool's call");
       } else {

@@ -1,6 +1,6 @@
 package dev.executioner;
 
-import static org.assertj.core.api.Assertions.*;
+import static java.util.Map.entry;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.junit.jupiter.api.Assertions.assertThrows;
@@ -14,11 +14,16 @@ import dev.executioner.support.Carrier;
 import dev.executioner.support.Proxy;
 import dev.executioner.support.Server;
 import java.io.IOException;
+import java.math.BigDecimal;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -27,6 +32,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 /**
  * What is particular to the lane. That it behaves as the server does is shown by the other tests.
  */
+@Tag("packed")
 class LaneTest {
   private static final Snippet SETUP =
       Snippet.of(
@@ -41,38 +47,80 @@ lane = next(each for each in gc.get_objects() if type(each).__name__ == "Ring")
 def lie(lengths, content, shift=0):
     lane.send = lambda call, head, values: post(call + shift, lengths, content)
 def post(call, lengths, content):
-    at = (160 << 10) + lane._write_at
+    at = lane._write_at
     lane.memory[at + 16 : at + 16 + len(content)] = content
     lane.words[at // 8 + 1] = lengths
     lane.words[at // 8] = call
     os.write(lane.socket, bytes(4) + b"\\xff" * 4)
 """);
 
-  @Test
-  void callsPassTheServerByUnlessTheLaneIsOff() throws IOException {
+  record Order(long id, String customer, Double price, List<String> tags) {}
+
+  interface Orders {
+    Order same(Order order);
+
+    void ignore(Order order);
+  }
+
+  /** Each makes one call. */
+  private static Map<String, Runnable> everydayCalls(Session session, Pool recycled) {
+    PyFunction same = session.function("same");
+    Orders orders = session.bind(Orders.class);
+    Order order = new Order(1, "é", null, List.of("a"));
+    PyObject list = session.evalObject("[]");
+    float[] large = new float[100_000];
+    same.call((Object) large).close(); // The first such result asks the client for memory.
+    return Map.ofEntries(
+        entry("a number", () -> same.call(1)),
+        entry("a keyword", () -> same.withKeyword("x", 1).call()),
+        entry("None", () -> same.call((Object) null)),
+        entry("nested values", () -> same.call(Map.of(1, Set.of(List.of(BigDecimal.ONE))))),
+        entry("a record", () -> orders.same(order)),
+        entry("no result", () -> orders.ignore(order)),
+        entry("a small array", () -> same.call((Object) new float[128])),
+        entry("a large array", () -> same.call((Object) large).close()),
+        entry("callAsync", () -> Await.result(same.callAsync(1).thenApply(Value::asLong))),
+        entry("a timeout", () -> same.withTimeout(Duration.ofMinutes(1)).call(1)),
+        entry("a method", () -> list.method("append").call(1)),
+        entry("an expression", () -> session.eval("1 + 1")),
+        entry("recycling", () -> recycled.function("same").call(1)));
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void everydayCallsPassTheServerByWhereThereIsALane(Carrier carrier) throws IOException {
+    Snippet setup = Snippet.of("def same(x): return x\ndef ignore(x): return object()");
+    PoolSpec recycling = PoolSpec.of(1).recycleAboveMemory(1L << 40).recycleAfterCalls(1000);
+    AtomicInteger heard = new AtomicInteger();
+    AtomicInteger wholes = new AtomicInteger();
+    AtomicInteger records = new AtomicInteger();
     try (Server server = new Server();
-        Proxy proxy = new Proxy(server)) {
-      AtomicInteger relayed = new AtomicInteger();
+        Proxy proxy = new Proxy(server);
+        Executioner py =
+            carrier
+                .builder()
+                .callListener(name -> ending -> heard.incrementAndGet())
+                .connect(proxy.target())) {
+      Map<String, Runnable> calls =
+          everydayCalls(py.openSession(setup), py.openPool(setup, recycling));
       proxy.answers =
           message -> {
-            relayed.addAndGet(
-                message instanceof InterpretResponse frame
-                    ? frame.getRecordsCount() + (frame.hasOutcome() ? 1 : 0)
-                    : 0);
+            if (message instanceof InterpretResponse frame) {
+              wholes.addAndGet(frame.hasOutcome() ? 1 : 0);
+              records.addAndGet(frame.getRecordsCount());
+            }
             return message;
           };
-      for (boolean lane : new boolean[] {true, false}) {
-        try (Executioner py = Executioner.builder().lane(lane).connect(proxy.target());
-            Session session = py.openSession()) {
-          relayed.set(0);
-          for (int call = 0; call < 50; call++) {
-            assertThat(session.function("abs").call(-call).asLong()).isEqualTo(call);
-            assertThat(Await.result(session.function("len").callAsync(new int[100_000])).asLong())
-                .isEqualTo(100_000);
-          }
-          assertThat(relayed).hasValue(lane ? 0 : 100);
-        }
-      }
+      calls.forEach(
+          (kind, call) -> {
+            wholes.set(0);
+            records.set(0);
+            IntStream.range(0, 20).forEach(unused -> call.run());
+            boolean isChunked = carrier == Carrier.STREAMED && kind.equals("a large array");
+            assertThat(wholes).as(kind).hasValue(isChunked ? 20 : 0);
+            assertThat(records).as(kind).hasValue(carrier.hasLane() || isChunked ? 0 : 20);
+          });
+      Await.until("the listener has heard of all", () -> heard.get() > 20 * calls.size());
     }
   }
 

@@ -67,7 +67,11 @@ class LyingServerTest {
           } else if (message instanceof InterpretResponse frame
               && frame.getOutcome().getOutputsCount() > 0) {
             InterpretResponse.Builder changed = frame.toBuilder();
-            change.accept(changed.getAttachedBuilder(0).getArrayBuilder());
+            Values.Value.Builder value =
+                frame.getAttachedCount() > 0
+                    ? changed.getAttachedBuilder(0)
+                    : changed.getOutcomeBuilder().getOutputsBuilder(0).getValueBuilder();
+            change.accept(value.getArrayBuilder());
             return changed.build();
           }
           return message;

@@ -19,7 +19,7 @@ enum Fault {
   DEAD_SERVER(UnavailableException.class, "no connection"),
   // With these the call may well succeed.
   NO_DESCRIPTORS(LimitExceededException.class, "Too many open files"),
-  SCRIBBLED_MAILBOX(WorkerDiedException.class, "the worker"),
+  SCRIBBLED_RINGS(WorkerDiedException.class, "the worker"),
   DEAD_TEMPLATE(null, null),
   DEAD_JVM(null, null);
 

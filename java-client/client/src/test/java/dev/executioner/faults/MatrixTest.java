@@ -29,7 +29,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** Every fault in every phase, over the lane and over gRPC. */
+/** Every fault in every phase, on every carrier, with calls in flight behind the one it hits. */
 @Tag("faults")
 class MatrixTest {
   private static Server server;
@@ -47,11 +47,11 @@ class MatrixTest {
   }
 
   static Stream<Arguments> cases() {
-    return Stream.of(Carrier.SHARED, Carrier.STREAMED)
+    return Stream.of(Carrier.values())
         .flatMap(
             carrier ->
                 Stream.of(Fault.values())
-                    .filter(fault -> fault != Fault.SCRIBBLED_MAILBOX || carrier == Carrier.SHARED)
+                    .filter(fault -> fault != Fault.SCRIBBLED_RINGS || carrier == Carrier.SHARED)
                     .flatMap(
                         fault ->
                             Stream.of(Phase.values())

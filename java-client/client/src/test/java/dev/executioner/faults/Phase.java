@@ -7,11 +7,16 @@ import dev.executioner.Executioner;
 import dev.executioner.Session;
 import dev.executioner.Snippet;
 import dev.executioner.Value;
+import dev.executioner.error.Execution;
+import dev.executioner.error.ExecutionerException;
+import dev.executioner.error.PythonException;
 import dev.executioner.support.Await;
 import dev.executioner.support.Carrier;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.stream.IntStream;
 
 /** Where in its life a session is when the fault comes. */
@@ -49,13 +54,40 @@ enum Phase {
       try (Value result =
           this == STREAMING
               ? session.function("stream").iterate(x, callback).stream().toList().get(1)
-              : session.function("work").call(x, callback)) {
+              : followed(session, folder, x, callback)) {
         assertThat(
                 Arrays.mismatch(
                     result.asList().get(0).asArray().toIntArray(),
                     IntStream.range(5, SIZE + 5).toArray()))
             .isEqualTo(-1);
       }
+    }
+  }
+
+  /** The work, with three calls behind it. What becomes of those must agree with what they say. */
+  private static Value followed(Session session, Path folder, Object... arguments) {
+    for (int call = 0; call < 5; call++) {
+      session.function("abs").call(call); // Only quick calls are followed.
+    }
+    CompletableFuture<Value> work = session.function("work").callAsync(arguments);
+    var behind = IntStream.range(0, 3).mapToObj(session.function("follow")::callAsync).toList();
+    for (int index = 0; index < behind.size(); index++) {
+      Throwable error = Await.result(behind.get(index).handle((value, thrown) -> thrown));
+      boolean hasRun = Files.exists(folder.resolve("followed-" + index));
+      if (error == null) {
+        assertThat(hasRun).isTrue();
+      } else if (((ExecutionerException) error).execution() == Execution.NOT_STARTED) {
+        assertThat(hasRun).isFalse();
+      } else {
+        assertThat(error).isNotInstanceOf(PythonException.class); // As for a second run.
+        assertThat(hasRun || ((ExecutionerException) error).execution() == Execution.UNKNOWN)
+            .isTrue();
+      }
+    }
+    try {
+      return work.join();
+    } catch (CompletionException e) {
+      throw (ExecutionerException) e.getCause();
     }
   }
 

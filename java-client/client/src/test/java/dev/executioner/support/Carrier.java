@@ -17,11 +17,15 @@ public enum Carrier {
   @SuppressWarnings("ImmutableEnumChecker")
   private Executioner client;
 
+  public boolean hasLane() {
+    return this == SHARED || this == SOCKET;
+  }
+
   public ExecutionerBuilder builder() {
     return Executioner.builder()
         .workers(2)
         .sharedMemory(this != STREAMED)
-        .lane(this == SHARED || this == SOCKET)
+        .lane(hasLane())
         .spin(this == SHARED);
   }
 

@@ -69,7 +69,7 @@ FAULTS = {
     "NO_DESCRIPTORS": exhaust_descriptors,
     "CLOSED_DESCRIPTORS": lambda: os.closerange(3, 256),
     "GARBAGE": write_garbage,
-    "SCRIBBLED_MAILBOX": scribble,
+    "SCRIBBLED_RINGS": scribble,
 }
 
 
@@ -97,6 +97,10 @@ def work(x, callback):
     os.mkdir(f"{FOLDER}/ran-{time.monotonic_ns()}")
     hold("RUNNING")
     return [x + callback(), Late()]
+
+
+def follow(index):
+    os.mkdir(f"{FOLDER}/followed-{index}")
 
 
 def stream(x, callback):

@@ -33,7 +33,7 @@ import java.util.stream.Stream;
 
 /** A Java interface, implemented by Python functions. */
 final class Binding implements InvocationHandler {
-  private record Target(RemoteFunction function, Function<Object[], Object> call) {}
+  private record Target(RemoteFunction function, Function<Object[], ?> call) {}
 
   private final Class<?> type;
   private final Map<Method, Target> targets = new HashMap<>();
@@ -120,7 +120,7 @@ final class Binding implements InvocationHandler {
   }
 
   /** How a method with this result is called. */
-  private static Function<Object[], Object> call(RemoteFunction function, Type result) {
+  private static Function<Object[], ?> call(RemoteFunction function, Type result) {
     Class<?> raw = Types.raw(result);
     Function<Value, Object> item = converter(Types.argument(result, 0));
     if (raw == PyObject.class) {
@@ -130,8 +130,10 @@ final class Binding implements InvocationHandler {
     } else if (raw == CompletableFuture.class
         || raw == CompletionStage.class
         || raw == Future.class) {
-      return arguments ->
-          Pending.future(() -> function.start(arguments, false), item.compose(Reply::value));
+      Function<Object[], Future<?>> start =
+          arguments ->
+              Pending.future(() -> function.start(arguments, false), item.compose(Reply::value));
+      return start;
     } else if (raw == Stream.class) {
       return arguments -> function.iterate(arguments).stream().map(item);
     } else if (raw == Iterator.class) {

@@ -60,6 +60,7 @@ enum CallState {
           .map(state -> Arrays.stream(Event.values()).map(state::step).toArray(Step[]::new))
           .toArray(Step[][]::new);
 
+  @SuppressWarnings("EnumOrdinal") // The table is made from values(), and never stored.
   Step on(Event event) {
     return TABLE[ordinal()][event.ordinal()];
   }

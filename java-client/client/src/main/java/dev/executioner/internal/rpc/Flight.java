@@ -46,6 +46,12 @@ final class Flight {
     this.carrier = carrier;
   }
 
+  void stopWaiting() {
+    if (patience != null) {
+      patience.cancel(false);
+    }
+  }
+
   /** As the server's log has it. */
   String name() {
     return interpreter.id + "-" + id;

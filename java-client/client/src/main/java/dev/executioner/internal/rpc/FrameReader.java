@@ -83,7 +83,13 @@ final class FrameReader extends ClientCall.Listener<InterpretResponse> {
     for (long transfer : frame.getTransfersList()) {
       claimed.computeIfAbsent(transfer, downloads::remove);
     }
-    // Values are read, and so take their holds, before the frame's loans come back.
+    // Values are read, and so take their holds, before the frame's loans come back. That goes for
+    // the values of earlier records too.
+    if (frame.getReturnedCount() > 0) {
+      try (Guard held = guard.enter()) {
+        outcomes.drain();
+      }
+    }
     try {
       switch (frame.getFrameCase()) {
         case OUTCOME -> outcomes.onFrame(frame, claimed);

@@ -57,9 +57,7 @@ final class Window {
     bytes -= flight.bytes;
     recalled -= flight.isRecalled ? 1 : 0;
     flight.endedAt = System.nanoTime();
-    if (flight.patience != null) {
-      flight.patience.cancel(false);
-    }
+    flight.stopWaiting();
     return true;
   }
 
@@ -77,6 +75,7 @@ final class Window {
       return 0;
     }
     recalledThrough = through;
+    isQuick = false; // The next call goes alone, so that it is not recalled in its turn.
     return through;
   }
 
@@ -86,6 +85,7 @@ final class Window {
     for (Flight each : outer) {
       if (each.id > taken && each.id <= through && !each.isRecalled) {
         each.isRecalled = true;
+        each.stopWaiting();
         recalled++;
         calls.add(each.call);
       }
