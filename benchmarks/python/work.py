@@ -23,6 +23,13 @@ def bill(order):
     return {"id": order["id"], "total": total}
 
 
+def bill_fields(*fields):
+    """For a bridge that passes no dict by value."""
+    return "{id} {total}".format_map(
+        bill(dict(zip(("id", "customer", "price", "count", "express"), fields, strict=True)))
+    )
+
+
 @functools.cache
 def digits_model():
     from sklearn.datasets import load_digits

@@ -86,10 +86,10 @@ record Workload(AutoCloseable resource, Operation operation) {
     };
   }
 
-  /** The first ten images show the digits 0 to 9. */
+  /** These ten images show the digits 0 to 9. */
   private static Operation digits(Contender python) throws Exception {
     String code =
-        "from sklearn.datasets import load_digits\nprint(*load_digits().data[:10].ravel())";
+        "from sklearn.datasets import load_digits\nprint(*load_digits().data[10:20].ravel())";
     String[] pixels = Python.print(code).split(" ");
     float[][] images = new float[10][64];
     for (int index = 0; index < pixels.length; index++) {

@@ -1,7 +1,6 @@
 package dev.executioner.bench.contenders;
 
 import java.io.IOException;
-import java.util.Map;
 import py4j.ClientServer;
 
 /** Py4J's pinned-thread mode over loopback. Arrays go as bytes, its only type passed in bulk. */
@@ -12,7 +11,7 @@ public final class Py4j implements Contender {
 
     String shout(String text);
 
-    Map<String, Object> bill(Map<String, Object> order);
+    String bill_fields(long id, String customer, double price, int count, boolean express);
 
     int classify_bytes(byte[] image);
 
@@ -41,7 +40,11 @@ public final class Py4j implements Contender {
 
   @Override
   public Order.Bill bill(Order order) {
-    return Order.Bill.of(work.bill(order.toMap()));
+    String[] fields =
+        work.bill_fields(
+                order.id(), order.customer(), order.price(), order.count(), order.express())
+            .split(" ");
+    return new Order.Bill(Long.parseLong(fields[0]), Double.parseDouble(fields[1]));
   }
 
   @Override
