@@ -65,11 +65,11 @@ test-api: build $(VENV)/installed-test $(JAPICMP)
 api:
 	UPDATE_API=1 $(MAKE) test-api
 
-# The latest release's Java tests against this server, and these against its server, but for those of the newer protocol.
+# The latest release's Java tests against this server, and these against its server, but for those tagged as newer.
 # Also needs git, and the release in its history.
 test-release: $(VENV)/installed-test $(RELEASED)
 	mvn -B -Dstyle.color=never -f $(RELEASED)/java-client/pom.xml test -Dforks=2
-	EXECUTIONER_PYTHON="$(CURDIR)/$(RELEASED)/$(BIN)/python" $(MVN) test -Dforks=2 -DexcludedGroups=faults,adapters,packed
+	EXECUTIONER_PYTHON="$(CURDIR)/$(RELEASED)/$(BIN)/python" $(MVN) test -Dforks=2 -DexcludedGroups=faults,adapters,newer
 
 # Also needs git, uv, gradle, fish, zsh, python3.11, python3.13, and JDKs 17 and 25.
 test-packages: install $(VENV)/installed-test

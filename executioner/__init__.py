@@ -5,14 +5,16 @@ Everything here also works under plain `python`, so a script can be tried withou
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Protocol
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
 
 __version__ = "0.1.0"
-__all__ = ["CallbackError", "empty", "pool_index", "pool_size", "progress"]
+__all__ = ["CallbackError", "empty", "pool_index", "pool_size", "progress", "register_converter"]
+
+_T = TypeVar("_T")
 
 
 class CallbackError(Exception):
@@ -46,6 +48,13 @@ def progress(done: float, total: float | None = None, message: str = "") -> None
     """Tell the caller's listener how far the work is. Without a listener this does nothing."""
     if _runtime is not None:
         _runtime.progress(done, total, message)
+
+
+def register_converter(kind: type[_T], convert: Callable[[_T], Any]) -> None:
+    """From now on, values of this class and its subclasses cross as whatever `convert` returns for them."""
+    from executioner.data import converters
+
+    converters.register(kind, convert)
 
 
 def pool_index() -> int:

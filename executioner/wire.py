@@ -37,7 +37,7 @@ from executioner.v1.service_pb2 import (
 from executioner.v1.service_pb2 import InterpretRequest as Request
 from executioner.v1.service_pb2 import InterpretResponse as Response
 from executioner.v1.status_pb2 import StatusRequest, StatusResponse, WorkerStatus
-from executioner.v1.value_pb2 import Array, ArraySpec, DateTime, Mapping, Object, Sequence, Table, Value
+from executioner.v1.value_pb2 import Array, ArraySpec, DateTime, Mapping, Object, Sequence, Table, TimeOfDay, Value
 
 __all__ = [
     "Array", "ArraySpec", "AttachRequest", "AttachResponse", "Batch", "Call", "Callee", "Cancel", "Chunk",
@@ -45,7 +45,8 @@ __all__ = [
     "FreeSegmentsRequest",
     "FreeSegmentsResponse", "Invoke", "Lane", "Limit", "Mapping", "Object", "Open", "Opened", "Operation", "Outcome",
     "Output", "Printed", "Progress", "Raised", "Recalled", "Record", "Reply", "Request", "Response", "RunRequest",
-    "RunResponse", "Script", "Sequence", "StatusRequest", "StatusResponse", "Stopping", "Table", "Value", "Variable",
+    "RunResponse", "Script", "Sequence", "StatusRequest", "StatusResponse", "Stopping", "Table", "TimeOfDay",
+    "Value", "Variable",
     "WorkerStatus",
 ]  # fmt: skip
 

@@ -47,7 +47,7 @@ def to_json(value: Any) -> Any:
             return {"$timedelta": [value.days, value.seconds, value.microseconds]}
         case None | int() | float() | str():
             return value
-    return {"$table": _columns(value)} if foreign.is_table(value) else str(value)  # A table's time or UUID.
+    return {"$table": _columns(value)} if foreign.is_table(value) else str(value)  # A time, UUID or path.
 
 
 def _columns(value: Any) -> dict[str, Any]:

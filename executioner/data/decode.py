@@ -2,6 +2,7 @@
 
 import contextlib
 import decimal
+import pathlib
 from typing import Any, Literal, Protocol
 
 import numpy as np
@@ -72,11 +73,23 @@ def value_of(value: wire.Value, source: Source, depth: int = 0) -> Any:
             return complex(value.complex_number.real, value.complex_number.imaginary)
         case "decimal":
             return _decimal(value.decimal)
-        case "date" | "datetime" | "timedelta":
+        case "uuid":
+            return _uuid(value.uuid)
+        case "path":
+            return pathlib.Path(value.path)
+        case "date" | "datetime" | "time" | "timedelta":
             return times.decode(kind, value)
         case "object_handle" | "callback":
             return source.reference(value)
     raise InvalidRequestError("a value has no kind that this version knows")
+
+
+def _uuid(data: bytes) -> Any:
+    import uuid
+
+    if len(data) != 16:
+        raise InvalidRequestError(f"a UUID has 16 bytes, not {len(data)}")
+    return uuid.UUID(bytes=data)
 
 
 def _decimal(text: str) -> decimal.Decimal:

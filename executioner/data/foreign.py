@@ -25,11 +25,15 @@ def is_null(value: Any) -> bool:
     return pandas is not None and (value is pandas.NA or value is pandas.NaT)
 
 
+def is_uuid(value: Any) -> bool:
+    return isinstance(value, getattr(sys.modules.get("uuid"), "UUID", ()))
+
+
 def texts_of(array: NDArray[Any]) -> Any:
-    """Nested lists for an array of strings of any length. Refuses one with other objects."""
+    """Nested lists for an array of strings or bytes of any length. Refuses one with other objects."""
     texts = np.empty(array.shape, object)
     for index, item in np.ndenumerate(array):
-        if isinstance(item, str):
+        if isinstance(item, str | bytes):
             texts[index] = item
         elif not (item is None or is_null(item) or (isinstance(item, float) and item != item)):  # As pandas has it.
             dtypes.name_of(array.dtype)

@@ -9,10 +9,11 @@ import math
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Mapping
-from datetime import date, timedelta
+from datetime import date, time, timedelta
 from decimal import Decimal
 from itertools import chain
 from operator import length_hint
+from pathlib import PurePath
 from typing import Any
 
 import msgpack
@@ -20,7 +21,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from executioner import wire
-from executioner.data import dtypes, foreign, handles, packed, places, tensors, times
+from executioner.data import converters, dtypes, foreign, handles, packed, places, tensors, times
 from executioner.data.packed import Code
 from executioner.errors import ConversionError, ExecutionerError
 from executioner.limits import message_too_large, out_of_memory, too_deep
@@ -46,8 +47,10 @@ class Packer(ABC):
 
     def __init__(self, limit: int, depth_limit: int) -> None:
         self.limit = limit
+        self.converts = True  # Without this, only the types of the first release cross.
         self._depth_limit = depth_limit
         self._open: set[int] = set()
+        self._converting: set[int] = set()
         # About the size of the value in hand. It stops one whose shared parts would unfold without end.
         self._size = 0
         self._last_array: tuple[Any, str, tuple[int, ...]] = (object(), "", ())
@@ -143,13 +146,15 @@ class Packer(ABC):
 
     def _tree(self, value: Any) -> Any:
         self._count(4)
-        kind = type(value)
+        kind: type = type(value)
         if kind is np.ndarray:
             if value.dtype.kind in "OT":
                 return self._tree(foreign.texts_of(value))
             return self._array(value, dtypes.name_of(value.dtype))
         if value is None or kind is bool or kind is float:
             return value
+        if kind not in _PLAIN and self.converts and (convert := converters.find(kind)):
+            return self._converted(convert, value)
         if isinstance(value, int):
             return self._integer(int.__index__(value))
         if isinstance(value, float):
@@ -174,6 +179,12 @@ class Packer(ABC):
             out.decimal = Decimal.__str__(value)
         elif isinstance(value, date | timedelta):
             times.encode(value, out)
+        elif isinstance(value, time) and self.converts:
+            times.encode_time(value, out.time)
+        elif foreign.is_uuid(value) and self.converts:
+            out.uuid = value.bytes
+        elif isinstance(value, PurePath) and self.converts:
+            out.path = self._text(str(value))
         elif self.refer(value, out):
             pass
         elif foreign.is_table(value):
@@ -187,9 +198,20 @@ class Packer(ABC):
         else:
             raise ConversionError(
                 f"a value of type {type(value).__qualname__} cannot cross; "
-                "turn it into plain values or arrays, or keep it in a session by handle"
+                "turn it into plain values or arrays, register a converter, or keep it in a session by handle"
             )
         return self._message(out)
+
+    def _converted(self, convert: converters.Converter, value: Any) -> Any:
+        if id(value) in self._converting:
+            raise ConversionError("the value contains itself")
+        if len(self._converting) > self._depth_limit:
+            raise ConversionError(f"converting this {type(value).__qualname__} gives ever new values to convert")
+        self._converting.add(id(value))
+        try:
+            return self._tree(converters.apply(convert, value))
+        finally:
+            self._converting.remove(id(value))
 
     def _message(self, message: wire.Value) -> Any:
         self._count(len(data := message.SerializeToString()))

@@ -98,7 +98,11 @@ def to_pandas(table: pa.Table) -> Any:
         return pd.BooleanDtype() if kind in with_nulls and pa.types.is_boolean(kind) else None
 
     try:
-        return table.to_pandas(types_mapper=dtype_for, use_threads=False)
+        if len(set(names := table.column_names)) == len(names):
+            return table.to_pandas(types_mapper=dtype_for, use_threads=False)
+        # pyarrow would give all columns of one name one type.
+        numbered = table.rename_columns([*map(str, range(len(names)))]).replace_schema_metadata()
+        return numbered.to_pandas(types_mapper=dtype_for, use_threads=False).set_axis(names, axis=1)
     except Exception as error:  # The schema's own notes for pandas can hold anything.
         raise ConversionError(f"the table gives no DataFrame: {type(error).__name__}: {error}") from None
 

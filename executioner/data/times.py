@@ -1,6 +1,6 @@
 """Dates and times, to and from their messages."""
 
-from datetime import UTC, date, datetime, timedelta, timezone
+from datetime import UTC, date, datetime, time, timedelta, timezone
 
 from executioner import wire
 from executioner.errors import ConversionError
@@ -35,8 +35,25 @@ def _encode_datetime(value: datetime, out: wire.DateTime) -> None:
         out.zone = zone
 
 
-def decode(kind: str, value: wire.Value) -> date | timedelta:
+def encode_time(value: time, out: wire.TimeOfDay) -> None:
+    out.microseconds = (datetime.combine(_EPOCH, value, None) - _EPOCH) // _MICROSECOND
+    if value.tzinfo is not None:
+        if (offset := value.utcoffset()) is None or offset.microseconds:
+            raise ConversionError(f"its zone {value.tzinfo} has no fixed offset in whole seconds; use a datetime")
+        out.offset_seconds = offset.days * 86400 + offset.seconds
+
+
+def _decode_time(message: wire.TimeOfDay) -> time:
+    if (moment := _EPOCH + timedelta(microseconds=message.microseconds)).date() != _EPOCH.date():
+        raise ValueError(f"{message.microseconds} microseconds are not within a day")
+    zone = timezone(timedelta(seconds=message.offset_seconds)) if message.HasField("offset_seconds") else None
+    return moment.time().replace(tzinfo=zone)
+
+
+def decode(kind: str, value: wire.Value) -> date | time | timedelta:
     try:
+        if kind == "time":
+            return _decode_time(value.time)
         if kind == "date":
             return _EPOCH.date() + timedelta(days=value.date)
         if kind == "timedelta":

@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Value(_message.Message):
-    __slots__ = ("none", "boolean", "integer", "big_integer", "real", "complex_number", "text", "binary", "decimal", "date", "datetime", "timedelta", "sequence", "mapping", "array", "object_handle", "callback", "table")
+    __slots__ = ("none", "boolean", "integer", "big_integer", "real", "complex_number", "text", "binary", "decimal", "date", "datetime", "timedelta", "sequence", "mapping", "array", "object_handle", "callback", "table", "uuid", "time", "path")
     NONE_FIELD_NUMBER: _ClassVar[int]
     BOOLEAN_FIELD_NUMBER: _ClassVar[int]
     INTEGER_FIELD_NUMBER: _ClassVar[int]
@@ -26,6 +26,9 @@ class Value(_message.Message):
     OBJECT_HANDLE_FIELD_NUMBER: _ClassVar[int]
     CALLBACK_FIELD_NUMBER: _ClassVar[int]
     TABLE_FIELD_NUMBER: _ClassVar[int]
+    UUID_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    PATH_FIELD_NUMBER: _ClassVar[int]
     none: bool
     boolean: bool
     integer: int
@@ -44,7 +47,18 @@ class Value(_message.Message):
     object_handle: Object
     callback: int
     table: Table
-    def __init__(self, none: bool = ..., boolean: bool = ..., integer: _Optional[int] = ..., big_integer: _Optional[bytes] = ..., real: _Optional[float] = ..., complex_number: _Optional[_Union[Complex, _Mapping]] = ..., text: _Optional[str] = ..., binary: _Optional[bytes] = ..., decimal: _Optional[str] = ..., date: _Optional[int] = ..., datetime: _Optional[_Union[DateTime, _Mapping]] = ..., timedelta: _Optional[_Union[TimeDelta, _Mapping]] = ..., sequence: _Optional[_Union[Sequence, _Mapping]] = ..., mapping: _Optional[_Union[Mapping, _Mapping]] = ..., array: _Optional[_Union[Array, _Mapping]] = ..., object_handle: _Optional[_Union[Object, _Mapping]] = ..., callback: _Optional[int] = ..., table: _Optional[_Union[Table, _Mapping]] = ...) -> None: ...
+    uuid: bytes
+    time: TimeOfDay
+    path: str
+    def __init__(self, none: bool = ..., boolean: bool = ..., integer: _Optional[int] = ..., big_integer: _Optional[bytes] = ..., real: _Optional[float] = ..., complex_number: _Optional[_Union[Complex, _Mapping]] = ..., text: _Optional[str] = ..., binary: _Optional[bytes] = ..., decimal: _Optional[str] = ..., date: _Optional[int] = ..., datetime: _Optional[_Union[DateTime, _Mapping]] = ..., timedelta: _Optional[_Union[TimeDelta, _Mapping]] = ..., sequence: _Optional[_Union[Sequence, _Mapping]] = ..., mapping: _Optional[_Union[Mapping, _Mapping]] = ..., array: _Optional[_Union[Array, _Mapping]] = ..., object_handle: _Optional[_Union[Object, _Mapping]] = ..., callback: _Optional[int] = ..., table: _Optional[_Union[Table, _Mapping]] = ..., uuid: _Optional[bytes] = ..., time: _Optional[_Union[TimeOfDay, _Mapping]] = ..., path: _Optional[str] = ...) -> None: ...
+
+class TimeOfDay(_message.Message):
+    __slots__ = ("microseconds", "offset_seconds")
+    MICROSECONDS_FIELD_NUMBER: _ClassVar[int]
+    OFFSET_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    microseconds: int
+    offset_seconds: int
+    def __init__(self, microseconds: _Optional[int] = ..., offset_seconds: _Optional[int] = ...) -> None: ...
 
 class Complex(_message.Message):
     __slots__ = ("real", "imaginary")

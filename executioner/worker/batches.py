@@ -4,6 +4,7 @@ import functools
 import math
 import time
 from collections.abc import Callable, Mapping, Sequence
+from types import CoroutineType
 from typing import Any
 
 import numpy as np
@@ -45,7 +46,8 @@ class Batch(Job):
         self._tools.words[self._row_word()] = batch.start
         if batch.stack:
             parts = self._split(
-                self._start(call_id, lambda each: find()(*each, **keywords), self._stack(rows)), len(rows)
+                self._start(call_id, lambda each: self._awaited(find()(*each, **keywords)), self._stack(rows)),
+                len(rows),
             )
             return pack.list_header(len(parts)) + outbox.pack_all((each, "result", self._result_spec) for each in parts)
         results: list[bytes] = []
@@ -71,6 +73,8 @@ class Batch(Job):
             if has_specs:
                 self._check(arguments)
             result = function(*arguments)
+            if type(result) is CoroutineType:
+                result = self._awaited(result)
             if words[status.WATCHED] >= call_id and interrupts.is_cancelled(call_id):
                 raise CancelledError("this item was stopped")  # Also if it caught its interrupt.
             # Now, since the next item may change it.
@@ -87,6 +91,9 @@ class Batch(Job):
             size += len(data)
             if size + outbox.array_bytes > _RESULT_BYTES or (slice_seconds and time.monotonic() > stop_at):
                 return
+
+    def _awaited(self, result: Any) -> Any:
+        return self._tools.awaiting.result_of(result) if type(result) is CoroutineType else result
 
     def _row_word(self) -> int:
         return status.NESTED_ROW if self.frame.call.within else status.STARTED_ROW

@@ -26,6 +26,7 @@ from executioner.data.status import (
 )
 from executioner.errors import CancelledError, ExecutionerError
 from executioner.worker import ending, jobs, jvm, tracebacks
+from executioner.worker.awaiting import Awaiting
 from executioner.worker.batches import Batch
 from executioner.worker.caller import Caller, origin_of
 from executioner.worker.carriers import Stream
@@ -67,7 +68,9 @@ class Calls:
         namespace = Namespace()
         java = jvm.Jvm(launch.directory, interrupts.is_due)
         callees = Callees(namespace, objects)
-        self._tools = jobs.Tools(namespace, self._sources, objects, callees, interrupts, java, page.words)
+        self._tools = jobs.Tools(
+            namespace, self._sources, objects, callees, interrupts, Awaiting(interrupts), java, page.words
+        )
         executioner._runtime = self._caller = Caller(
             link, memory, objects, interrupts, page, launch, self.execute_frame
         )

@@ -3,7 +3,7 @@
 import signal
 import threading
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from executioner.data import status
@@ -15,6 +15,8 @@ class Interrupts:
         self._main = threading.get_ident()
         # The call whose user code the main thread is in. No other thread can be interrupted.
         self.armed = 0
+        # Stops the running call in a gentler way, and says whether that will do.
+        self.divert: Callable[[], bool] | None = None
         # Once is enough: a second interrupt would break the `finally` blocks that the first one is running.
         self._interrupted: deque[int] = deque(maxlen=64)
 
@@ -47,5 +49,5 @@ class Interrupts:
         return bool(armed := self.armed) and self.is_cancelled(armed) and armed not in self._interrupted
 
     def check(self, *_: object) -> None:
-        if self.is_due():
+        if self.is_due() and not (self.divert and self.divert()):
             self.interrupt_once(self.armed)

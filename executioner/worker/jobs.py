@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from types import CoroutineType
 from typing import Any, NoReturn
 
 from executioner import wire
@@ -10,6 +11,7 @@ from executioner.data import environment, handles, places
 from executioner.data.unpack import UnreadError
 from executioner.errors import ConversionError, ExecutionerError, InvalidRequestError, LimitExceededError
 from executioner.worker import ending, stdin
+from executioner.worker.awaiting import Awaiting
 from executioner.worker.inbox import Inbox
 from executioner.worker.interrupts import Interrupts
 from executioner.worker.jvm import Jvm
@@ -30,6 +32,7 @@ class Tools:
     objects: Objects
     callees: Callees
     interrupts: Interrupts
+    awaiting: Awaiting
     jvm: Jvm
     words: memoryview
 
@@ -71,6 +74,8 @@ class Invoke(Job):
         specs = enumerate([*(each.spec for each in invoke.keywords), *invoke.argument_specs])
         self._specs = [(index, spec) for index, spec in specs if spec.dtype]
         self._iterates, self._discards = invoke.iterate, frame.call.discard_result
+        # A handle to a coroutine stays one, and an operation gives what it finds.
+        self._awaits = not invoke.callee.operation and (invoke.iterate or not frame.call.keep_result)
         self._lists_variables = invoke.callee.operation == wire.Operation.OPERATION_LIST_VARIABLES
 
     def run(self, call_id: int, inbox: Inbox, data: bytes, outbox: Outbox) -> bytes:
@@ -95,13 +100,17 @@ class Invoke(Job):
             result = self._find()(*values[len(names) :], **dict(zip(names, values)))  # noqa: B905
         else:
             result = self._find()(*values)
-        return None if self._discards else iter(result) if self._iterates else result
+        if type(result) is CoroutineType and self._awaits:
+            result = self._tools.awaiting.result_of(result)
+        return None if self._discards else self._tools.awaiting.iterator(result) if self._iterates else result
 
     def _name(self, index: int) -> str:
         return self._keywords[index] if index < len(self._keywords) else f"arguments[{index - len(self._keywords)}]"
 
     def _pack_variables(self, variables: dict[str, Any], outbox: Outbox) -> bytes:
         values = bytearray()
+        outbox.frame.outcome.SetInParent()  # With a message, this outbox serves no later call.
+        outbox.converts = False  # Programs count on handles for those.
         for name, value in variables.items():
             outbox.frame.outcome.outputs.add(name=wire.printable(name))
             try:
@@ -130,7 +139,7 @@ class Script(Job):
         inputs = self._inputs(script, inbox, data)
         if script.classpath or script.jvm_options:
             tools.jvm.provide(script.classpath, script.jvm_options)
-        value = self._start(call_id, lambda inputs: tools.namespace.run(script, code, inputs), inputs)
+        value = self._start(call_id, lambda inputs: tools.namespace.run(script, code, inputs, tools.awaiting), inputs)
         if self._is_last:
             ending.end_script()
         for output in script.outputs:

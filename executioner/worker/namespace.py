@@ -2,16 +2,18 @@
 
 import builtins
 import importlib
+import inspect
 import keyword
 import os
 import sys
 import unicodedata
 from collections.abc import Mapping
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 from executioner import wire
 from executioner.errors import ConversionError, InvalidRequestError
+from executioner.worker.awaiting import Awaiting
 from executioner.worker.sources import Compiled
 
 
@@ -56,7 +58,7 @@ class Namespace:
             if isinstance(name, str) and not (name.startswith("__") and name.endswith("__"))
         }
 
-    def run(self, script: wire.Script, code: Compiled, inputs: dict[str, Any]) -> Any:
+    def run(self, script: wire.Script, code: Compiled, inputs: dict[str, Any], awaiting: Awaiting) -> Any:
         """Run a script as `python file.py` would. The inputs are moved into the globals."""
         self.globals.update(inputs, __file__=code.path)
         inputs.clear()
@@ -67,14 +69,18 @@ class Namespace:
         before = {name: os.environ.get(name) for name in script.environment}
         try:
             os.environ.update(script.environment)
-            exec(code.body, self.globals)
-            return eval(code.last_expression, self.globals) if code.last_expression else None
+            self._evaluate(code.body, awaiting)
+            return self._evaluate(code.last_expression, awaiting) if code.last_expression else None
         except SystemExit as ending:
             if ending.code is not None and not (isinstance(ending.code, int) and ending.code == 0):
                 raise
             return None
         finally:
             _restore_environment(before)
+
+    def _evaluate(self, code: CodeType, awaiting: Awaiting) -> Any:
+        result = eval(code, self.globals)
+        return awaiting.result_of(result) if code.co_flags & inspect.CO_COROUTINE else result
 
 
 def identifier(name: str) -> str:

@@ -61,7 +61,7 @@ class Sources:
         if script.evaluate:
             body, last = _compile_with_value(source, path)
         else:
-            body, last = compile(source, path, "exec", dont_inherit=True), None
+            body, last = _compile(source, path, "exec"), None
         if not is_users_file:
             self._living_code[path] = [weakref.ref(code) for code in _with_nested(body, last)]
         return Compiled(path, body, last, is_users_file)
@@ -96,8 +96,23 @@ class Sources:
 def _dedent(source: str) -> str:
     """Unlike textwrap's, this leaves blank lines alone where there is no margin: they may be inside a string."""
     lines = source.split("\n")
-    margin = os.path.commonprefix([line[: len(line) - len(line.lstrip(" \t"))] for line in lines if line.strip()])  # noqa: RUF071
+    margin = os.path.commonprefix([_indentation(line) for line in lines if line.strip()])  # noqa: RUF071
+    first = next((_indentation(line) for line in lines if line.strip()[:1] not in ("", "#")), margin)
+    if first != margin and _is_one_block(source):  # Only comments and lines of strings start further left.
+        margin = first
     return "\n".join(line.removeprefix(margin) for line in lines) if margin else source
+
+
+def _indentation(line: str) -> str:
+    return line[: len(line) - len(line.lstrip(" \t"))]
+
+
+def _is_one_block(source: str) -> bool:
+    try:
+        (block,) = ast.parse(f"if 1:\n{source}").body
+    except (SyntaxError, ValueError):
+        return False
+    return isinstance(block, ast.If) and not block.orelse
 
 
 def _encoded(source: str) -> bytes:
@@ -121,14 +136,19 @@ def _holds(path: str, source: str) -> bool:
         return False
 
 
+def _compile(source: str | ast.Module | ast.Expression, path: str, mode: str) -> CodeType:
+    code: CodeType = compile(source, path, mode, ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+    return code
+
+
 def _compile_with_value(source: str, path: str) -> tuple[CodeType, CodeType]:
     module = ast.parse(source, path)
     if not module.body or not isinstance(last := module.body.pop(), ast.Expr):
         line = source.rstrip().count("\n") + 1
         text = source.split("\n")[line - 1]
         raise SyntaxError("the code to evaluate must end in an expression", (path, line, None, text))
-    expression = compile(ast.Expression(last.value), path, "eval", dont_inherit=True)
-    return compile(module, path, "exec", dont_inherit=True), expression
+    expression = _compile(ast.Expression(last.value), path, "eval")
+    return _compile(module, path, "exec"), expression
 
 
 def _with_nested(*constants: object) -> Iterator[CodeType]:

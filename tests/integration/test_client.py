@@ -2,7 +2,9 @@
 
 import concurrent.futures
 import os
+import signal
 import threading
+from pathlib import Path
 
 import grpc
 import numpy as np
@@ -176,3 +178,37 @@ def test_an_uploaded_file_stays_in_its_folder(server, name):
     with grpc.insecure_channel(server.target) as channel:
         answers = channel.unary_stream(f"/{wire.SERVICE}/Attach")(request.SerializeToString())
         assert "is not the relative path" in wire.AttachResponse.FromString(next(answers)).failure.message
+
+
+@pytest.mark.parametrize(
+    ("code", "wanted"),
+    [
+        ("  s = '''a\n  b'''\n  s", "a\nb"),
+        ("  s = '''a\nb'''\n  s", "a\nb"),
+        ("# at the margin\n    if 1:\n        s = 1\n  # and here\n    s", 1),
+    ],
+)
+def test_a_string_or_a_comment_may_reach_into_the_margin(py, code, wanted):
+    assert py.eval(code) == wanted
+
+
+@pytest.mark.parametrize("code", ["  a = 1\nb = 2", "    if 1:\n  a = 1", "  a = 1\nelse:\n  b = 2"])
+def test_code_may_not(py, code):
+    with pytest.raises(errors.PythonError, match="indent"):
+        py.run(code)
+
+
+def test_a_signal_handler_that_raises_between_calls_costs_no_session(py, tmp_path):
+    code = f"""
+        import os, signal
+        def handle(*_):
+            os.mkdir({str(tmp_path / "handled")!r})
+            raise KeyError
+        signal.signal(signal.SIGUSR1, handle)
+    """
+    with py.open_session(code) as session:
+        pid = session.eval("os.getpid()")
+        wait_until(lambda: ") S " in Path(f"/proc/{pid}/stat").read_text(), "the worker waits")
+        os.kill(pid, signal.SIGUSR1)
+        wait_until((tmp_path / "handled").exists, "the handler has run")
+        assert session.eval("os.getpid()") == pid

@@ -12,6 +12,7 @@ import pytest
 from executioner import wire
 from executioner.client.arrays import Downloads
 from executioner.data.decode import decode
+from executioner.data.tables import AsPandas
 from executioner.errors import ConversionError
 from tests.support.values import round_trip
 
@@ -64,3 +65,8 @@ def test_a_corrupt_table_is_refused():
     value = wire.Value(table={"ipc": {"dtype": "uint8", "shape": [len(data)], "data": data}})
     with pytest.raises(ConversionError, match="x: the table is corrupt"):
         decode(value, Downloads({}), "x")
+
+
+def test_columns_of_one_name_keep_their_own_types_in_a_frame():
+    frame = round_trip(AsPandas(pa.table([[1], ["a"]], names=["v", "v"])))
+    assert (list(frame.columns), frame.to_numpy().tolist()) == (["v", "v"], [[1, "a"]])

@@ -9,14 +9,17 @@ import java.util.Map;
 
 /**
  * A Python value in Java. Asking for it as something that it is not, or that cannot hold it
- * exactly, throws {@link dev.executioner.error.ConversionException}.
+ * exactly, throws {@link dev.executioner.error.ConversionException}. Only a float is rounded, to
+ * the nearest {@code float}.
  *
  * <p>These cross into Python: null, booleans, numbers, {@code BigInteger}, {@code BigDecimal},
  * {@link Complex}, text, {@code byte[]} (as bytes), other primitive arrays (as 1-d arrays), {@link
  * NdArray}, lists, object arrays, sets, maps, records (as dicts), enums (by name), {@code
  * Optional}, {@code LocalDate}, {@code LocalDateTime}, {@code OffsetDateTime}, {@code
- * ZonedDateTime}, {@code Instant}, {@code Duration}, {@link Callback}, {@link PyObject}, {@link
- * Table}, any {@code Value}, and what an {@link Adapter} knows.
+ * ZonedDateTime}, {@code Instant}, {@code Duration}, {@code LocalTime}, {@code OffsetTime}, {@code
+ * Date} and its SQL kin, {@code UUID}, {@code Path}, beans and Kotlin's and Scala's data classes
+ * (as dicts), Scala's collections and options, Jackson's trees, {@link Callback}, {@link PyObject},
+ * {@link Table}, any {@code Value}, and what an {@link Adapter} knows.
  */
 public interface Value extends AutoCloseable {
   /** The Python type of a value. */
@@ -60,7 +63,13 @@ public interface Value extends AutoCloseable {
     /** An object that stays in Python. */
     OBJECT,
     /** A Java callback, on its way to Python. */
-    CALLBACK
+    CALLBACK,
+    /** {@code uuid.UUID}. */
+    UUID,
+    /** {@code datetime.time}. */
+    TIME,
+    /** {@code pathlib.Path}. */
+    PATH
   }
 
   /** What this Java object is in Python. */

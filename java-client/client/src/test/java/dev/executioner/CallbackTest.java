@@ -349,4 +349,17 @@ class CallbackTest {
     call.cancel(true);
     assertThat(session.eval("thread.join()\ncaught").asString()).isEqualTo("CallbackError");
   }
+
+  @Test
+  void aCallbackHasItsCallersContextClassLoader() {
+    ClassLoader own = new ClassLoader() {};
+    Callback ask = args -> own.equals(Thread.currentThread().getContextClassLoader());
+    var answer =
+        Await.onNewThread(
+            () -> {
+              Thread.currentThread().setContextClassLoader(own);
+              return py.eval(Snippet.of("f()").input("f", ask)).asBoolean();
+            });
+    assertThat(Await.result(answer)).isTrue();
+  }
 }

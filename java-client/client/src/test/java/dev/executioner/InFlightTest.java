@@ -32,7 +32,7 @@ import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** A call that has been sent behind another behaves as if it had waited in this JVM. */
-@Tag("packed")
+@Tag("newer")
 @ParameterizedClass
 @EnumSource(Carrier.class)
 class InFlightTest {

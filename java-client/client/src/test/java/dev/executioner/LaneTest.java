@@ -21,6 +21,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Tag;
@@ -32,7 +33,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 /**
  * What is particular to the lane. That it behaves as the server does is shown by the other tests.
  */
-@Tag("packed")
+@Tag("newer")
 class LaneTest {
   private static final Snippet SETUP =
       Snippet.of(
@@ -121,6 +122,39 @@ def post(call, lengths, content):
             assertThat(records).as(kind).hasValue(carrier.hasLane() || isChunked ? 0 : 20);
           });
       Await.until("the listener has heard of all", () -> heard.get() > 20 * calls.size());
+    }
+  }
+
+  @Test
+  void objectsThatAreClosedMeanwhileAreReleasedTogether() throws IOException {
+    try (Server server = new Server();
+        Proxy proxy = new Proxy(server);
+        Executioner py = Carrier.RELAYED.builder().connect(proxy.target());
+        Session session =
+            py.openSession(
+                Snippet.of(
+"""
+import weakref
+class Item: pass
+items = [Item() for _ in range(5000)]
+alive = weakref.WeakSet(items)
+"""))) {
+      List<PyObject> items =
+          IntStream.range(0, 5000)
+              .mapToObj(unused -> session.function("items.pop").callForObject())
+              .toList();
+      AtomicInteger answers = new AtomicInteger();
+      CompletableFuture<Void> allClosed = new CompletableFuture<>();
+      proxy.answers =
+          message -> {
+            Await.result(allClosed);
+            answers.addAndGet(((InterpretResponse) message).getRecordsCount());
+            return message;
+          };
+      items.forEach(PyObject::close);
+      allClosed.complete(null);
+      assertThat(session.eval("len(alive)").asLong()).isZero();
+      assertThat(answers).hasValueBetween(1, 5);
     }
   }
 

@@ -135,7 +135,6 @@ class ValuesTest {
     List<Object> ring = new ArrayList<>();
     ring.add(ring);
     assertThat(refusal(ring)).contains("contains itself");
-    assertThat(refusal(Duration.ofNanos(1))).contains("nanoseconds");
     assertThat(refusal(LocalDate.of(10_000, 1, 1))).contains("9999");
     assertThat(refusal(Instant.MAX)).contains("9999");
     assertThat(assertThrows(ConversionException.class, () -> session.eval("{'ok': [1, object()]}")))
@@ -252,7 +251,7 @@ class ValuesTest {
             long.class,
             "2**53 + 1",
             double.class,
-            "0.1",
+            "1e39",
             float.class,
             "1.5",
             long.class,

@@ -1,6 +1,7 @@
 package dev.executioner.array;
 
 import dev.executioner.array.internal.BufferArray;
+import dev.executioner.array.internal.Nested;
 import dev.executioner.array.internal.PrimitiveArray;
 import java.nio.ByteBuffer;
 
@@ -53,6 +54,15 @@ public interface NdArray extends AutoCloseable {
   /** An array of dtype float64. */
   static NdArray of(double[] elements, long... shape) {
     return new PrimitiveArray(DType.FLOAT64, elements, elements.length, shape);
+  }
+
+  /**
+   * A copy of a {@code double[][]}, or of such an array of any other primitive type and rank.
+   *
+   * @throws IllegalArgumentException if a row is null, or rows differ in length
+   */
+  static NdArray of(Object[] rows) {
+    return Nested.flatten(rows);
   }
 
   /** A row-major array; see {@link #of(DType, ByteBuffer, Order, long...)}. */

@@ -8,7 +8,7 @@ import dev.executioner.internal.Errors;
 import dev.executioner.internal.proto.Calls.Operation;
 import dev.executioner.internal.rpc.Pending;
 import dev.executioner.internal.rpc.Reply;
-import dev.executioner.internal.values.Records;
+import dev.executioner.internal.values.Fields;
 import dev.executioner.internal.values.Types;
 import java.lang.invoke.MethodHandles;
 import java.lang.reflect.Array;
@@ -171,7 +171,7 @@ final class Binding implements InvocationHandler {
   }
 
   private static Stream<String> spellings(Method method) {
-    return Stream.of(method.getName(), Records.snakeCase(method.getName())).distinct();
+    return Stream.of(method.getName(), Fields.snakeCase(method.getName())).distinct();
   }
 
   private boolean isClose(Method method) {

@@ -1,7 +1,6 @@
 package dev.executioner.internal.rpc;
 
 import com.google.protobuf.ByteString;
-import dev.executioner.Callback;
 import dev.executioner.Value;
 import dev.executioner.error.Execution;
 import dev.executioner.error.ExecutionerException;
@@ -43,13 +42,13 @@ final class CallbackScope {
   }
 
   /** {@code sizes} are those of the arguments' segments, which the next call will want again. */
-  void run(Callback function, List<Value> arguments, List<Long> sizes) {
+  void run(Outgoing.CallbackLoan callback, List<Value> arguments, List<Long> sizes) {
     Connection connection = interpreter.connection;
     Outgoing outgoing = new Outgoing(connection, interpreter.queue, false);
     Service.Reply.Builder reply = Service.Reply.newBuilder().setId(id);
     ByteString values = ByteString.EMPTY;
     try {
-      values = pack(call(function, arguments), outgoing, reply);
+      values = pack(call(callback, arguments), outgoing, reply);
     } catch (Throwable e) {
       Thrown thrown = new Thrown(connection.nextNumber(), e);
       outgoing.loans.put(thrown.id(), thrown);
@@ -73,7 +72,7 @@ final class CallbackScope {
     }
   }
 
-  private Object call(Callback function, List<Value> arguments) throws Exception {
+  private Object call(Outgoing.CallbackLoan callback, List<Value> arguments) throws Exception {
     synchronized (this) {
       if (isAbandoned) {
         throw new InterruptedException("the call that made this callback has been stopped");
@@ -81,9 +80,12 @@ final class CallbackScope {
       thread = Thread.currentThread();
     }
     CURRENT.set(this);
+    ClassLoader before = Thread.currentThread().getContextClassLoader();
+    Thread.currentThread().setContextClassLoader(callback.loader());
     try {
-      return function.call(arguments);
+      return callback.function().call(arguments);
     } finally {
+      Thread.currentThread().setContextClassLoader(before);
       CURRENT.remove();
       synchronized (this) {
         thread = null;

@@ -41,7 +41,8 @@ public final class Outgoing implements Encoder.Sink {
   private static final int MAX_SLAB_BYTES = 16 << 20;
   private static final int ALIGNMENT = 64;
 
-  record CallbackLoan(long id, Callback function) implements Loan {}
+  /** With the context class loader of the thread that passed it. */
+  record CallbackLoan(long id, Callback function, ClassLoader loader) implements Loan {}
 
   final Map<Long, Loan> loans = new LinkedHashMap<>();
   final List<Upload> uploads = new ArrayList<>();
@@ -144,7 +145,7 @@ public final class Outgoing implements Encoder.Sink {
   @Override
   public long callback(Callback callback) {
     long id = numbers.computeIfAbsent(callback, unused -> connection.nextNumber());
-    loans.put(id, new CallbackLoan(id, callback));
+    loans.put(id, new CallbackLoan(id, callback, Thread.currentThread().getContextClassLoader()));
     return id;
   }
 

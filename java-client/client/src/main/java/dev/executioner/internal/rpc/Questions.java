@@ -48,8 +48,7 @@ final class Questions {
       interpreter.loans.takeBack(frame.getReturnedList());
     }
     CallbackScope scope = openScope(request);
-    Threads.BLOCKING.execute(
-        () -> scope.run(callback.function(), arguments, incoming.segmentSizes()));
+    Threads.BLOCKING.execute(() -> scope.run(callback, arguments, incoming.segmentSizes()));
   }
 
   /** Answers a callback, and takes over the hold on {@code outgoing}. */

@@ -10,10 +10,14 @@ import dev.executioner.internal.Errors;
 import dev.executioner.internal.proto.Values;
 import dev.executioner.internal.proto.Values.Sequence;
 import java.math.BigInteger;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.time.DateTimeException;
 import java.time.Duration;
 import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.UUID;
 import java.util.stream.IntStream;
 
 /** Messages into values. Nothing in a message is trusted. */
@@ -60,6 +64,9 @@ public final class Decoder {
         case DATE -> new Node(Kind.DATE, LocalDate.ofEpochDay(message.getDate()));
         case DATETIME -> new Node(Kind.DATETIME, message.getDatetime());
         case TIMEDELTA -> timedelta(message.getTimedelta());
+        case TIME -> new Node(Kind.TIME, Times.timeOfDay(message.getTime()));
+        case UUID -> uuid(message.getUuid().asReadOnlyByteBuffer());
+        case PATH -> new Node(Kind.PATH, Path.of(message.getPath()));
         case SEQUENCE -> sequence(message.getSequence(), depth);
         case MAPPING -> mapping(message.getMapping(), depth);
         case ARRAY -> new Node(Kind.ARRAY, source.array(message.getArray()));
@@ -68,9 +75,16 @@ public final class Decoder {
         case CALLBACK, KIND_NOT_SET ->
             throw new IllegalArgumentException("it has no kind that this version knows");
       };
-    } catch (IllegalArgumentException | ArithmeticException e) {
+    } catch (IllegalArgumentException | ArithmeticException | DateTimeException e) {
       throw bad(e.getMessage());
     }
+  }
+
+  private static Node uuid(ByteBuffer bytes) {
+    if (bytes.remaining() != 16) {
+      throw new IllegalArgumentException("a UUID has " + bytes.remaining() + " bytes");
+    }
+    return new Node(Kind.UUID, new UUID(bytes.getLong(), bytes.getLong()));
   }
 
   private Node table(Values.Table message) {

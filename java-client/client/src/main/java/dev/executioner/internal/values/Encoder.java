@@ -10,9 +10,12 @@ import dev.executioner.array.NdArray;
 import dev.executioner.internal.proto.Values;
 import dev.executioner.internal.proto.Values.Sequence;
 import java.math.BigInteger;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.time.LocalDate;
+import java.time.temporal.Temporal;
 import java.util.List;
+import java.util.UUID;
 
 /** Values into messages, which is how the packed form holds what MessagePack has no type for. */
 public final class Encoder {
@@ -67,6 +70,9 @@ public final class Encoder {
           case DATE -> out.setDate((int) ((LocalDate) content).toEpochDay());
           case DATETIME -> out.setDatetime((Values.DateTime) content);
           case TIMEDELTA -> out.setTimedelta(timedelta((Duration) content));
+          case TIME -> out.setTime(Times.message((Temporal) content));
+          case UUID -> out.setUuid(uuid((UUID) content));
+          case PATH -> out.setPath(content.toString());
           case LIST -> out.setSequence(sequence(node, Sequence.Kind.KIND_UNSPECIFIED));
           case TUPLE -> out.setSequence(sequence(node, Sequence.Kind.KIND_TUPLE));
           case SET -> out.setSequence(sequence(node, Sequence.Kind.KIND_SET));
@@ -78,6 +84,14 @@ public final class Encoder {
           case CALLBACK -> out.setCallback(sink.callback((Callback) content));
         })
         .build();
+  }
+
+  private static ByteString uuid(UUID id) {
+    return ByteString.copyFrom(
+        ByteBuffer.allocate(16)
+            .putLong(id.getMostSignificantBits())
+            .putLong(id.getLeastSignificantBits())
+            .array());
   }
 
   private Values.Table.Builder table(Table table) {

@@ -22,6 +22,12 @@ import java.util.Set;
 
 /** Java objects into values. An object crosses whole, or is refused with its place. */
 public final class FromJava {
+  /** From a converter: these items, as a tuple. */
+  record Tuple(List<Object> items) {}
+
+  /** From a converter: this object, as a dict of its {@link Fields}. */
+  record ByFields(Object target) {}
+
   /** Each container once, so that shared parts stay shared; null while it is being converted. */
   private IdentityHashMap<Object, Node> containers;
 
@@ -81,21 +87,26 @@ public final class FromJava {
       return any(optional.orElse(null));
     } else if (value instanceof Value foreign) {
       return any(foreign.as(Object.class));
-    } else if (value instanceof Collection
-        || value instanceof Map
-        || value instanceof Object[]
-        || value instanceof Record) {
-      return container(value);
+    } else if (isContainer(value)) {
+      return container(value, value);
     }
-    Object adapted = Adapters.ask(adapter -> adapter.toPython(value));
-    if (adapted != null) {
-      return any(adapted);
+    Node known = containers == null ? null : containers.get(value);
+    Object converted = known != null ? known : Converter.anyToPython(value);
+    if (converted != null) {
+      return isContainer(converted) ? container(value, converted) : any(converted);
     }
     throw new Refusal(
         "a "
             + value.getClass().getName()
-            + " cannot cross; turn it into plain values, a record or an NdArray, or add its"
+            + " cannot cross; turn it into plain values, a record, a bean or an NdArray, or add its"
             + " library's adapter");
+  }
+
+  private static boolean isContainer(Object value) {
+    return value instanceof Collection
+        || value instanceof Map
+        || value instanceof Object[]
+        || value instanceof Record;
   }
 
   private static Node scalar(Object value) {
@@ -174,17 +185,18 @@ public final class FromJava {
     return value instanceof boolean[] array ? NdArray.of(array, array.length) : null;
   }
 
-  private Node container(Object value) {
+  /** {@code value} is the object itself, or what a converter has made of it. */
+  private Node container(Object original, Object value) {
     containers = containers == null ? new IdentityHashMap<>() : containers;
-    Node node = containers.get(value);
+    Node node = containers.get(original);
     if (node != null) {
       return node;
-    } else if (containers.containsKey(value)) {
+    } else if (containers.containsKey(original)) {
       throw new Refusal("the value contains itself");
     } else if (++depth > depthLimit) {
       throw Refusal.tooDeep(depthLimit);
     }
-    containers.put(value, null);
+    containers.put(original, null);
     if (value instanceof Map<?, ?> map) {
       List<Object> keys = new ArrayList<>();
       List<Object> values = new ArrayList<>();
@@ -194,8 +206,12 @@ public final class FromJava {
             values.add(item);
           });
       node = dict(keys, values);
-    } else if (value instanceof Record record) {
-      node = dict(Records.shape(record.getClass()).names(), Records.read(record));
+    } else if (value instanceof Tuple tuple) {
+      node = new Node(Kind.TUPLE, new Node.Items(items(tuple.items()), List.of()));
+    } else if (value instanceof Record) {
+      Object target = value instanceof ByFields wrapped ? wrapped.target() : value;
+      Fields fields = Fields.of(target.getClass());
+      node = dict(fields.names(), fields.read(target));
     } else {
       Collection<?> items =
           value instanceof Object[] array ? Arrays.asList(array) : (Collection<?>) value;
@@ -203,7 +219,7 @@ public final class FromJava {
           new Node(
               value instanceof Set ? Kind.SET : Kind.LIST, new Node.Items(items(items), List.of()));
     }
-    containers.put(value, node);
+    containers.put(original, node);
     depth--;
     return node;
   }

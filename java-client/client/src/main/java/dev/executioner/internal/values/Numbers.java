@@ -4,7 +4,7 @@ import dev.executioner.Value.Kind;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 
-/** A number as another type of number, where that holds it exactly. */
+/** A number as another type of number, where that holds it exactly. A float takes the nearest. */
 final class Numbers {
   private Numbers() {}
 
@@ -50,10 +50,14 @@ final class Numbers {
       throw new ArithmeticException();
     } else if (type == Double.class) {
       return wide;
-    } else if ((float) wide != wide && !Double.isNaN(wide)) {
+    }
+    float narrow = (float) wide;
+    if (node.kind == Kind.FLOAT
+        ? Float.isInfinite(narrow) && Double.isFinite(wide)
+        : narrow != wide) {
       throw new ArithmeticException();
     }
-    return (float) wide;
+    return narrow;
   }
 
   private static BigDecimal exact(Node node) {

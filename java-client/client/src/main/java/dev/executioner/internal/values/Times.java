@@ -1,26 +1,27 @@
 package dev.executioner.internal.values;
 
 import dev.executioner.Value.Kind;
+import dev.executioner.internal.proto.Values;
 import dev.executioner.internal.proto.Values.DateTime;
 import java.time.DateTimeException;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
+import java.time.LocalTime;
 import java.time.OffsetDateTime;
+import java.time.OffsetTime;
 import java.time.ZoneId;
 import java.time.ZoneOffset;
 import java.time.ZonedDateTime;
+import java.time.temporal.ChronoField;
 import java.time.temporal.ChronoUnit;
 import java.time.temporal.Temporal;
 
 /**
- * Between java.time and Python's dates and times, which have no nanoseconds and four-digit years.
+ * Between java.time and Python's dates and times, which have four-digit years. Nanoseconds are cut
+ * off.
  */
-@SuppressWarnings({
-  "JavaDurationGetSecondsGetNano",
-  "JavaLocalDateTimeGetNano"
-}) // Only the fraction is checked.
 final class Times {
   private static final LocalDateTime EPOCH = LocalDateTime.of(1970, 1, 1, 0, 0);
 
@@ -32,8 +33,7 @@ final class Times {
       checkYear(date.getYear());
       return new Node(Kind.DATE, date);
     } else if (value instanceof Duration duration) {
-      checkMicroseconds(duration.getNano(), duration);
-      return new Node(Kind.TIMEDELTA, duration);
+      return new Node(Kind.TIMEDELTA, duration.truncatedTo(ChronoUnit.MICROS));
     } else if (value instanceof LocalDateTime local) {
       return new Node(Kind.DATETIME, local(local).build());
     } else if (value instanceof Instant instant) {
@@ -90,6 +90,23 @@ final class Times {
     return type == ZonedDateTime.class ? ZonedDateTime.from(time) : null;
   }
 
+  /** For a LocalTime or an OffsetTime. */
+  static Values.TimeOfDay message(Temporal time) {
+    var message =
+        Values.TimeOfDay.newBuilder().setMicroseconds(time.getLong(ChronoField.MICRO_OF_DAY));
+    return (time instanceof OffsetTime zoned
+            ? message.setOffsetSeconds(zoned.getOffset().getTotalSeconds())
+            : message)
+        .build();
+  }
+
+  static Temporal timeOfDay(Values.TimeOfDay message) {
+    LocalTime time = LocalTime.MIDNIGHT.with(ChronoField.MICRO_OF_DAY, message.getMicroseconds());
+    return message.hasOffsetSeconds()
+        ? time.atOffset(ZoneOffset.ofTotalSeconds(message.getOffsetSeconds()))
+        : time;
+  }
+
   static String describe(Node node) {
     try {
       return toJava(node).toString();
@@ -100,20 +117,14 @@ final class Times {
 
   private static DateTime.Builder local(LocalDateTime local) {
     checkYear(local.getYear());
-    checkMicroseconds(local.getNano(), local);
-    return DateTime.newBuilder().setLocalMicroseconds(ChronoUnit.MICROS.between(EPOCH, local));
+    return DateTime.newBuilder()
+        .setLocalMicroseconds(
+            ChronoUnit.MICROS.between(EPOCH, local.truncatedTo(ChronoUnit.MICROS)));
   }
 
   private static void checkYear(long year) {
     if (year < 1 || year > 9999) {
       throw new Refusal("Python's dates have years from 1 to 9999, not " + year);
-    }
-  }
-
-  private static void checkMicroseconds(int nanoseconds, Object value) {
-    if (nanoseconds % 1000 != 0) {
-      throw new Refusal(
-          value + " has nanoseconds, which Python cannot hold; use truncatedTo(ChronoUnit.MICROS)");
     }
   }
 }

@@ -4,8 +4,8 @@ import com.google.common.primitives.Primitives;
 import dev.executioner.Value;
 import dev.executioner.Value.Kind;
 import dev.executioner.array.NdArray;
+import dev.executioner.array.internal.Nested;
 import java.lang.reflect.Array;
-import java.lang.reflect.RecordComponent;
 import java.lang.reflect.Type;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -29,7 +29,7 @@ final class ToJava {
     } else if (declared == Optional.class) {
       return Optional.ofNullable(node.isNone() ? null : convert(node, Types.argument(generic, 0)));
     } else if (node.isNone() && !declared.isPrimitive()) {
-      return null;
+      return Converter.anyFromPython(node, declared, generic); // Null, unless the type has its own.
     }
     Class<?> type = Primitives.wrap(declared);
     Object converted =
@@ -38,14 +38,17 @@ final class ToJava {
           case INT, FLOAT, DECIMAL -> Numbers.convert(node, type);
           case STR -> text((String) node.content, type);
           case BYTES -> type == ByteBuffer.class ? ByteBuffer.wrap(node.asBytes()) : node.asBytes();
-          case DATETIME -> Times.toJava(node, type);
+          case DATETIME ->
+              type.getPackageName().equals("java.sql") ? null : Times.toJava(node, type);
           case LIST, TUPLE, SET, FROZENSET -> sequence(node, type, generic);
-          case DICT -> type.isRecord() ? record(node, type, generic) : map(node, generic);
+          case DICT ->
+              type.isRecord() ? FieldsConverter.make(node, type, generic) : map(node, generic);
           case ARRAY -> type.isArray() ? elements(node.asArray(), type) : node.content;
-          case BOOL, COMPLEX, DATE, TIMEDELTA, TABLE, OBJECT, CALLBACK -> node.content;
+          case BOOL, COMPLEX, DATE, TIMEDELTA, TABLE, OBJECT, CALLBACK, UUID, TIME, PATH ->
+              node.content;
         };
     if (!type.isInstance(converted)) {
-      converted = Adapters.ask(adapter -> adapter.fromPython(node, type));
+      converted = Converter.anyFromPython(node, type, generic);
     }
     if (!type.isInstance(converted)) {
       throw node.isNot(declared.getSimpleName());
@@ -104,7 +107,7 @@ final class ToJava {
     Node.Items content = (Node.Items) node.content;
     List<Node> items = content.items();
     if (type.isRecord()) {
-      return record(node, type, generic);
+      return FieldsConverter.make(node, type, generic);
     } else if (Map.class.isAssignableFrom(type)) {
       return map(node, generic);
     } else if (items instanceof PackedList packed && packed.fills(type)) {
@@ -117,29 +120,39 @@ final class ToJava {
     if (!isSet && !type.isArray() && !type.isAssignableFrom(ArrayList.class)) {
       return null;
     }
-    Type itemType = type.isArray() ? Types.component(generic) : Types.argument(generic, 0);
+    if (!type.isArray()) {
+      return items(node, Types.argument(generic, 0), isSet);
+    }
+    Object array = Array.newInstance(type.getComponentType(), items.size());
+    int index = 0;
+    for (Object item : items(node, Types.component(generic), false)) {
+      Array.set(array, index++, item);
+    }
+    return array;
+  }
+
+  static Collection<Object> items(Node node, Type itemType, boolean isSet) {
+    List<Node> items = ((Node.Items) node.content).items();
     Collection<Object> collection = isSet ? new LinkedHashSet<>() : new ArrayList<>(items.size());
-    Object array = type.isArray() ? Array.newInstance(type.getComponentType(), items.size()) : null;
-    for (int index = 0; index < items.size(); index++) {
+    for (Node item : items) {
       try {
-        Object item = isSet ? key(items.get(index), itemType) : convert(items.get(index), itemType);
-        if (array != null) {
-          Array.set(array, index, item);
-        } else if (!collection.add(item)) {
+        if (!collection.add(isSet ? key(item, itemType) : convert(item, itemType))) {
           throw new Refusal(
               "Java takes this item for the same as an earlier one, which would be lost");
         }
       } catch (Refusal refusal) {
-        throw refusal.within(index);
+        throw refusal.within(collection.size());
       }
     }
-    return array != null ? array : collection;
+    return collection;
   }
 
   private static Object map(Node node, Type generic) {
-    if (!Types.raw(generic).isAssignableFrom(LinkedHashMap.class)) {
-      return null;
-    }
+    return Types.raw(generic).isAssignableFrom(LinkedHashMap.class) ? entries(node, generic) : null;
+  }
+
+  /** With keys and values of the first two type arguments. */
+  static Map<Object, Object> entries(Node node, Type generic) {
     Node.Entries entries = node.entries("a dict");
     Map<Object, Object> map = new LinkedHashMap<>();
     for (int index = 0; index < entries.keys().size(); index++) {
@@ -173,63 +186,9 @@ final class ToJava {
     }
   }
 
-  /**
-   * Entries that the record has no component for are left out, as the caller did not ask for them.
-   */
-  private static Object record(Node node, Class<?> type, Type generic) {
-    Records.Shape shape = Records.shape(type);
-    List<RecordComponent> components = shape.components();
-    List<Value> positional = null;
-    Map<Object, Value> fields = null;
-    if (node.kind == Kind.TUPLE && ((Node.Items) node.content).fieldNames().isEmpty()) {
-      positional = node.asList();
-      if (positional.size() != components.size()) {
-        throw new Refusal(
-            "its "
-                + positional.size()
-                + " items do not fill the "
-                + components.size()
-                + " of "
-                + type.getSimpleName());
-      }
-    } else {
-      node.entries(type.getSimpleName());
-      fields = lenientMap(node);
-    }
-    Object[] values = new Object[components.size()];
-    for (int index = 0; index < values.length; index++) {
-      RecordComponent component = components.get(index);
-      Value value =
-          fields == null
-              ? positional.get(index)
-              : field(fields, component, shape.snakeCaseNames().get(index));
-      try {
-        values[index] = convert((Node) value, Types.resolve(component.getGenericType(), generic));
-      } catch (Refusal refusal) {
-        throw refusal.within(component.getName());
-      }
-    }
-    return Records.make(type, values);
-  }
-
-  private static Value field(
-      Map<Object, Value> fields, RecordComponent component, String snakeCaseName) {
-    Value value = fields.get(component.getName());
-    value = value != null ? value : fields.get(snakeCaseName);
-    if (value == null && component.getType() != Optional.class) {
-      throw new Refusal(
-          "it has no \""
-              + component.getName()
-              + "\" for "
-              + component.getDeclaringRecord().getSimpleName()
-              + ", only "
-              + fields.keySet().stream().limit(20).toList());
-    }
-    return value != null ? value : Node.NONE;
-  }
-
   private static Object elements(NdArray array, Class<?> type) {
-    if (array.shape().length != 1) {
+    long[] shape = array.shape();
+    if (shape.length != Nested.rank(type)) {
       throw new Refusal(
           "a "
               + type.getSimpleName()
@@ -251,6 +210,10 @@ final class ToJava {
           case "U" -> array.toStringArray();
           default -> null;
         };
-    return elements;
+    try {
+      return elements == null || shape.length == 1 ? elements : Nested.split(elements, shape);
+    } catch (ArithmeticException e) {
+      throw new Refusal(array + " has more rows than a Java array holds");
+    }
   }
 }

@@ -7,12 +7,27 @@ import java.lang.reflect.GenericArrayType;
 import java.lang.reflect.ParameterizedType;
 import java.lang.reflect.Type;
 import java.lang.reflect.WildcardType;
+import java.util.HashMap;
 import java.util.HashSet;
+import java.util.Map;
 import java.util.Set;
 import java.util.stream.IntStream;
 
 /** The little that conversions need to know of generic types. */
 public final class Types {
+  private static final ClassValue<Map<String, Class<?>>> SUPERTYPES =
+      new ClassValue<>() {
+        @Override
+        protected Map<String, Class<?>> computeValue(Class<?> type) {
+          Map<String, Class<?>> byName = new HashMap<>();
+          TypeToken.of(type)
+              .getTypes()
+              .rawTypes()
+              .forEach(each -> byName.put(each.getName(), each));
+          return byName;
+        }
+      };
+
   private Types() {}
 
   public static Class<?> raw(Type type) {
@@ -41,14 +56,20 @@ public final class Types {
       return true;
     } else if (raw.isArray()) {
       return canHoldArrays(component(type), seen);
-    } else if (raw.isRecord()
+    } else if (Fields.of(raw) != null
         && seen.add(raw)
-        && Records.shape(raw).components().stream()
-            .anyMatch(each -> canHoldArrays(resolve(each.getGenericType(), type), seen))) {
+        && Fields.of(raw).all().stream()
+            .anyMatch(
+                each -> canHoldArrays(resolve(each.reader().getGenericReturnType(), type), seen))) {
       return true;
     }
     return IntStream.range(0, raw.getTypeParameters().length)
         .anyMatch(index -> canHoldArrays(argument(type, index), seen));
+  }
+
+  /** The class or interface of that name among the type and those above it, or null. */
+  static Class<?> named(Class<?> type, String name) {
+    return SUPERTYPES.get(type).get(name);
   }
 
   static Type component(Type array) {
