@@ -97,8 +97,8 @@ final class Questions {
           writer.sendNow(frame);
           noteAsked(segment.size());
         }
+        segment.release(); // Before the call can end, or the next one would not find it free.
       }
-      segment.release();
     } catch (RuntimeException e) {
       refuse(request.getId(), e);
     }
