@@ -20,7 +20,10 @@ def run(settings: Settings, entry: access.Access, origin: Origin, embedded: bool
     logs.start(settings.log_level)
     selector = selectors.DefaultSelector() if USES_LINUX else selectors.PollSelector()
     with asyncio.Runner(loop_factory=lambda: asyncio.SelectorEventLoop(selector)) as runner:
-        runner.run(_serve(settings, entry, origin, embedded))
+        try:
+            runner.run(_serve(settings, entry, origin, embedded))
+        finally:
+            signal.set_wakeup_fd(-1)  # The loop closes that descriptor first, and a signal then logs a traceback.
 
 
 async def _serve(settings: Settings, entry: access.Access, origin: Origin, embedded: bool) -> None:
