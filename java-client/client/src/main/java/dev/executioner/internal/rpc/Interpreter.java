@@ -1,11 +1,9 @@
 package dev.executioner.internal.rpc;
 
-import com.google.protobuf.ByteString;
 import dev.executioner.PyObject;
 import dev.executioner.error.Execution;
 import dev.executioner.internal.Errors;
 import dev.executioner.internal.Threads;
-import dev.executioner.internal.memory.Segment;
 import dev.executioner.internal.proto.Calls;
 import dev.executioner.internal.proto.Failures.Failure;
 import dev.executioner.internal.proto.Service;
@@ -25,12 +23,6 @@ import java.util.concurrent.CompletableFuture;
  * guard, and the others expect it.
  */
 public final class Interpreter {
-  /** A record's room for loans, spares and released objects, and how many of them that is. */
-  static final int EXTRA_BYTES = 4 << 10;
-
-  private static final int MAX_LOANS = 64;
-  private static final int MAX_RELEASED = 200;
-
   /** The run, session or pool that an interpreter works for. No method may block. */
   public interface Owner {
     CallQueue queue();
@@ -54,6 +46,7 @@ public final class Interpreter {
   final Questions questions;
   final Window window;
   final FrameWriter writer;
+  final Sender sender;
   private final Owner owner;
   private final KeptObjects objects;
   private final Open open;
@@ -61,13 +54,6 @@ public final class Interpreter {
   private final FrameReader reader;
   private final CompletableFuture<Void> ended = new CompletableFuture<>();
 
-  /** Null where calls go only as whole frames. */
-  Carrier carrier;
-
-  /** The id of the record of no kind that awaits its answer, or 0. */
-  long tidying;
-
-  private long lastId;
   private boolean wantsCollection;
   private Share share;
   private boolean isOpened;
@@ -87,6 +73,7 @@ public final class Interpreter {
     open = connection.complete(request);
     stream = connection.transport.newCall(Transport.INTERPRET);
     writer = new FrameWriter(stream, connection.packs);
+    sender = new Sender(this, objects);
     questions = new Questions(this);
     reader = new FrameReader(this, stream, open.getSession());
   }
@@ -173,7 +160,7 @@ public final class Interpreter {
 
   boolean admits(Call call) {
     return hasShareLeft()
-        && (window.first() == null || (fitsRecord(call) && window.admitsBehind(call)));
+        && (window.first() == null || (sender.fitsRecord(call) && window.admitsBehind(call)));
   }
 
   /** Sends a call to the thread that waits for a callback, if that still waits. */
@@ -192,29 +179,10 @@ public final class Interpreter {
       call.stop(new Pending.Stop(Failure.Kind.KIND_UNAVAILABLE, message));
       return;
     }
-    boolean isRecord = within == 0 && fitsRecord(call);
-    Flight flight = new Flight(this, call, ++lastId, within, isRecord ? carrier : null);
-    ByteString head = isRecord ? head(flight) : ByteString.EMPTY;
-    flight.bytes = isRecord ? head.size() + call.values.size() : 0;
-    window.add(flight);
-    call.onSent(flight);
     if (share != null) {
       share.isBegun = true;
     }
-    if (isRecord) {
-      if (isWatched && carrier.watch()) {
-        call.watched = carrier;
-      }
-      send(flight.id, head, call.values);
-      return;
-    }
-    Calls.Call.Builder request = call.plan.request.toBuilder().setId(flight.id).setWithin(within);
-    flight.unsent =
-        new FrameWriter.Entry(
-            call.outgoing.uploads,
-            () -> lend(flight).setCall(request).setValues(call.values),
-            error -> guard.afterwards(() -> onUnreadable(flight, error)));
-    writer.add(flight.unsent);
+    sender.send(call, within, isWatched);
   }
 
   void cancel(Flight flight, Pending.Stop why) {
@@ -279,7 +247,7 @@ public final class Interpreter {
   }
 
   void onTidied() {
-    tidying = 0;
+    sender.tidying = 0;
     goOn();
   }
 
@@ -291,7 +259,7 @@ public final class Interpreter {
       return;
     }
     isOpened = true;
-    carrier = opened;
+    sender.carrier = opened;
     guard.afterwards(() -> owner.onOpened(this));
   }
 
@@ -301,7 +269,7 @@ public final class Interpreter {
       return;
     }
     isEnded = true;
-    dropCarrier();
+    sender.dropCarrier();
     questions.abandonAll();
     writer.close();
     loss = loss != null ? loss : Reply.lost(failure);
@@ -327,28 +295,6 @@ public final class Interpreter {
 
   boolean isEnded() {
     return isEnded;
-  }
-
-  /** Lends what {@code outgoing} lies in, and spares of the wanted sizes where some are free. */
-  InterpretRequest.Builder lend(Outgoing outgoing, List<Long> wanted, List<Long> lentSizes) {
-    InterpretRequest.Builder frame = objects.newFrame(Integer.MAX_VALUE);
-    outgoing.loans.values().forEach(loan -> loans.lend(loan, frame));
-    for (long size : wanted) {
-      Segment spare = connection.pool().poll(size, queue.tenant);
-      if (spare != null) {
-        loans.lendSpare(spare, frame);
-        lentSizes.add(spare.size());
-        spare.release();
-      }
-    }
-    return frame;
-  }
-
-  void dropCarrier() {
-    if (carrier != null) {
-      carrier.close();
-      carrier = null;
-    }
   }
 
   // These take the guard.
@@ -388,7 +334,7 @@ public final class Interpreter {
     reader.onClose(Status.UNAVAILABLE.withDescription("it has been closed"), new Metadata());
   }
 
-  private void onUnreadable(Flight flight, RuntimeException error) {
+  void onUnreadable(Flight flight, RuntimeException error) {
     try (Guard held = guard.enter()) {
       finish(flight, Reply.failed(Errors.failure(error, Execution.NOT_STARTED), null), null);
     }
@@ -409,49 +355,12 @@ public final class Interpreter {
     // A busy worker does not read, so this waits for the next call or for the end of this one.
     if ((wantsCollection || objects.hasReleased())
         && window.isEmpty()
-        && tidying == 0
+        && sender.tidying == 0
         && isOpened
         && open.getSession()) {
-      tidy();
+      sender.tidy(wantsCollection);
+      wantsCollection = false;
     }
-  }
-
-  private void tidy() {
-    InterpretRequest.Builder frame =
-        objects.newFrame(carrier == null ? Integer.MAX_VALUE : 10 * MAX_RELEASED);
-    frame.setCollect(wantsCollection);
-    wantsCollection = false;
-    if (carrier == null) {
-      writer.sendNow(frame);
-    } else {
-      tidying = ++lastId;
-      send(tidying, frame.build().toByteString(), ByteString.EMPTY);
-    }
-  }
-
-  private boolean fitsRecord(Call call) {
-    return carrier != null
-        && !call.plan.showsOutput
-        && call.outgoing.uploads.isEmpty()
-        && call.outgoing.loans.size() <= MAX_LOANS
-        && objects.releasedCount() <= MAX_RELEASED
-        && call.values.size() <= Carrier.MAX_RECORD_BYTES - EXTRA_BYTES - call.plan.head.size();
-  }
-
-  /** Protobuf merges what is joined. */
-  private ByteString head(Flight flight) {
-    InterpretRequest extras = lend(flight).build();
-    ByteString head = flight.call.plan.head;
-    return extras.getSerializedSize() == 0 ? head : head.concat(extras.toByteString());
-  }
-
-  private InterpretRequest.Builder lend(Flight flight) {
-    List<Long> spares = connection.forecasts.of(flight.call.plan.options.code());
-    return lend(flight.call.outgoing, spares, flight.sparesLent);
-  }
-
-  private void send(long record, ByteString head, ByteString values) {
-    carrier.send(Service.Record.newBuilder().setId(record).setHead(head).setValues(values).build());
   }
 
   private void recall() {

@@ -65,7 +65,7 @@ final class Outcomes implements Carrier.Receiver {
 
   @Override
   public boolean awaitsRecords() {
-    return window.first() != null || interpreter.tidying != 0;
+    return window.first() != null || interpreter.sender.tidying != 0;
   }
 
   @Override
@@ -77,7 +77,7 @@ final class Outcomes implements Carrier.Receiver {
               + ")";
       Failure failure = Errors.failure(Failure.Kind.KIND_WORKER_DIED, message, Execution.UNKNOWN);
       fault = failure.toBuilder().setDeath(Death.newBuilder().setSignal("SIGKILL")).build();
-      interpreter.dropCarrier();
+      interpreter.sender.dropCarrier();
       guard.afterwards(() -> interpreter.abort(message, null));
     }
   }
@@ -85,7 +85,7 @@ final class Outcomes implements Carrier.Receiver {
   @Override
   public void onBroken() {
     drain();
-    interpreter.dropCarrier();
+    interpreter.sender.dropCarrier();
     Threads.later(
         DEATH_REPORT,
         () -> {
@@ -99,9 +99,7 @@ final class Outcomes implements Carrier.Receiver {
 
   /** Under the guard: takes what the worker had sent past the server until now. */
   void drain() {
-    if (interpreter.carrier != null) {
-      interpreter.carrier.drain();
-    }
+    interpreter.sender.drain();
   }
 
   private void onStream(
@@ -151,7 +149,7 @@ final class Outcomes implements Carrier.Receiver {
   }
 
   private boolean isTidying(long id) {
-    return id != 0 && id == interpreter.tidying;
+    return id != 0 && id == interpreter.sender.tidying;
   }
 
   private void onTidied(InterpretResponse frame) {

@@ -71,6 +71,7 @@ final class Questions {
               () -> {
                 guard.afterwards(outgoing::release);
                 return interpreter
+                    .sender
                     .lend(outgoing, spares, new ArrayList<>())
                     .setReply(reply)
                     .setValues(values);
@@ -120,9 +121,7 @@ final class Questions {
 
   /** So that the next such call brings one. */
   private void noteAsked(long size) {
-    if (interpreter.carrier != null) {
-      interpreter.carrier.drain();
-    }
+    interpreter.sender.drain();
     Flight asking = interpreter.window.first();
     if (asking != null && asking.sparesAsked.size() < Forecasts.SEGMENTS) {
       asking.sparesAsked.add(size);

@@ -37,7 +37,7 @@ final class Window {
     Flight last = outer.getLast();
     return isQuick
         && outer.size() < size
-        && bytes + call.values.size() + call.plan.head.size() + Interpreter.EXTRA_BYTES <= MAX_BYTES
+        && bytes + call.values.size() + call.plan.head.size() + Sender.EXTRA_BYTES <= MAX_BYTES
         && last.carrier != null
         && !last.call.plan.request.hasBatch()
         && !call.plan.request.hasBatch()
