@@ -144,6 +144,7 @@ $(JAR): $(JAR_SOURCES) | prerequisites
 
 $(RELEASED):
 	rm -rf $@ && mkdir -p $@
+	git cat-file -e $(RELEASE) || git fetch --unshallow
 	git archive $(RELEASE) | tar -x -C $@
 	$(MAKE) -C $@ $(VENV)/installed-test || { rm -rf $@; exit 1; }
 
