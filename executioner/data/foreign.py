@@ -29,11 +29,11 @@ def is_uuid(value: Any) -> bool:
     return isinstance(value, getattr(sys.modules.get("uuid"), "UUID", ()))
 
 
-def texts_of(array: NDArray[Any]) -> Any:
+def texts_of(array: NDArray[Any], *, or_bytes: bool) -> Any:
     """Nested lists for an array of strings or bytes of any length. Refuses one with other objects."""
     texts = np.empty(array.shape, object)
     for index, item in np.ndenumerate(array):
-        if isinstance(item, str | bytes):
+        if isinstance(item, str) or (or_bytes and isinstance(item, bytes)):
             texts[index] = item
         elif not (item is None or is_null(item) or (isinstance(item, float) and item != item)):  # As pandas has it.
             dtypes.name_of(array.dtype)

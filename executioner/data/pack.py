@@ -149,7 +149,7 @@ class Packer(ABC):
         kind: type = type(value)
         if kind is np.ndarray:
             if value.dtype.kind in "OT":
-                return self._tree(foreign.texts_of(value))
+                return self._tree(foreign.texts_of(value, or_bytes=self.converts))
             return self._array(value, dtypes.name_of(value.dtype))
         if value is None or kind is bool or kind is float:
             return value

@@ -250,5 +250,8 @@ class EverydayValuesTest {
     assertThat(session.variables().get("place").asObject().value().as(Path.class))
         .isEqualTo(Path.of("/a"));
     assertThat(session.get("place").kind()).isEqualTo(Value.Kind.PATH);
+    session.run(Snippet.of("blobs = np.array([b'a'], object)"));
+    assertThat(session.variables().get("blobs").kind()).isEqualTo(Value.Kind.OBJECT);
+    assertThat(session.get("blobs").kind()).isEqualTo(Value.Kind.LIST);
   }
 }
