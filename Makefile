@@ -66,8 +66,10 @@ api:
 	UPDATE_API=1 $(MAKE) test-api
 
 # The latest release's Java tests against this server, and these against its server, but for those tagged as newer.
-# Also needs git, and the release in its history.
+# Also needs git, and the release in its history. The release's fixture for a sidecar has a race in its clean-up.
+SIDECAR_FIXTURE := java-client/client/src/test/java/dev/executioner/support/Server.java
 test-release: $(VENV)/installed-test $(RELEASED)
+	cp $(SIDECAR_FIXTURE) $(RELEASED)/$(SIDECAR_FIXTURE)
 	mvn -B -Dstyle.color=never -f $(RELEASED)/java-client/pom.xml test -Dforks=2
 	EXECUTIONER_PYTHON="$(CURDIR)/$(RELEASED)/$(BIN)/python" $(MVN) test -Dforks=2 -DexcludedGroups=faults,adapters,newer
 

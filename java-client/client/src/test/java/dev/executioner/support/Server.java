@@ -3,12 +3,12 @@ package dev.executioner.support;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -74,9 +74,16 @@ public final class Server implements AutoCloseable {
     process.destroy();
     Await.result(process.onExit());
     String log = Files.readString(folder.resolve("log"));
-    try (Stream<Path> files = Files.walk(folder)) {
-      files.sorted(Comparator.reverseOrder()).forEach(file -> file.toFile().delete());
-    }
+    remove(folder.toFile());
     assertThat(log).doesNotContain("Traceback");
+  }
+
+  /** The template of a killed server may be removing the same files, which would fail a walk. */
+  private static void remove(File file) {
+    File[] children = Files.isSymbolicLink(file.toPath()) ? null : file.listFiles();
+    if (children != null) {
+      Stream.of(children).forEach(Server::remove);
+    }
+    file.delete();
   }
 }
