@@ -50,11 +50,17 @@ def progress(done: float, total: float | None = None, message: str = "") -> None
         _runtime.progress(done, total, message)
 
 
-def register_converter(kind: type[_T], convert: Callable[[_T], Any]) -> None:
-    """From now on, values of this class and its subclasses cross as whatever `convert` returns for them."""
-    from executioner.data import converters
+def register_converter(
+    kind: type[_T], convert: Callable[[_T], Any], restore: Callable[[Any], _T] | None = None
+) -> None:
+    """From now on, values of this class and its subclasses cross as whatever `convert` returns for them.
 
-    converters.register(kind, convert)
+    In a call with hints, `restore` makes the argument for a parameter or a field that is hinted as this class.
+    """
+    from executioner.data import converters, hints
+
+    converters.register(kind, convert, restore)
+    hints.forget()
 
 
 def pool_index() -> int:

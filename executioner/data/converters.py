@@ -2,6 +2,7 @@
 
 import enum
 import functools
+import importlib
 import sys
 from collections.abc import Callable, ItemsView, KeysView, ValuesView
 from typing import Any
@@ -13,15 +14,23 @@ from executioner.errors import ConversionError
 Converter = Callable[[Any], Any]
 
 _registered: dict[type, Converter] = {}
+_restorers: dict[type, Converter | None] = {}
 
 
-def register(kind: type, convert: Converter) -> None:
+def register(kind: type, convert: Converter, restore: Converter | None = None) -> None:
     if not isinstance(kind, type) or not callable(convert):
         raise TypeError(f"a converter needs a class and a function, not {kind!r} and {convert!r}")
+    if restore is not None and not callable(restore):
+        raise TypeError(f"restore must be a function, not {restore!r}")
     if kind in (object, type(None), bool, int, float, str, bytes, list, tuple, dict, set, frozenset, np.ndarray):
         raise TypeError(f"{kind.__name__} cannot have a converter; register a subclass")
-    _registered[kind] = convert
+    _registered[kind], _restorers[kind] = convert, restore
     find.cache_clear()
+
+
+def restorer(kind: type) -> Converter | None:
+    """The user's way back, for a parameter that is hinted as this very class."""
+    return _restorers.get(kind)
 
 
 @functools.lru_cache(maxsize=256)
@@ -73,6 +82,17 @@ def _sparse(matrix: Any) -> dict[str, Any]:
     return {"format": "csr", "shape": rows.shape, "data": rows.data, "indices": rows.indices, "indptr": rows.indptr}
 
 
+def sparse_from(parts: dict[str, Any]) -> Any:
+    sparse = importlib.import_module("scipy.sparse")
+    if parts.get("format", "csr") != "csr" or not parts.keys() >= {"shape", "data", "indices", "indptr"}:
+        raise ConversionError('a sparse matrix is a dict of shape, data, indices and indptr, in the format "csr"')
+    matrix = sparse.csr_array((parts["data"], parts["indices"], parts["indptr"]), tuple(parts["shape"]))
+    matrix.check_format(full_check=True)  # scipy's own code would read outside the arrays.
+    return matrix
+
+
+is_sparse = _derives_from("scipy.sparse", "sparray", "spmatrix")
+
 _BUILT_IN: list[tuple[Callable[[type], bool], Converter]] = [
     (_is_plain_enum, _name),
     (lambda kind: issubclass(kind, KeysView | ValuesView | ItemsView), list),
@@ -80,5 +100,5 @@ _BUILT_IN: list[tuple[Callable[[type], bool], Converter]] = [
     (_is_attrs, lambda value: {each.name: getattr(value, each.name) for each in value.__attrs_attrs__}),
     (_derives_from("pydantic", "RootModel"), lambda model: model.root),
     (_derives_from("pydantic", "BaseModel"), dict),
-    (_derives_from("scipy.sparse", "sparray", "spmatrix"), _sparse),
+    (is_sparse, _sparse),
 ]
