@@ -88,7 +88,10 @@ def error_of(failure: Failure) -> ExecutionerError:
     if issubclass(kind, LimitExceededError):
         error: ExecutionerError = kind(failure.message, limit.name, limit.value, limit.setting)
     elif kind is PythonError:
-        error = kind(f"{python.type}: {failure.message}\n{python.traceback}".rstrip())
+        headline = f"{python.type}: {failure.message}"  # A traceback with no frames starts with it.
+        error = kind(
+            (python.traceback if python.traceback.startswith(headline) else f"{headline}\n{python.traceback}").rstrip()
+        )
         vars(error).update(
             type=python.type, message=failure.message, line=python.line or None, traceback=python.traceback
         )

@@ -23,6 +23,7 @@ class Operation(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     OPERATION_NEXT: _ClassVar[Operation]
     OPERATION_CLOSE: _ClassVar[Operation]
     OPERATION_HAS_METHODS: _ClassVar[Operation]
+    OPERATION_CHECK_ARITY: _ClassVar[Operation]
 OPERATION_UNSPECIFIED: Operation
 OPERATION_IDENTITY: Operation
 OPERATION_GET_VARIABLE: Operation
@@ -36,6 +37,7 @@ OPERATION_IMPORT_MODULE: Operation
 OPERATION_NEXT: Operation
 OPERATION_CLOSE: Operation
 OPERATION_HAS_METHODS: Operation
+OPERATION_CHECK_ARITY: Operation
 
 class Call(_message.Message):
     __slots__ = ("id", "within", "script", "invoke", "batch", "result_spec", "keep_result", "report_progress", "discard_result")
@@ -113,16 +115,18 @@ class Output(_message.Message):
     def __init__(self, name: _Optional[str] = ..., spec: _Optional[_Union[_value_pb2.ArraySpec, _Mapping]] = ...) -> None: ...
 
 class Callee(_message.Message):
-    __slots__ = ("global_name", "object_id", "operation", "attributes")
+    __slots__ = ("global_name", "object_id", "operation", "attributes", "follow_hints")
     GLOBAL_NAME_FIELD_NUMBER: _ClassVar[int]
     OBJECT_ID_FIELD_NUMBER: _ClassVar[int]
     OPERATION_FIELD_NUMBER: _ClassVar[int]
     ATTRIBUTES_FIELD_NUMBER: _ClassVar[int]
+    FOLLOW_HINTS_FIELD_NUMBER: _ClassVar[int]
     global_name: str
     object_id: int
     operation: Operation
     attributes: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, global_name: _Optional[str] = ..., object_id: _Optional[int] = ..., operation: _Optional[_Union[Operation, str]] = ..., attributes: _Optional[_Iterable[str]] = ...) -> None: ...
+    follow_hints: bool
+    def __init__(self, global_name: _Optional[str] = ..., object_id: _Optional[int] = ..., operation: _Optional[_Union[Operation, str]] = ..., attributes: _Optional[_Iterable[str]] = ..., follow_hints: bool = ...) -> None: ...
 
 class Invoke(_message.Message):
     __slots__ = ("callee", "arguments", "keywords", "argument_specs", "iterate")

@@ -2,11 +2,13 @@
 
 import functools
 import importlib
+import inspect
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from executioner import wire
+from executioner.data import hints
 from executioner.errors import InvalidRequestError
 from executioner.worker.namespace import Namespace
 from executioner.worker.objects import Objects
@@ -32,6 +34,7 @@ class Callees:
             wire.Operation.OPERATION_NEXT: lambda iterator: next(iterator, END),
             wire.Operation.OPERATION_CLOSE: _close,
             wire.Operation.OPERATION_HAS_METHODS: _has_methods,
+            wire.Operation.OPERATION_CHECK_ARITY: lambda target, calls: [_misfit(target, *each) for each in calls],
         }
 
     def finder(self, callee: wire.Callee) -> Callable[[], Any]:
@@ -44,12 +47,24 @@ class Callees:
         else:
             root = functools.partial(self._operation, callee.operation)
         attributes = callee.attributes[:]
-        return (lambda: functools.reduce(getattr, attributes, root())) if attributes else root
+        find = (lambda: functools.reduce(getattr, attributes, root())) if attributes else root
+        return (lambda: _following_hints(find())) if callee.follow_hints else find
 
     def _operation(self, operation: int) -> Callable[..., Any]:
         if operation not in self._operations:
             raise InvalidRequestError("the call names nothing that this version can call")
         return self._operations[operation]
+
+
+def _following_hints(function: Any) -> Any:
+    if (plan := hints.plan_for(function)) is None:
+        return function
+
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        plan.apply(converted := list(arguments), keywords)
+        return function(*converted, **keywords)
+
+    return call
 
 
 def _close(iterator: Iterator[Any]) -> None:
@@ -59,3 +74,16 @@ def _close(iterator: Iterator[Any]) -> None:
 
 def _has_methods(target: Any, names: Sequence[str]) -> list[bool]:
     return [callable(getattr(target, name, None)) for name in names]
+
+
+def _misfit(target: Any, name: str, count: int, more: bool, keywords: Sequence[str]) -> str | None:
+    try:
+        # A decorator may supply arguments itself, so only its own signature is sure to hold.
+        signature = inspect.signature(getattr(target, name), follow_wrapped=False)
+    except (TypeError, ValueError):
+        return None
+    try:
+        (signature.bind_partial if more else signature.bind)(*[None] * count, **dict.fromkeys(keywords))
+    except TypeError as error:
+        return f"{name}{signature}: {error}"
+    return None

@@ -1,5 +1,7 @@
 package dev.executioner;
 
+import java.util.function.UnaryOperator;
+
 /**
  * Sessions made by one setup snippet. A call, from any thread, goes to the next free member.
  *
@@ -11,8 +13,16 @@ public interface Pool extends AutoCloseable {
   /** A function that the setup defined; see {@link Session#function}. */
   PyFunction function(String name);
 
-  /** Implements an interface by the functions that the setup defined; see {@link PyObject#bind}. */
+  /**
+   * Implements an interface by the functions that the setup defined; see {@link
+   * PyObject#bind(Class)}.
+   */
   <T> T bind(Class<T> type);
+
+  /** The same, with settings; see {@link PyObject#bind(Class, UnaryOperator)}. */
+  default <T> T bind(Class<T> type, UnaryOperator<PyFunction> settings) {
+    return bind(type);
+  }
 
   /** The number of members that the pool keeps. */
   int size();

@@ -76,4 +76,12 @@ public interface PyFunction {
 
   /** Follows the output and the progress of each call. */
   PyFunction withListener(Listener listener);
+
+  /**
+   * Converts each argument to what its parameter's type hint names, such as a dataclass, a pydantic
+   * model, an enum or an array. Without this, hints are ignored, and a record arrives as a dict.
+   */
+  default PyFunction withHints() {
+    return this;
+  }
 }

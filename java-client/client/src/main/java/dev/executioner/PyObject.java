@@ -1,5 +1,7 @@
 package dev.executioner;
 
+import java.util.function.UnaryOperator;
+
 /**
  * A handle to an object that stays in its session, and can be passed back to it as an argument.
  *
@@ -59,9 +61,18 @@ public interface PyObject extends AutoCloseable {
    * CompletableFuture}, {@code Stream} or {@code Iterator}. Default methods stay Java's, and {@code
    * AutoCloseable}'s {@code close} calls Python's, if there is one, and closes this handle.
    *
-   * @throws dev.executioner.error.InvalidRequestException if the object lacks a method
+   * @throws dev.executioner.error.InvalidRequestException if the object lacks a method, or one
+   *     cannot take as many arguments as the interface passes
    */
   <T> T bind(Class<T> type);
+
+  /**
+   * Like {@link #bind(Class)}, with settings for every method, such as {@code each ->
+   * each.withTimeout(limit).withListener(listener).withHints()}.
+   */
+  default <T> T bind(Class<T> type, UnaryOperator<PyFunction> settings) {
+    return bind(type);
+  }
 
   /** Lets Python free the object. */
   @Override

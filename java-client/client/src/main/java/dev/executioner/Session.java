@@ -2,6 +2,7 @@ package dev.executioner;
 
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.UnaryOperator;
 
 /**
  * An interpreter that keeps its globals. Calls from any thread run one at a time, in order.
@@ -52,8 +53,13 @@ public interface Session extends AutoCloseable {
   /** Imports a module, without binding it to a name. */
   PyObject importModule(String name);
 
-  /** Implements an interface by the global functions; see {@link PyObject#bind}. */
+  /** Implements an interface by the global functions; see {@link PyObject#bind(Class)}. */
   <T> T bind(Class<T> type);
+
+  /** The same, with settings; see {@link PyObject#bind(Class, UnaryOperator)}. */
+  default <T> T bind(Class<T> type, UnaryOperator<PyFunction> settings) {
+    return bind(type);
+  }
 
   /** Cancels the calls in flight, and waits for the interpreter to end as a script ends. */
   @Override

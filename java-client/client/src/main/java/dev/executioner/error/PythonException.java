@@ -16,13 +16,17 @@ public final class PythonException extends ExecutionerException {
   public PythonException(
       String type, String pythonMessage, int line, String traceback, Context context) {
     super(
-        (type + (pythonMessage.isEmpty() ? "" : ": " + pythonMessage) + "\n" + traceback)
-            .stripTrailing(),
-        context);
+        message(type + (pythonMessage.isEmpty() ? "" : ": " + pythonMessage), traceback), context);
     this.type = type;
     this.pythonMessage = pythonMessage;
     this.line = line;
     this.traceback = traceback;
+  }
+
+  /** A traceback with no frames, as for a name that is not defined, starts with the headline. */
+  private static String message(String headline, String traceback) {
+    return (traceback.startsWith(headline) ? traceback : headline + "\n" + traceback)
+        .stripTrailing();
   }
 
   /** The name of the exception's class, such as {@code KeyError}. */

@@ -1,5 +1,7 @@
 package dev.executioner.internal.api;
 
+import static java.util.stream.Collectors.joining;
+
 import dev.executioner.PyFunction;
 import dev.executioner.PyIterator;
 import dev.executioner.PyObject;
@@ -7,6 +9,7 @@ import dev.executioner.Value;
 import dev.executioner.internal.Errors;
 import dev.executioner.internal.proto.Calls.Operation;
 import dev.executioner.internal.rpc.Pending;
+import dev.executioner.internal.rpc.Released;
 import dev.executioner.internal.rpc.Reply;
 import dev.executioner.internal.values.Fields;
 import dev.executioner.internal.values.Types;
@@ -33,7 +36,7 @@ import java.util.stream.Stream;
 
 /** A Java interface, implemented by Python functions. */
 final class Binding implements InvocationHandler {
-  private record Target(RemoteFunction function, Function<Object[], ?> call) {}
+  private record Target(String name, RemoteFunction function, Function<Object[], ?> call) {}
 
   private final Class<?> type;
   private final Map<Method, Target> targets = new HashMap<>();
@@ -68,8 +71,11 @@ final class Binding implements InvocationHandler {
           spellings(method).filter(each -> found.get(names.indexOf(each)).asBoolean()).findFirst();
       if (name.isPresent()) {
         Type result = Types.resolve(method.getGenericReturnType(), type);
-        RemoteFunction function = (RemoteFunction) functions.apply(name.get());
-        binding.targets.put(method, new Target(function, call(function, result)));
+        if (!(functions.apply(name.get()) instanceof RemoteFunction function)) {
+          throw new IllegalArgumentException(
+              "the settings must return the function that they get, or one made from it");
+        }
+        binding.targets.put(method, new Target(name.get(), function, call(function, result)));
       } else if (!binding.isClose(method)) {
         throw Errors.invalid(
             object
@@ -79,6 +85,9 @@ final class Binding implements InvocationHandler {
                 + type.getSimpleName()
                 + " needs");
       }
+    }
+    if (!Released.isAt(host.connection())) {
+      binding.checkArity(host, object);
     }
     return type.cast(Proxy.newProxyInstance(type.getClassLoader(), new Class<?>[] {type}, binding));
   }
@@ -115,6 +124,30 @@ final class Binding implements InvocationHandler {
         }
       } finally {
         onClose.run();
+      }
+    }
+  }
+
+  private void checkArity(Host host, PyObject object) {
+    List<List<Object>> calls = new ArrayList<>();
+    targets.forEach(
+        (method, target) ->
+            calls.add(
+                List.of(
+                    target.name(),
+                    method.getParameterCount() - (method.isVarArgs() ? 1 : 0),
+                    method.isVarArgs(),
+                    target.function().keywordNames())));
+    Iterator<Value> misfits =
+        host.operation(Operation.OPERATION_CHECK_ARITY).call(object, calls).asList().iterator();
+    for (Method method : targets.keySet()) {
+      Value misfit = misfits.next();
+      if (!misfit.isNone()) {
+        String parameters =
+            Stream.of(method.getParameterTypes()).map(Class::getSimpleName).collect(joining(", "));
+        throw Errors.invalid(
+            "%s.%s(%s) cannot call %s"
+                .formatted(type.getSimpleName(), method.getName(), parameters, misfit.asString()));
       }
     }
   }

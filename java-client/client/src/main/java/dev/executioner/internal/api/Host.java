@@ -21,6 +21,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.UnaryOperator;
 
 /**
  * What sessions and pools have in common: a queue of calls, and functions and objects that use it.
@@ -67,8 +68,12 @@ abstract class Host implements Interpreter.Owner {
   }
 
   public final <T> T bind(Class<T> type) {
+    return bind(type, UnaryOperator.identity());
+  }
+
+  public final <T> T bind(Class<T> type, UnaryOperator<PyFunction> settings) {
     try (PyObject main = operation(Operation.OPERATION_IMPORT_MODULE).callForObject("__main__")) {
-      return Binding.of(type, this, main, this::function, () -> {});
+      return Binding.of(type, this, main, settings.compose(this::function), () -> {});
     }
   }
 

@@ -7,6 +7,7 @@ import dev.executioner.PyObject;
 import dev.executioner.Snippet;
 import dev.executioner.Value;
 import dev.executioner.array.ArraySpec;
+import dev.executioner.internal.Errors;
 import dev.executioner.internal.proto.Calls;
 import dev.executioner.internal.proto.Calls.Batch;
 import dev.executioner.internal.proto.Calls.Callee;
@@ -17,6 +18,7 @@ import dev.executioner.internal.rpc.Call;
 import dev.executioner.internal.rpc.Outgoing;
 import dev.executioner.internal.rpc.Pending;
 import dev.executioner.internal.rpc.Plan;
+import dev.executioner.internal.rpc.Released;
 import dev.executioner.internal.rpc.Reply;
 import dev.executioner.internal.values.Declared;
 import java.time.Duration;
@@ -157,6 +159,15 @@ final class RemoteFunction implements PyFunction {
   }
 
   @Override
+  public PyFunction withHints() {
+    if (Released.isAt(host.connection())) {
+      throw Errors.invalid("this server cannot follow type hints; upgrade it");
+    }
+    Callee hinted = callee.toBuilder().setFollowHints(true).build();
+    return new RemoteFunction(host, hinted, target, options, keywords, argumentSpecs, batcher);
+  }
+
+  @Override
   public PyFunction withArguments(ArraySpec... specs) {
     return new RemoteFunction(
         host, callee, target, options, keywords, Arrays.asList(specs.clone()), batcher);
@@ -201,13 +212,17 @@ final class RemoteFunction implements PyFunction {
         : invoke(args, Want.VALUE, isWaitedFor);
   }
 
+  List<String> keywordNames() {
+    return List.copyOf(keywords.keySet());
+  }
+
   ArraySpec argumentSpec(int index) {
     return index < argumentSpecs.size() ? argumentSpecs.get(index) : null;
   }
 
   /** Equal for functions whose callers can share a batch. */
   Object batchKey() {
-    return Arrays.asList(keywords, argumentSpecs, options.result(), options.listener());
+    return Arrays.asList(callee, keywords, argumentSpecs, options.result(), options.listener());
   }
 
   /** Adds what a call's values start with. */

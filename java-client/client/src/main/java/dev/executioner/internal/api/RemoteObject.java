@@ -12,6 +12,7 @@ import dev.executioner.internal.rpc.Handle;
 import dev.executioner.internal.values.FromJava;
 import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
+import java.util.function.UnaryOperator;
 
 /** The one implementation of {@link PyObject}. */
 final class RemoteObject implements PyObject, Handle.Holder {
@@ -99,7 +100,12 @@ final class RemoteObject implements PyObject, Handle.Holder {
 
   @Override
   public <T> T bind(Class<T> type) {
-    return Binding.of(type, host, this, this::method, this::close);
+    return bind(type, UnaryOperator.identity());
+  }
+
+  @Override
+  public <T> T bind(Class<T> type, UnaryOperator<PyFunction> settings) {
+    return Binding.of(type, host, this, settings.compose(this::method), this::close);
   }
 
   @Override

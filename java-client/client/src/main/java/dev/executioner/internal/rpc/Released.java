@@ -12,8 +12,13 @@ import java.util.Iterator;
 import java.util.List;
 
 /** The edge for a server that does not know the packed form: its values are messages. */
-final class Released {
+public final class Released {
   private Released() {}
+
+  /** Such a server also lacks all that came with that form, such as type hints and logs. */
+  public static boolean isAt(Connection connection) {
+    return !connection.packs;
+  }
 
   static InterpretRequest request(InterpretRequest packed) {
     if (packed.getValues().isEmpty()) {
