@@ -41,7 +41,7 @@ def read(path: Path, options: argparse.Namespace) -> Any:
     return table_files.read(path, options)
 
 
-def write(name: str, value: Any, path: Path, file: BinaryIO) -> None:
+def write(name: str, value: Any, path: Path, file: BinaryIO, *, raw_cells: bool) -> None:
     suffix = check(path)
     if suffix == ".json":
         file.write(json.dumps(json_forms.to_json(value), ensure_ascii=False, allow_nan=False).encode() + b"\n")
@@ -50,7 +50,7 @@ def write(name: str, value: Any, path: Path, file: BinaryIO) -> None:
     elif suffix != ".npz":
         from executioner.cli import table_files
 
-        table_files.write(name, value, path, file)
+        table_files.write(name, value, path, file, raw_cells=raw_cells)
     elif isinstance(value, dict) and all(isinstance(key, str) and "\0" not in key for key in value):
         npy.write_archive(file, {key: _storable(f"{name}[{key!r}]", each, path) for key, each in value.items()})
     else:

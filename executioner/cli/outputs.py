@@ -49,7 +49,7 @@ def _check(name: str, path: Path, others: list[Path]) -> None:
     raise InvalidRequestError(f"cannot write the output {name} to {path}: {problem}")
 
 
-def deliver(destinations: Destinations, values: Mapping[str, Any], *, as_json: bool) -> dict[str, Any]:
+def deliver(destinations: Destinations, values: Mapping[str, Any], *, as_json: bool, raw_cells: bool) -> dict[str, Any]:
     """Write the files, all of them or none, and return what is left to print."""
     show = json_forms.to_json if as_json else _for_a_person
     shown = {name: _rendered(name, values[name], show) for name, path in destinations if path is None}
@@ -61,7 +61,8 @@ def deliver(destinations: Destinations, values: Mapping[str, Any], *, as_json: b
                 partial = real.with_name(f".executioner-{secrets.token_hex(6)}.partial")
                 with partial.open("xb") as file:
                     finished.append((partial, real))
-                    _rendered(name, values[name], functools.partial(formats.write, name, path=path, file=file))
+                    write = functools.partial(formats.write, name, path=path, file=file, raw_cells=raw_cells)
+                    _rendered(name, values[name], write)
                     file.flush()
                     os.fsync(file.fileno())
                 with contextlib.suppress(FileNotFoundError):

@@ -101,6 +101,9 @@ def _run(run: Parser) -> None:
     run.add_list("-s", "texts", "NAME=TEXT", "an input that is plain text")
     run.add_list("-o", "outputs", "NAME", "an output; or NAME=FILE, of the same kinds")
     run.add_argument("--json", action="store_true", help=_JSON)
+    run.add_argument(
+        "--raw-cells", action="store_true", help="in .csv and .tsv files, neither write nor drop the ' before a formula"
+    )
     run.add_flag("timeout", "SECONDS", "kill the script after this long")
     run.add_flag("memory-limit", "SIZE", "kill the script if it and its children need more")
     run.add_list("--classpath", "classpath", "PATH", "jars and folders whose classes it imports")

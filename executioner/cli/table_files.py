@@ -1,6 +1,7 @@
 """Tables in files. Every refusal to read is a ValueError that names its cause."""
 
 import argparse
+import csv
 import sys
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -18,13 +19,14 @@ def read(path: Path, options: argparse.Namespace) -> tables.AsPandas:
     with path.open("rb") as file:
         try:
             if suffix in (".csv", ".tsv"):
-                from executioner.cli import csv_cells, csv_layout
+                from executioner.cli import csv_cells, csv_formulas, csv_layout
 
                 text = texts.decode(file.read(), options.encoding)
                 cells, delimiter = csv_layout.cells(text, options.delimiter, options.header_line)
                 table = csv_cells.typed(cells, delimiter, options.decimal)
                 for doubt in csv_cells.doubts(table):
                     print(f"executioner: in {path}, {doubt}", file=sys.stderr)
+                table = table if options.raw_cells else csv_formulas.unmarked(table)
             elif suffix == ".parquet":
                 from pyarrow import parquet
 
@@ -38,7 +40,7 @@ def read(path: Path, options: argparse.Namespace) -> tables.AsPandas:
     return tables.AsPandas(table)
 
 
-def write(name: str, value: Any, path: Path, file: BinaryIO) -> None:
+def write(name: str, value: Any, path: Path, file: BinaryIO, *, raw_cells: bool) -> None:
     suffix = path.suffix.lower()
     try:
         table = _table(value)
@@ -47,16 +49,24 @@ def write(name: str, value: Any, path: Path, file: BinaryIO) -> None:
 
             parquet.write_table(table, file)
         elif suffix in (".csv", ".tsv"):
-            for field in table.schema:
-                if pa.types.is_nested(field.type) or "binary" in str(field.type):
-                    raise ValueError(f"the column {field.name!r} is {field.type}; use .parquet or .arrow")
-            frame = tables.to_pandas(table.replace_schema_metadata())
-            frame.to_csv(file, sep="," if suffix == ".csv" else "\t", index=False, lineterminator="\n")
+            _write_cells(table, "," if suffix == ".csv" else "\t", file, raw_cells)
         else:
             with pa.ipc.new_file(file, table.schema) as writer:
                 writer.write_table(table)
     except (pa.ArrowException, ArithmeticError, TypeError, ValueError) as error:
         raise ConversionError(f"{name} does not fit {path}: {error}") from None
+
+
+def _write_cells(table: pa.Table, delimiter: str, file: BinaryIO, raw_cells: bool) -> None:
+    from executioner.cli import csv_formulas
+
+    for field in table.schema:
+        if pa.types.is_nested(field.type) or "binary" in str(field.type):
+            raise ValueError(f"the column {field.name!r} is {field.type}; use .parquet or .arrow")
+    frame = tables.to_pandas(table.replace_schema_metadata() if raw_cells else csv_formulas.marked(table))
+    # Some versions of Python would leave it unquoted, and the rest of its cell would start a row.
+    quoting = csv.QUOTE_NONNUMERIC if csv_formulas.has_carriage_return(table) else csv.QUOTE_MINIMAL
+    frame.to_csv(file, sep=delimiter, index=False, lineterminator="\n", quoting=quoting)
 
 
 def _table(value: Any) -> pa.Table:

@@ -1,5 +1,6 @@
 """Data files and scripts as people really save them."""
 
+import csv
 import io
 import shlex
 
@@ -7,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from executioner.cli import inputs
+from executioner.cli import inputs, outputs
 from executioner.cli.parser import parser
 from executioner.errors import InvalidRequestError
 from tests.support.cli import executioner
@@ -135,3 +136,39 @@ def test_tables_arrive_as_frames_and_go_to_every_kind_of_file(server, tmp_path):
     assert pa.ipc.open_file(io.BytesIO((tmp_path / "t.arrow").read_bytes())).read_all().to_pydict() == COLUMNS
     both = ("-i", "a=@t.parquet", "-i", "b=@t.arrow", "-c", "print(a.equals(b), a.loc['Zürich', 'count'])")
     assert executioner(*run, *both, cwd=tmp_path).stdout == b"True 1200\n"
+
+
+FORMULAS = ["=1+1", "+49 170 123", "-2+3", "@SUM(A1)", " =1", "\t=1", "\r=1", "\uff1d1", "-", "'=1", "''@a"]
+HARMLESS = ["a=1", "-5", "-1.5e-3", "-1,5", "-5%", "'-5", "'quoted'", "a\r=1", "a\n=1", 'a",=1']
+
+
+def written(path, value, *, raw_cells=False):
+    outputs.deliver([("y", path)], {"y": value}, as_json=False, raw_cells=raw_cells)
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.reader(file, delimiter="," if path.suffix == ".csv" else "\t"))
+
+
+@pytest.mark.parametrize("dtype", ["object", "string", "category"])
+@pytest.mark.parametrize("name", ["out.csv", "out.tsv"])
+def test_text_that_a_spreadsheet_would_run_is_marked_and_reads_back(tmp_path, name, dtype):
+    texts = FORMULAS + HARMLESS
+    frame = pd.DataFrame({"=name": pd.Series(texts, dtype=dtype), "-1": -2.5})
+    marked = [f"'{each}" for each in FORMULAS] + HARMLESS
+    assert written(tmp_path / name, frame) == [["'=name", "-1"], *([each, "-2.5"] for each in marked)]
+    back = inputs.read(parser().read(["run", "-i", f"x=@{tmp_path / name}"]))["x"].table
+    assert back.to_pydict() == {"=name": texts, "-1": [-2.5] * len(texts)}
+    assert written(tmp_path / name, frame, raw_cells=True) == [["=name", "-1"], *([each, "-2.5"] for each in texts)]
+
+
+def test_the_labels_of_rows_are_marked_too(tmp_path):
+    frame = pd.DataFrame({"n": [-1, None]}, pd.Index(["=a", None], name="@key"), dtype="Int64")
+    assert written(tmp_path / "out.csv", frame) == [["'@key", "n"], ["'=a", "-1"], ["", ""]]
+
+
+def test_raw_cells_is_for_writing_and_for_reading(server, tmp_path, read):
+    run = ("run", "--connect", server.target, "-c", 'y = ["=1+1"]')
+    executioner(*run, "-o", "y=marked.csv", cwd=tmp_path)
+    executioner(*run, "-o", "y=raw.csv", "--raw-cells", cwd=tmp_path)
+    assert (tmp_path / "raw.csv").read_text() == "value\n=1+1\n"
+    assert (marked := (tmp_path / "marked.csv").read_text()) == "value\n'=1+1\n"
+    assert (read(marked), read(marked, "--raw-cells")) == ({"value": ["=1+1"]}, {"value": ["'=1+1"]})
