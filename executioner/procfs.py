@@ -34,6 +34,9 @@ class Moment(NamedTuple):
         fields = _stat(pid)
         return bool(fields) and (int(fields[19]), pid) > self
 
+    def seconds_ago(self) -> float:
+        return (time.clock_gettime_ns(_CLOCK) - self.tick * _NANOS_PER_TICK) / 1e9
+
 
 def moment_at(monotonic_nanos: int, last_pid: int) -> Moment:
     return Moment((time.clock_gettime_ns(_CLOCK) - time.monotonic_ns() + monotonic_nanos) // _NANOS_PER_TICK, last_pid)

@@ -12,7 +12,7 @@ import signal
 import time
 from collections.abc import Collection
 
-from executioner import procfs
+from executioner import procfs, ps
 from executioner.system import USES_LINUX
 
 _PR_SET_CHILD_SUBREAPER = 36
@@ -68,17 +68,20 @@ def kill_started_since(pid: int, moment: procfs.Moment) -> set[int]:
     """
     killed: set[int] = set()
     give_up = time.monotonic() + _SWEEP_SECONDS
-    while time.monotonic() < give_up:
-        own = procfs.children(pid, lambda thread: thread == pid or moment.precedes(thread))
-        found = procfs.with_descendants(filter(moment.precedes, own))
-        if not (running := set(filter(procfs.is_running, found))):
-            break
+    while time.monotonic() < give_up and (running := _started_since(pid, moment)):
         killed |= running
         for each in running:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.kill(each, signal.SIGKILL)
         time.sleep(0.0005)
     return killed
+
+
+def _started_since(pid: int, moment: procfs.Moment) -> set[int]:
+    if not USES_LINUX:
+        return ps.started_by(pid, moment.seconds_ago(), moment.last_pid)
+    own = procfs.children(pid, lambda thread: thread == pid or moment.precedes(thread))
+    return set(filter(procfs.is_running, procfs.with_descendants(filter(moment.precedes, own))))
 
 
 def children() -> list[int]:

@@ -8,10 +8,10 @@ import signal
 import socket
 import sys
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from executioner import reaper
+from executioner import procfs, reaper
 from executioner.data import framing
 from executioner.data.capture import Capture
 from executioner.data.launch import Descriptors
@@ -24,9 +24,14 @@ from executioner.supervisor.origin import Started
 class Process:
     pid: int
     exit_code: asyncio.Future[int]  # Minus the signal, if it was killed. Set once its descendants are gone too.
+    # Whether it may have children that have left its group, and that no subreaper will find once it is dead.
+    may_leave_strays: Callable[[], bool] = lambda: False
 
     def kill(self) -> None:
         if not self.exit_code.done():
+            if self.may_leave_strays():
+                self.signal(signal.SIGSTOP)  # Or it would go on to report their deaths.
+                reaper.kill_started_since(self.pid, procfs.Moment(0, 0))
             reaper.kill_group(self.pid)
 
     def signal(self, number: int) -> None:

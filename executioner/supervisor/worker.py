@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import dataclasses
 import fcntl
 import os
 import select
@@ -19,6 +20,7 @@ from executioner.data.capture import Capture
 from executioner.data.launch import Descriptors
 from executioner.errors import UnavailableError
 from executioner.supervisor.template import Process, Template
+from executioner.system import USES_LINUX
 
 _READ_BYTES = 256 << 10
 _READ_BUFFER = memoryview(bytearray(_READ_BYTES))  # Shared, since allocating this much for each read is slow.
@@ -58,10 +60,11 @@ class Worker:
         with contextlib.ExitStack() as theirs:
             worker = cls(directory, message_limit, theirs)
             try:
-                worker.process = await template.start_worker(worker._ends, directory, environment)
+                process = await template.start_worker(worker._ends, directory, environment)
             except UnavailableError:
                 worker.close()
                 raise
+        worker.process = dataclasses.replace(process, may_leave_strays=worker._may_leave_strays)
         worker._listen()
         news: list[asyncio.Future[int]] = [worker._opened, worker.process.exit_code]
         while not (await asyncio.wait(news, timeout=1, return_when=asyncio.FIRST_COMPLETED))[0]:
@@ -140,6 +143,9 @@ class Worker:
         self._stop_reading(self._channel.fileno())
         self.process.kill()
 
+    def _may_leave_strays(self) -> bool:
+        return not USES_LINUX and self.status.word(status.BEGAN_PID) != 0
+
     def _listen(self) -> None:
         self._readers = {
             self._channel.fileno(): self._read_channel,
@@ -178,7 +184,8 @@ class Worker:
         if not self._read_waiting_output(descriptor):
             poller = select.poll()
             poller.register(descriptor, select.POLLIN)
-            if poller.poll(0) == [(descriptor, select.POLLHUP)]:
+            # POLLIN says nothing here: macOS sets it at the end of a file too.
+            if any(events & select.POLLHUP for _, events in poller.poll(0)) and not _waiting_bytes(descriptor):
                 self._stop_reading(descriptor)
 
     def _read_waiting_output(self, descriptor: int) -> bool:
