@@ -5,7 +5,7 @@ import ctypes
 import gc
 import signal
 import sys
-import threading
+import threading as live_threading
 import traceback
 import weakref
 from types import FunctionType, ModuleType
@@ -41,7 +41,7 @@ def flush_output() -> None:
 def end_script() -> None:
     """Wait for threads and run exit handlers. What follows is our own work, which the script must not upset."""
     try:
-        threading._shutdown()  # type: ignore[attr-defined]
+        live_threading._shutdown()  # type: ignore[attr-defined]
     except BaseException:
         traceback.print_exc()
     atexit._run_exitfuncs()
@@ -52,7 +52,7 @@ def end_script() -> None:
 
 def clear(namespace: Namespace) -> None:
     """Drop the globals, so that finalizers run and everything written to a file is in that file."""
-    threading.excepthook = lambda _: None  # A daemon thread may trip over a global that is gone.
+    live_threading.excepthook = lambda _: None  # A daemon thread may trip over a global that is gone.
     # Held meanwhile: a collection finalizes in no useful order, and may close a file before the gzip stream above it.
     held = files.find()
     files.flush(held)

@@ -1,5 +1,6 @@
 """A JVM of the worker's own, started through JPype, so that a snippet can import Java classes."""
 
+import _thread
 import atexit
 import glob
 import os
@@ -56,7 +57,7 @@ class Jvm:
         reading, writing = os.pipe()
         os.set_blocking(writing, False)
         signal.set_wakeup_fd(writing, warn_on_full_buffer=False)
-        threading.Thread(target=self._pass_on_interrupts, args=(reading,), name="jvm-interrupts", daemon=True).start()
+        _thread.start_new_thread(self._pass_on_interrupts, (reading,))  # gevent would make a Thread a greenlet.
 
     def _pass_on_interrupts(self, signals: int) -> None:
         """Python runs no signal handler while the main thread is in Java."""

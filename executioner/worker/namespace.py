@@ -13,6 +13,7 @@ from typing import Any
 
 from executioner import wire
 from executioner.errors import ConversionError, InvalidRequestError
+from executioner.worker import imports
 from executioner.worker.awaiting import Awaiting
 from executioner.worker.sources import Compiled
 
@@ -64,7 +65,9 @@ class Namespace:
         inputs.clear()
         sys.argv = [code.path, *script.arguments]
         if code.is_users_file and (folder := os.path.dirname(os.path.realpath(code.path))) not in sys.path:
-            sys.path.insert(0, folder)
+            imports.put_first([folder])
+        if "__annotate__" in code.body.co_names:  # From Python 3.14, a module keeps what an earlier one gave.
+            self.globals.pop("__annotations__", None)
         # No @contextmanager here: it assigns to the exception that passes, which a frozen dataclass refuses.
         before = {name: os.environ.get(name) for name in script.environment}
         try:
@@ -95,7 +98,9 @@ def _new_main() -> dict[str, Any]:
     # multiprocessing makes this alias when it is imported, and looks there for the classes of a spawned child.
     if "__mp_main__" in sys.modules:
         sys.modules["__mp_main__"] = module
-    vars(module).update(__builtins__=builtins, __annotations__={}, __cached__=None)
+    vars(module).update(__builtins__=builtins, __cached__=None)
+    if sys.version_info < (3, 14):  # From then on they are computed when asked for, unless this is there.
+        module.__annotations__ = {}
     return vars(module)
 
 

@@ -1,7 +1,6 @@
 """A worker as a process: how it comes to be, and what it looks like before any user code runs."""
 
 import faulthandler
-import importlib
 import io
 import json
 import os
@@ -14,7 +13,7 @@ from executioner import reaper
 from executioner.data import status
 from executioner.data.launch import Descriptors, Launch, Sandbox
 from executioner.sandbox import confine
-from executioner.worker import ending, files, threads
+from executioner.worker import ending, imports, preloads, threads, unpatched
 from executioner.worker.descriptors import moved_up
 from executioner.worker.interpreter import Interpreter
 
@@ -28,11 +27,12 @@ def prepare(launch: Launch) -> None:
         # By lines, so that a listener follows along and a crash loses no finished line.
         stream.reconfigure(encoding="utf-8", errors=errors, line_buffering=True, write_through=False)
     ending.unbuffer_c_output()
-    sys.path[:0] = launch.import_path
-    for module in launch.preload:
-        importlib.import_module(module)
+    if sys.version_info >= (3, 14) and sys.platform == "linux":
+        _fork_by_default()
+    unpatched.keep_originals()
+    imports.put_first(launch.import_path)
     if launch.preload:
-        files.note_preloaded()
+        preloads.load(launch.preload)
     threads.find_pools()
     sys.stdout.flush()
     sys.stderr.flush()
@@ -66,7 +66,7 @@ def live(descriptors: Descriptors, launch: Launch, sandbox: Sandbox | None) -> N
             confine.confine(sandbox, launch.directory)
         view = status.WorkerView(page)
         faulthandler.enable(view.stack_descriptor, all_threads=True)
-        _reseed()
+        _renew()
         Interpreter(channel, segments, view, launch).serve()
         os._exit(0)
     except BaseException:
@@ -75,12 +75,24 @@ def live(descriptors: Descriptors, launch: Launch, sandbox: Sandbox | None) -> N
         os._exit(INTERNAL_ERROR)
 
 
-def _reseed() -> None:
-    """`random` reseeds itself after a fork. These do not, so all workers would draw the same numbers."""
+def _fork_by_default() -> None:
+    """As before Python 3.14. A forkserver's child runs one file anew: it has no inputs, and no earlier snippets."""
+    import multiprocessing
+
+    # Unlike `set_start_method`, this leaves the choice open to the snippet.
+    multiprocessing.context._default_context._default_context = multiprocessing.get_context("fork")  # type: ignore[attr-defined]
+
+
+def _renew() -> None:
+    """`random` reseeds itself after a fork. These do not, so all workers would share numbers, a key or an epoll."""
     if legacy := sys.modules.get("numpy.random"):
         legacy.seed()
     if torch := sys.modules.get("torch"):
         torch.default_generator.seed()
+    if processes := sys.modules.get("multiprocessing.process"):
+        processes.current_process().authkey = os.urandom(32)
+    if hub := sys.modules.get("gevent.hub"):
+        hub.reinit()
 
 
 if __name__ == "__main__":

@@ -13,8 +13,6 @@ import select
 import signal
 import socket
 import sys
-import weakref
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -24,10 +22,11 @@ from executioner.data.launch import Descriptors, Launch
 from executioner.system import USES_LINUX, importing
 
 with importing():
-    from executioner.worker import process
+    from executioner.worker import preloads, process
 
 # Arrow's allocator starts this one at `import pandas`, and handles forks itself.
 _FORK_SAFE_THREADS = {"jemalloc_bg_thd"}
+_EXIT_SECONDS = 2
 
 
 class Template:
@@ -130,32 +129,23 @@ def _other_threads() -> set[str]:
     return names - _FORK_SAFE_THREADS
 
 
-def _take_finalizers() -> list[Callable[[], object]]:
-    """What a preload wants done at exit, such as removing a TemporaryDirectory. Else the first run's end does it."""
-    finalizers: list[Callable[[], object]] = []
-    for each in gc.get_objects():
-        if type(each) is weakref.finalize and each.atexit:
-            each.atexit = False
-            finalizers.append(each)
-    return finalizers
-
-
 def main() -> None:
     control, launch = socket.socket(fileno=int(sys.argv[1])), Launch.loads(sys.argv[2])
     control.set_inheritable(False)
     reaper.adopt_orphans()
     process.prepare(launch)
     control.settimeout(None)
-    finalizers = _take_finalizers() if launch.preload else []
     try:
         with contextlib.suppress(ConnectionError):
             Template(control, launch).serve()
     finally:
         reaper.sweep()
-    for finalizer in reversed(finalizers):
-        with contextlib.suppress(Exception):
-            finalizer()
     scratch.remove(launch.directory)
+    if launch.preload:
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.alarm(_EXIT_SECONDS)  # There may be no server left to end a handler that hangs.
+        preloads.end()
+        reaper.sweep()
     os._exit(0)  # A preload's threads must not keep this process alive.
 
 

@@ -84,6 +84,36 @@ def test_a_preloads_temporary_folder_lasts_as_long_as_the_server(tmp_path):
         assert (server.process.wait(30), list(server.temp.iterdir())) == (0, [])
 
 
+EXITING = """
+import atexit, logging.handlers, os
+log = open(os.path.join(os.path.dirname(__file__), "log"), "a")
+atexit.register(log.write, "preload;")
+atexit.unregister(atexit.register(lambda: log.write("withdrawn;")))
+"""
+
+
+def test_a_preloads_exit_handler_runs_once_and_a_snippets_at_its_own_end(tmp_path):
+    (tmp_path / "exiting.py").write_text(EXITING)
+    code = """
+        import atexit, exiting, logging.handlers
+        atexit.register(exiting.log.write, "snippet;")
+        logging.root.addHandler(logging.handlers.MemoryHandler(9, target=logging.StreamHandler()))
+        logging.warning("held back")
+    """
+    with serve("--preload", "exiting", "--import-path", str(tmp_path)) as server, Client(server) as client:
+        assert [client.run(script(code)).stderr for _ in range(2)] == ["held back\n"] * 2
+        assert (tmp_path / "log").read_text() == "snippet;snippet;"
+    assert (tmp_path / "log").read_text() == "snippet;snippet;preload;"
+
+
+def test_an_exit_handler_that_hangs_does_not_outlive_a_killed_server(tmp_path):
+    (tmp_path / "hanging.py").write_text("import atexit, time\natexit.register(time.sleep, 600)")
+    with serve("--preload", "hanging", "--import-path", str(tmp_path)) as server, Client(server) as client:
+        template = values_of(client.run(script("import os; y = os.getppid()", "y")))["y"]
+        server.process.kill()
+        wait_until_gone([template])
+
+
 def test_a_failing_preload_stops_the_server_with_its_reason(server, tmp_path):
     (tmp_path / "broken.py").write_text("raise RuntimeError('no licence file')")
     (tmp_path / "tmp").mkdir()
