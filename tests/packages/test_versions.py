@@ -18,6 +18,7 @@ PROJECT = tomllib.loads((jdk.ROOT / "pyproject.toml").read_text())["project"]
 FLOORS = [each.replace(">=", "==") + (".*" if each.startswith("numpy") else "") for each in PROJECT["dependencies"]]
 FOR_TESTS = ["hypothesis", "ml_dtypes", "prometheus_client", "pytest", "pytest-timeout", "pytest-xdist", "trustme"]
 SUITES = [f"tests/integration/test_{name}.py" for name in ("protocol", "records", "shared_memory", "snippet_cases")]
+SUITES += ["tests/integration/test_main_module.py"]
 SUITES += ["tests/unit/test_values.py", "tests/unit/test_handles.py"]
 
 
@@ -25,7 +26,7 @@ def pytest_under(python, suites, variables):
     check(python, "-m", "pytest", "-q", "-n2", "-p", "no:cacheprovider", *suites, cwd=jdk.ROOT, env=variables)
 
 
-@pytest.mark.parametrize(("python", "java", "pins"), [("3.11", 17, FLOORS), ("3.13", 25, [])], ids=["oldest", "newest"])
+@pytest.mark.parametrize(("python", "java", "pins"), [("3.11", 17, FLOORS), ("3.14", 25, [])], ids=["oldest", "newest"])
 def test_the_ends_of_the_range(program, wheels, tmp_path, python, java, pins):
     base = sys.executable if sys.version.startswith(python) else tool(f"python{python}")
     check(base, "-m", "venv", "--without-pip", own := tmp_path / "env")
