@@ -59,7 +59,9 @@ def run(options: argparse.Namespace, arguments: list[str], launcher: Launcher) -
             sys.set_int_max_str_digits(0)
             values, destinations = inputs.read(options), outputs.plan(options.outputs)
             snippet = dataclasses.replace(snippet, inputs=values, outputs=[name for name, _ in destinations])
-            deliver = functools.partial(outputs.deliver, destinations, as_json=options.json, raw_cells=options.raw_cells)
+            deliver = functools.partial(
+                outputs.deliver, destinations, as_json=options.json, raw_cells=options.raw_cells
+            )
         try:
             result = client().run(snippet)
         except ExecutionerError as error:

@@ -13,6 +13,7 @@ class State(Enum):
     TAKEN = auto()  # Its inputs are being read and checked.
     STARTED = auto()  # User code may have run. It may be waiting for a callback.
     FINISHED = auto()
+    PAUSED = auto()  # It was detached, and its task may be waiting for a later call to give the event loop back.
 
 
 class Event(Enum):
@@ -32,6 +33,7 @@ class Action(Enum):
     KILL_CHILDREN = auto()  # A call that waits for one in native code, as `os.system` does, can then end.
     KILL = auto()
     FORGET = auto()
+    RENEW_GRACE = auto()
 
 
 class Marks(NamedTuple):
@@ -47,6 +49,10 @@ class Marks(NamedTuple):
         if call <= self.taken:
             return State.STARTED if call <= self.started else State.TAKEN
         return State.BEHIND if self.running else State.NEXT
+
+    def state_of_detached(self, call: int) -> State:
+        """Until its second Outcome, which the marks do not tell of."""
+        return State.PAUSED if self.running > call else State.STARTED
 
     @property
     def running(self) -> int:
@@ -73,6 +79,10 @@ ACTIONS: dict[tuple[State, Event], tuple[Action, ...]] = {
     (_S.STARTED, _E.REMINDER): (_A.INTERRUPT, _A.REMIND),
     (_S.STARTED, _E.HALF_GRACE): (_A.KILL_CHILDREN,),
     (_S.STARTED, _E.END_OF_GRACE): (_A.KILL,),
+    (_S.PAUSED, _E.CANCEL): (_A.MARK, _A.INTERRUPT, _A.TELL, _A.REMIND),
+    (_S.PAUSED, _E.REMINDER): (_A.INTERRUPT, _A.REMIND),
+    (_S.PAUSED, _E.HALF_GRACE): (),
+    (_S.PAUSED, _E.END_OF_GRACE): (_A.RENEW_GRACE,),
     (_S.FINISHED, _E.CANCEL): (),
     (_S.FINISHED, _E.REMINDER): (_A.FORGET,),
     (_S.FINISHED, _E.HALF_GRACE): (_A.FORGET,),

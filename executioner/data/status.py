@@ -14,6 +14,8 @@ from executioner.data import lifecycle, segments
 
 # Not SIGINT: libraries like to take that one, and a session would then be killed at its first timeout.
 INTERRUPT = getattr(signal, "SIGRTMIN", signal.SIGUSR1 - 7) + 7
+# Has `faulthandler` write the stack, as at a crash, which works while native code runs.
+DUMP_STACK = INTERRUPT + 1
 
 # The latest call that has reached each state of `lifecycle`. Calls within callbacks have words of their own, since
 # their ids are above those of the calls that still wait. No one reads their row.
@@ -29,6 +31,7 @@ WATCHED, DRAINING, RECALLED, CANCELLED_COUNT, _CANCELLED = range(80, 85)
 _WORDS = 256
 _STACK_OFFSET = 8 * _WORDS
 _SIZE = 32 << 10
+_CRASH = "Fatal Python error"
 
 
 class ServerView:
@@ -71,10 +74,22 @@ class ServerView:
         return call <= self._recalled and self.marks().state_of(call) is lifecycle.State.BEHIND
 
     def stack(self) -> str:
-        return os.pread(self.descriptor, _SIZE, _STACK_OFFSET).partition(b"\0")[0].decode("utf-8", "replace")
+        """That of a crash."""
+        return "".join(self._dumps().partition(_CRASH)[1:])
+
+    def dumped_stack(self) -> str:
+        """What DUMP_STACK has written so far."""
+        return self._dumps().partition(_CRASH)[0]
+
+    def clear_stack(self) -> None:
+        os.lseek(self.descriptor, _STACK_OFFSET, os.SEEK_SET)  # The worker's descriptor shares this position.
+        os.pwrite(self.descriptor, bytes(_SIZE - _STACK_OFFSET), _STACK_OFFSET)
 
     def close(self) -> None:
         os.close(self.descriptor)
+
+    def _dumps(self) -> str:
+        return os.pread(self.descriptor, _SIZE, _STACK_OFFSET).partition(b"\0")[0].decode("utf-8", "replace")
 
     def _watch(self, call: int) -> None:
         self._watched = max(self._watched, call)
@@ -89,6 +104,9 @@ class WorkerView:
         self.words = memoryview(mmap.mmap(descriptor, _STACK_OFFSET)).cast("Q")
         self.stack_descriptor = descriptor
         os.lseek(descriptor, _STACK_OFFSET, os.SEEK_SET)
+
+    def cancelled(self) -> list[int]:
+        return self.words[_CANCELLED : _CANCELLED + self.words[CANCELLED_COUNT]].tolist()
 
     def is_cancelled(self, call: int) -> bool:
         count = self.words[CANCELLED_COUNT]

@@ -15,6 +15,7 @@ from executioner.supervisor import deaths, lanes
 from executioner.supervisor.ledger import Ledger
 from executioner.supervisor.record import Record
 from executioner.supervisor.segments import Segments
+from executioner.supervisor.stacks import Stacks
 from executioner.supervisor.stopping import Stopper
 from executioner.supervisor.worker import Worker
 from executioner.system import USES_LINUX
@@ -26,7 +27,9 @@ _BUFFERED_BYTES = 1 << 20
 _JOINED_BYTES = 64 << 10
 # Calls within callbacks, cancels, and script paths: what a client can make the server remember for one interpreter.
 _MAX_REMEMBERED = 10_000
-_FROM_WORKER = frozenset({"outcome", "printed", "progress", "chunk", "callback", "need_segment", None})
+_FROM_WORKER = frozenset(
+    {"outcome", "printed", "progress", "chunk", "callback", "need_segment", "logged", "stopping", None}
+)
 
 
 class Interpreter:
@@ -51,7 +54,10 @@ class Interpreter:
         self._ends_in_records = False  # Whether that is all that the last of the frames has.
         self._mapped: set[int] = set()
         self._freed: list[int] = []
+        self._telling_freed: asyncio.Task[None] | None = None
+        self._sending = asyncio.Lock()
         self._users_files: set[str] = set()
+        self._stacks = Stacks(worker, self._users_files)
         self._end_expected = False
         self._killed_for: wire.Failure | None = None
         self._segment_service = self._loop.create_task(segments.serve(worker.segment_socket, self._on_asked))
@@ -67,6 +73,7 @@ class Interpreter:
         opened = wire.Opened(pid=worker.process.pid, id=self.record.id)
         ends = lanes.offer(segments, request) if request.session and request.HasField("lane") else None
         self._takes_records = request.session and request.packed
+        self._detaches = self._takes_records and request.concurrency > 1
         self._has_unseen_calls = ends is not None or self._takes_records
         request.ClearField("lane")
         if ends:
@@ -83,10 +90,8 @@ class Interpreter:
         except (DecodeError, InvalidRequestError) as error:
             self.kill(wire.failure_of(InvalidRequestError(f"the client broke the protocol: {error}")))
             return
-        if self._freed:
-            body += wire.Request(freed_segments=self._freed).SerializeToString()  # Protobuf merges what is joined.
-            self._freed.clear()
-        await self._worker.send(body)
+        async with self._sending:
+            await self._worker.send(body)
 
     async def receive(self) -> bytes | None:
         """The next frame for the client, or None after Ended."""
@@ -148,25 +153,58 @@ class Interpreter:
         if not is_nested and self._worker.status.is_recalled_from_behind(call):
             return
         if self._is_session:
-            self._stopper.cancel(call, deadline=request.deadline, is_nested=is_nested)
-            return
-        if not is_nested:
-            cause = "passed its deadline" if request.deadline else "was cancelled"
-            self.kill(wire.stopped(deadline=request.deadline, message=f"the run {cause}, so it was killed"))
-        if self._worker.status.word(status.STARTED_NESTED if is_nested else status.STARTED_CALL) >= call:
-            self._tell_stopping(call)
+            self._stopper.cancel(request, is_nested=is_nested)
+        elif not is_nested:
+            self._stop_run(request)
+        elif self._worker.status.word(status.STARTED_NESTED) >= call:
+            self._emit_stopping(call, "")
 
     def forget_segments(self, numbers: Iterable[int]) -> None:
         freed = self._mapped.intersection(numbers)
         self._mapped -= freed
         self._freed += freed
+        if freed and not self._telling_freed:
+            self._telling_freed = self._loop.create_task(self._tell_freed())
+
+    async def _tell_freed(self) -> None:
+        """Not with the client's next frame, which an idle session, or one with a lane, may never get."""
+        while self._freed:
+            async with self._sending:
+                freed, self._freed = self._freed, []
+                await self._worker.send(wire.Request(freed_segments=freed).SerializeToString())
+        self._telling_freed = None
+
+    def _stop_run(self, request: wire.Cancel) -> None:
+        call, page = request.call_id, self._worker.status
+        cause = "passed its deadline" if request.deadline else "was cancelled"
+        reason = wire.stopped(deadline=request.deadline, message=f"the run {cause}, so it was killed")
+        self._killed_for = self._killed_for or reason
+
+        def kill_and_tell(stack: str) -> None:
+            self.kill()
+            if page.word(status.STARTED_CALL) >= call:
+                self._emit_stopping(call, stack)
+
+        if request.wants_stack and page.word(status.STARTED_CALL) >= call:
+            page.set_cancelled([call])
+            self._worker.process.signal(status.INTERRUPT)
+            self._stacks.ask(call, kill_and_tell)
+        else:
+            kill_and_tell("")
 
     def _started_row(self) -> int:
         return self._worker.status.word(status.STARTED_ROW) & 0x7FFFFFFF
 
-    def _tell_stopping(self, call: int) -> None:
+    def _tell_stopping(self, request: wire.Cancel) -> None:
+        if request.wants_stack:
+            self._stacks.ask(request.call_id, lambda stack: self._emit_stopping(request.call_id, stack))
+        else:
+            self._emit_stopping(request.call_id, "")
+
+    def _emit_stopping(self, call: int, stack: str) -> None:
         self._worker.drain_output()
-        self._emit(wire.Response(stopping=wire.Stopping(call_id=call, row=self._started_row())).SerializeToString())
+        stopping = wire.Stopping(call_id=call, row=self._started_row(), stack=stack)
+        self._emit(wire.Response(stopping=stopping).SerializeToString())
 
     def _release_if_due(self) -> None:
         if self.ended.done() and not self.released.done() and (self.dropped.done() or self._buffered < _BUFFERED_BYTES):
@@ -208,15 +246,22 @@ class Interpreter:
     def _from_worker(self, frame: wire.Response, body: bytes) -> None:
         kind = frame.WhichOneof("frame")
         is_unasked = kind == "outcome" and frame.outcome.call_id not in self._running and not self._has_unseen_calls
-        if kind not in _FROM_WORKER or is_unasked:
+        is_detached = kind == "outcome" and frame.outcome.detached
+        if kind not in _FROM_WORKER or is_unasked or (is_detached and not self._may_detach()):
             self._worker.reject("it sent a message that was not its to send")
             return
-        if kind in ("outcome", "progress", "callback") or (kind is None and WINDOW == 1):
+        if kind == "stopping":
+            self._stacks.give(frame.stopping.call_id, frame.stopping.stack)
+            return
+        if kind in ("outcome", "progress", "callback", "logged") or (kind is None and WINDOW == 1):
             self._worker.drain_output()
         if kind in ("callback", "need_segment"):
             self._questions += 1
             self._client_acted_at = self._loop.time()
+        elif is_detached:
+            self._on_detached(frame.outcome.call_id)
         elif kind == "outcome":
+            self._stacks.give(frame.outcome.call_id, "")
             if frame.outcome.HasField("failure"):
                 body += self._note_failure(frame.outcome)
             self._on_outcome(frame.outcome.call_id)
@@ -229,8 +274,18 @@ class Interpreter:
         self.record.on_failure(call, failure, wire.kind_name(stop) if stop else "")
         return wire.Response(outcome=wire.Outcome(failure=wire.Failure(call_id=failure.call_id))).SerializeToString()
 
+    def _may_detach(self) -> bool:
+        return self._detaches and len(self._running) < _MAX_REMEMBERED
+
+    def _on_detached(self, call: int) -> None:
+        self._running.add(call)
+        self._stopper.detached.add(call)
+        self._stopper.forget(call)  # A client that had cancelled it does so again.
+        self._outer_call = 0 if call == self._outer_call else self._outer_call
+
     def _on_outcome(self, call: int) -> None:
         self._running.discard(call)
+        self._stopper.detached.discard(call)
         self._stopper.forget(call)
         if call == self._outer_call and not self._is_session:
             self.kill()  # With its leftover children, before the client hears that the run is over.
@@ -256,6 +311,7 @@ class Interpreter:
     def _on_exit(self, _: object) -> None:
         worker = self._worker
         worker.drain()
+        self._stacks.give_all("")
         outer = worker.status.word(status.STARTED_CALL)
         last_started = max(outer, worker.status.word(status.STARTED_NESTED))
         ended = wire.Ended(last_started_call=last_started, last_started_outer_call=outer)

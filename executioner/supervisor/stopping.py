@@ -12,6 +12,7 @@ from executioner.supervisor.worker import Worker
 
 @dataclass
 class _Stop:
+    request: wire.Cancel
     call: int
     is_nested: bool
     reason: wire.Failure
@@ -21,22 +22,25 @@ class _Stop:
 
 class Stopper:
     def __init__(
-        self, worker: Worker, grace: float, kill: Callable[[wire.Failure], None], tell: Callable[[int], None]
+        self, worker: Worker, grace: float, kill: Callable[[wire.Failure], None], tell: Callable[[wire.Cancel], None]
     ) -> None:
         self._worker = worker
         self._grace = grace
         self._kill = kill
         self._tell = tell
         self._stops: dict[int, _Stop] = {}
+        self.detached: set[int] = set()  # They are out of turn, as nested calls are.
 
     def __len__(self) -> int:
         return len(self._stops)
 
-    def cancel(self, call: int, *, deadline: bool, is_nested: bool) -> None:
+    def cancel(self, request: wire.Cancel, *, is_nested: bool) -> None:
+        call, deadline = request.call_id, request.deadline
         if call not in self._stops:
             cause = "passed its deadline" if deadline else "was cancelled"
             message = f"a call {cause} and did not stop within the {self._grace:g} s of --grace, so it was killed"
-            self._on(_Stop(call, is_nested, wire.stopped(deadline=deadline, message=message), []), Event.CANCEL)
+            reason = wire.stopped(deadline=deadline, message=message)
+            self._on(_Stop(request, call, is_nested, reason, []), Event.CANCEL)
 
     def reason(self, call: int) -> wire.Failure | None:
         return self._stops[call].reason if call in self._stops else None
@@ -53,6 +57,8 @@ class Stopper:
 
     def _state(self, stop: _Stop) -> State:
         page = self._worker.status
+        if stop.call in self.detached:
+            return page.marks().state_of_detached(stop.call)
         if stop.is_nested:  # It waits for no other, and is forgotten at its Outcome.
             return State.STARTED if page.word(status.STARTED_NESTED) >= stop.call else State.TAKEN
         return page.marks().state_of(stop.call)
@@ -71,7 +77,7 @@ class Stopper:
                 case Action.INTERRUPT:
                     process.signal(status.INTERRUPT)
                 case Action.TELL:
-                    self._tell(stop.call)
+                    self._tell(stop.request)
                 case Action.REMIND:
                     self._after(stop.pause, stop, Event.REMINDER)
                     stop.pause *= 2
@@ -80,6 +86,8 @@ class Stopper:
                     reaper.kill_started_since(process.pid, moment)
                 case Action.KILL:
                     self._kill(stop.reason)
+                case Action.RENEW_GRACE:
+                    self._after(self._grace, stop, Event.END_OF_GRACE)
                 case Action.FORGET:
                     self.forget(stop.call)
 

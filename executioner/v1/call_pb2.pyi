@@ -40,7 +40,7 @@ OPERATION_HAS_METHODS: Operation
 OPERATION_CHECK_ARITY: Operation
 
 class Call(_message.Message):
-    __slots__ = ("id", "within", "script", "invoke", "batch", "result_spec", "keep_result", "report_progress", "discard_result")
+    __slots__ = ("id", "within", "script", "invoke", "batch", "result_spec", "keep_result", "report_progress", "discard_result", "shows_output")
     ID_FIELD_NUMBER: _ClassVar[int]
     WITHIN_FIELD_NUMBER: _ClassVar[int]
     SCRIPT_FIELD_NUMBER: _ClassVar[int]
@@ -50,6 +50,7 @@ class Call(_message.Message):
     KEEP_RESULT_FIELD_NUMBER: _ClassVar[int]
     REPORT_PROGRESS_FIELD_NUMBER: _ClassVar[int]
     DISCARD_RESULT_FIELD_NUMBER: _ClassVar[int]
+    SHOWS_OUTPUT_FIELD_NUMBER: _ClassVar[int]
     id: int
     within: int
     script: Script
@@ -59,7 +60,8 @@ class Call(_message.Message):
     keep_result: bool
     report_progress: bool
     discard_result: bool
-    def __init__(self, id: _Optional[int] = ..., within: _Optional[int] = ..., script: _Optional[_Union[Script, _Mapping]] = ..., invoke: _Optional[_Union[Invoke, _Mapping]] = ..., batch: _Optional[_Union[Batch, _Mapping]] = ..., result_spec: _Optional[_Union[_value_pb2.ArraySpec, _Mapping]] = ..., keep_result: bool = ..., report_progress: bool = ..., discard_result: bool = ...) -> None: ...
+    shows_output: bool
+    def __init__(self, id: _Optional[int] = ..., within: _Optional[int] = ..., script: _Optional[_Union[Script, _Mapping]] = ..., invoke: _Optional[_Union[Invoke, _Mapping]] = ..., batch: _Optional[_Union[Batch, _Mapping]] = ..., result_spec: _Optional[_Union[_value_pb2.ArraySpec, _Mapping]] = ..., keep_result: bool = ..., report_progress: bool = ..., discard_result: bool = ..., shows_output: bool = ...) -> None: ...
 
 class Script(_message.Message):
     __slots__ = ("code", "inputs", "outputs", "name", "evaluate", "check_only", "environment", "arguments", "path", "classpath", "jvm_options", "stdin")
@@ -161,7 +163,7 @@ class Batch(_message.Message):
     def __init__(self, callee: _Optional[_Union[Callee, _Mapping]] = ..., columns: _Optional[_Iterable[_Union[_value_pb2.Sequence, _Mapping]]] = ..., argument_specs: _Optional[_Iterable[_Union[_value_pb2.ArraySpec, _Mapping]]] = ..., start: _Optional[int] = ..., slice_microseconds: _Optional[int] = ..., stack: bool = ..., keywords: _Optional[_Iterable[_Union[Variable, _Mapping]]] = ...) -> None: ...
 
 class Outcome(_message.Message):
-    __slots__ = ("call_id", "value", "outputs", "failure", "written", "memory_bytes", "microseconds", "recalled")
+    __slots__ = ("call_id", "value", "outputs", "failure", "written", "memory_bytes", "microseconds", "recalled", "detached")
     class WrittenEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -177,6 +179,7 @@ class Outcome(_message.Message):
     MEMORY_BYTES_FIELD_NUMBER: _ClassVar[int]
     MICROSECONDS_FIELD_NUMBER: _ClassVar[int]
     RECALLED_FIELD_NUMBER: _ClassVar[int]
+    DETACHED_FIELD_NUMBER: _ClassVar[int]
     call_id: int
     value: _value_pb2.Value
     outputs: _containers.RepeatedCompositeFieldContainer[Variable]
@@ -185,14 +188,17 @@ class Outcome(_message.Message):
     memory_bytes: int
     microseconds: int
     recalled: bool
-    def __init__(self, call_id: _Optional[int] = ..., value: _Optional[_Union[_value_pb2.Value, _Mapping]] = ..., outputs: _Optional[_Iterable[_Union[Variable, _Mapping]]] = ..., failure: _Optional[_Union[_failure_pb2.Failure, _Mapping]] = ..., written: _Optional[_Mapping[int, _value_pb2.Array]] = ..., memory_bytes: _Optional[int] = ..., microseconds: _Optional[int] = ..., recalled: bool = ...) -> None: ...
+    detached: bool
+    def __init__(self, call_id: _Optional[int] = ..., value: _Optional[_Union[_value_pb2.Value, _Mapping]] = ..., outputs: _Optional[_Iterable[_Union[Variable, _Mapping]]] = ..., failure: _Optional[_Union[_failure_pb2.Failure, _Mapping]] = ..., written: _Optional[_Mapping[int, _value_pb2.Array]] = ..., memory_bytes: _Optional[int] = ..., microseconds: _Optional[int] = ..., recalled: bool = ..., detached: bool = ...) -> None: ...
 
 class StoredScript(_message.Message):
-    __slots__ = ("script", "timeout_nanoseconds", "memory_limit")
+    __slots__ = ("script", "timeout_nanoseconds", "memory_limit", "concurrency")
     SCRIPT_FIELD_NUMBER: _ClassVar[int]
     TIMEOUT_NANOSECONDS_FIELD_NUMBER: _ClassVar[int]
     MEMORY_LIMIT_FIELD_NUMBER: _ClassVar[int]
+    CONCURRENCY_FIELD_NUMBER: _ClassVar[int]
     script: Script
     timeout_nanoseconds: int
     memory_limit: int
-    def __init__(self, script: _Optional[_Union[Script, _Mapping]] = ..., timeout_nanoseconds: _Optional[int] = ..., memory_limit: _Optional[int] = ...) -> None: ...
+    concurrency: int
+    def __init__(self, script: _Optional[_Union[Script, _Mapping]] = ..., timeout_nanoseconds: _Optional[int] = ..., memory_limit: _Optional[int] = ..., concurrency: _Optional[int] = ...) -> None: ...

@@ -6,7 +6,7 @@ from typing import ClassVar as _ClassVar, Mapping as _Mapping, Optional as _Opti
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Failure(_message.Message):
-    __slots__ = ("kind", "message", "execution", "python", "death", "limit", "call_id")
+    __slots__ = ("kind", "message", "execution", "python", "death", "limit", "call_id", "stack")
     class Kind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         KIND_UNSPECIFIED: _ClassVar[Failure.Kind]
@@ -48,6 +48,7 @@ class Failure(_message.Message):
     DEATH_FIELD_NUMBER: _ClassVar[int]
     LIMIT_FIELD_NUMBER: _ClassVar[int]
     CALL_ID_FIELD_NUMBER: _ClassVar[int]
+    STACK_FIELD_NUMBER: _ClassVar[int]
     kind: Failure.Kind
     message: str
     execution: Failure.Execution
@@ -55,7 +56,8 @@ class Failure(_message.Message):
     death: Death
     limit: Limit
     call_id: str
-    def __init__(self, kind: _Optional[_Union[Failure.Kind, str]] = ..., message: _Optional[str] = ..., execution: _Optional[_Union[Failure.Execution, str]] = ..., python: _Optional[_Union[PythonError, _Mapping]] = ..., death: _Optional[_Union[Death, _Mapping]] = ..., limit: _Optional[_Union[Limit, _Mapping]] = ..., call_id: _Optional[str] = ...) -> None: ...
+    stack: str
+    def __init__(self, kind: _Optional[_Union[Failure.Kind, str]] = ..., message: _Optional[str] = ..., execution: _Optional[_Union[Failure.Execution, str]] = ..., python: _Optional[_Union[PythonError, _Mapping]] = ..., death: _Optional[_Union[Death, _Mapping]] = ..., limit: _Optional[_Union[Limit, _Mapping]] = ..., call_id: _Optional[str] = ..., stack: _Optional[str] = ...) -> None: ...
 
 class PythonError(_message.Message):
     __slots__ = ("type", "line", "traceback", "client_exception")

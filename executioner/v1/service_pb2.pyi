@@ -133,7 +133,7 @@ class InterpretRequest(_message.Message):
     def __init__(self, open: _Optional[_Union[Open, _Mapping]] = ..., call: _Optional[_Union[_call_pb2.Call, _Mapping]] = ..., cancel: _Optional[_Union[Cancel, _Mapping]] = ..., chunk: _Optional[_Union[Chunk, _Mapping]] = ..., reply: _Optional[_Union[Reply, _Mapping]] = ..., loans: _Optional[_Iterable[int]] = ..., spares: _Optional[_Mapping[int, int]] = ..., transfers: _Optional[_Iterable[int]] = ..., released_objects: _Optional[_Iterable[int]] = ..., freed_segments: _Optional[_Iterable[int]] = ..., collect: bool = ..., plain: bool = ..., records: _Optional[_Iterable[_Union[Record, _Mapping]]] = ..., values: _Optional[bytes] = ...) -> None: ...
 
 class InterpretResponse(_message.Message):
-    __slots__ = ("opened", "outcome", "printed", "progress", "chunk", "callback", "need_segment", "stopping", "ended", "recalled", "returned", "transfers", "records", "values", "attached")
+    __slots__ = ("opened", "outcome", "printed", "progress", "chunk", "callback", "need_segment", "stopping", "ended", "recalled", "logged", "returned", "transfers", "records", "values", "attached")
     OPENED_FIELD_NUMBER: _ClassVar[int]
     OUTCOME_FIELD_NUMBER: _ClassVar[int]
     PRINTED_FIELD_NUMBER: _ClassVar[int]
@@ -144,6 +144,7 @@ class InterpretResponse(_message.Message):
     STOPPING_FIELD_NUMBER: _ClassVar[int]
     ENDED_FIELD_NUMBER: _ClassVar[int]
     RECALLED_FIELD_NUMBER: _ClassVar[int]
+    LOGGED_FIELD_NUMBER: _ClassVar[int]
     RETURNED_FIELD_NUMBER: _ClassVar[int]
     TRANSFERS_FIELD_NUMBER: _ClassVar[int]
     RECORDS_FIELD_NUMBER: _ClassVar[int]
@@ -159,15 +160,16 @@ class InterpretResponse(_message.Message):
     stopping: Stopping
     ended: Ended
     recalled: Recalled
+    logged: Logged
     returned: _containers.RepeatedScalarFieldContainer[int]
     transfers: _containers.RepeatedScalarFieldContainer[int]
     records: _containers.RepeatedCompositeFieldContainer[Record]
     values: bytes
     attached: _containers.RepeatedCompositeFieldContainer[_value_pb2.Value]
-    def __init__(self, opened: _Optional[_Union[Opened, _Mapping]] = ..., outcome: _Optional[_Union[_call_pb2.Outcome, _Mapping]] = ..., printed: _Optional[_Union[Printed, _Mapping]] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ..., chunk: _Optional[_Union[Chunk, _Mapping]] = ..., callback: _Optional[_Union[Callback, _Mapping]] = ..., need_segment: _Optional[_Union[NeedSegment, _Mapping]] = ..., stopping: _Optional[_Union[Stopping, _Mapping]] = ..., ended: _Optional[_Union[Ended, _Mapping]] = ..., recalled: _Optional[_Union[Recalled, _Mapping]] = ..., returned: _Optional[_Iterable[int]] = ..., transfers: _Optional[_Iterable[int]] = ..., records: _Optional[_Iterable[_Union[Record, _Mapping]]] = ..., values: _Optional[bytes] = ..., attached: _Optional[_Iterable[_Union[_value_pb2.Value, _Mapping]]] = ...) -> None: ...
+    def __init__(self, opened: _Optional[_Union[Opened, _Mapping]] = ..., outcome: _Optional[_Union[_call_pb2.Outcome, _Mapping]] = ..., printed: _Optional[_Union[Printed, _Mapping]] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ..., chunk: _Optional[_Union[Chunk, _Mapping]] = ..., callback: _Optional[_Union[Callback, _Mapping]] = ..., need_segment: _Optional[_Union[NeedSegment, _Mapping]] = ..., stopping: _Optional[_Union[Stopping, _Mapping]] = ..., ended: _Optional[_Union[Ended, _Mapping]] = ..., recalled: _Optional[_Union[Recalled, _Mapping]] = ..., logged: _Optional[_Union[Logged, _Mapping]] = ..., returned: _Optional[_Iterable[int]] = ..., transfers: _Optional[_Iterable[int]] = ..., records: _Optional[_Iterable[_Union[Record, _Mapping]]] = ..., values: _Optional[bytes] = ..., attached: _Optional[_Iterable[_Union[_value_pb2.Value, _Mapping]]] = ...) -> None: ...
 
 class Open(_message.Message):
-    __slots__ = ("client", "session", "results", "environment", "pool_size", "pool_index", "report_memory", "threads", "lane", "memory_limit", "import_path", "packed", "rings")
+    __slots__ = ("client", "session", "results", "environment", "pool_size", "pool_index", "report_memory", "threads", "lane", "memory_limit", "import_path", "packed", "rings", "log_level", "report_time", "concurrency")
     class Results(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         RESULTS_UNSPECIFIED: _ClassVar[Open.Results]
@@ -196,6 +198,9 @@ class Open(_message.Message):
     IMPORT_PATH_FIELD_NUMBER: _ClassVar[int]
     PACKED_FIELD_NUMBER: _ClassVar[int]
     RINGS_FIELD_NUMBER: _ClassVar[int]
+    LOG_LEVEL_FIELD_NUMBER: _ClassVar[int]
+    REPORT_TIME_FIELD_NUMBER: _ClassVar[int]
+    CONCURRENCY_FIELD_NUMBER: _ClassVar[int]
     client: str
     session: bool
     results: Open.Results
@@ -209,7 +214,10 @@ class Open(_message.Message):
     import_path: _containers.RepeatedScalarFieldContainer[str]
     packed: bool
     rings: bool
-    def __init__(self, client: _Optional[str] = ..., session: bool = ..., results: _Optional[_Union[Open.Results, str]] = ..., environment: _Optional[_Mapping[str, str]] = ..., pool_size: _Optional[int] = ..., pool_index: _Optional[int] = ..., report_memory: bool = ..., threads: _Optional[int] = ..., lane: _Optional[_Union[Lane, _Mapping]] = ..., memory_limit: _Optional[int] = ..., import_path: _Optional[_Iterable[str]] = ..., packed: bool = ..., rings: bool = ...) -> None: ...
+    log_level: int
+    report_time: bool
+    concurrency: int
+    def __init__(self, client: _Optional[str] = ..., session: bool = ..., results: _Optional[_Union[Open.Results, str]] = ..., environment: _Optional[_Mapping[str, str]] = ..., pool_size: _Optional[int] = ..., pool_index: _Optional[int] = ..., report_memory: bool = ..., threads: _Optional[int] = ..., lane: _Optional[_Union[Lane, _Mapping]] = ..., memory_limit: _Optional[int] = ..., import_path: _Optional[_Iterable[str]] = ..., packed: bool = ..., rings: bool = ..., log_level: _Optional[int] = ..., report_time: bool = ..., concurrency: _Optional[int] = ...) -> None: ...
 
 class Record(_message.Message):
     __slots__ = ("id", "head", "values")
@@ -240,16 +248,18 @@ class Opened(_message.Message):
     def __init__(self, pid: _Optional[int] = ..., lane: _Optional[_Union[Lane, _Mapping]] = ..., id: _Optional[str] = ...) -> None: ...
 
 class Cancel(_message.Message):
-    __slots__ = ("call_id", "deadline", "lane", "recall_through")
+    __slots__ = ("call_id", "deadline", "lane", "recall_through", "wants_stack")
     CALL_ID_FIELD_NUMBER: _ClassVar[int]
     DEADLINE_FIELD_NUMBER: _ClassVar[int]
     LANE_FIELD_NUMBER: _ClassVar[int]
     RECALL_THROUGH_FIELD_NUMBER: _ClassVar[int]
+    WANTS_STACK_FIELD_NUMBER: _ClassVar[int]
     call_id: int
     deadline: bool
     lane: bool
     recall_through: int
-    def __init__(self, call_id: _Optional[int] = ..., deadline: bool = ..., lane: bool = ..., recall_through: _Optional[int] = ...) -> None: ...
+    wants_stack: bool
+    def __init__(self, call_id: _Optional[int] = ..., deadline: bool = ..., lane: bool = ..., recall_through: _Optional[int] = ..., wants_stack: bool = ...) -> None: ...
 
 class Recalled(_message.Message):
     __slots__ = ("taken", "through")
@@ -260,12 +270,14 @@ class Recalled(_message.Message):
     def __init__(self, taken: _Optional[int] = ..., through: _Optional[int] = ...) -> None: ...
 
 class Stopping(_message.Message):
-    __slots__ = ("call_id", "row")
+    __slots__ = ("call_id", "row", "stack")
     CALL_ID_FIELD_NUMBER: _ClassVar[int]
     ROW_FIELD_NUMBER: _ClassVar[int]
+    STACK_FIELD_NUMBER: _ClassVar[int]
     call_id: int
     row: int
-    def __init__(self, call_id: _Optional[int] = ..., row: _Optional[int] = ...) -> None: ...
+    stack: str
+    def __init__(self, call_id: _Optional[int] = ..., row: _Optional[int] = ..., stack: _Optional[str] = ...) -> None: ...
 
 class Chunk(_message.Message):
     __slots__ = ("transfer", "length", "data")
@@ -278,16 +290,32 @@ class Chunk(_message.Message):
     def __init__(self, transfer: _Optional[int] = ..., length: _Optional[int] = ..., data: _Optional[bytes] = ...) -> None: ...
 
 class Printed(_message.Message):
-    __slots__ = ("stderr", "data", "call_id", "outer_call_id")
+    __slots__ = ("stderr", "data", "call_id", "outer_call_id", "is_logged")
     STDERR_FIELD_NUMBER: _ClassVar[int]
     DATA_FIELD_NUMBER: _ClassVar[int]
     CALL_ID_FIELD_NUMBER: _ClassVar[int]
     OUTER_CALL_ID_FIELD_NUMBER: _ClassVar[int]
+    IS_LOGGED_FIELD_NUMBER: _ClassVar[int]
     stderr: bool
     data: bytes
     call_id: int
     outer_call_id: int
-    def __init__(self, stderr: bool = ..., data: _Optional[bytes] = ..., call_id: _Optional[int] = ..., outer_call_id: _Optional[int] = ...) -> None: ...
+    is_logged: bool
+    def __init__(self, stderr: bool = ..., data: _Optional[bytes] = ..., call_id: _Optional[int] = ..., outer_call_id: _Optional[int] = ..., is_logged: bool = ...) -> None: ...
+
+class Logged(_message.Message):
+    __slots__ = ("call_id", "name", "level", "message", "exception")
+    CALL_ID_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    LEVEL_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    EXCEPTION_FIELD_NUMBER: _ClassVar[int]
+    call_id: int
+    name: str
+    level: int
+    message: str
+    exception: _failure_pb2.Failure
+    def __init__(self, call_id: _Optional[int] = ..., name: _Optional[str] = ..., level: _Optional[int] = ..., message: _Optional[str] = ..., exception: _Optional[_Union[_failure_pb2.Failure, _Mapping]] = ...) -> None: ...
 
 class Progress(_message.Message):
     __slots__ = ("call_id", "done", "total", "message")

@@ -3,24 +3,21 @@
 from __future__ import annotations
 
 import atexit
-import time
-from collections.abc import AsyncIterator, Awaitable, Coroutine, Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import AsyncIterator, Coroutine, Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from executioner.errors import InvalidRequestError
-from executioner.worker.interrupts import Interrupts
+from executioner.worker.interrupts import CallsTask, Interrupts
 
 if TYPE_CHECKING:  # Importing it takes longer than a whole run.
     import asyncio
-
-# A cancel that the loop has not come to by then shows that a task blocks it.
-_BLOCKED_SECONDS = 0.1
 
 
 class Awaiting:
     def __init__(self, interrupts: Interrupts) -> None:
         self._interrupts = interrupts
         self._loop: asyncio.AbstractEventLoop | None = None
+        self.detaches = False  # Whether a call that comes to await lets later calls start.
 
     def result_of(self, coroutine: Coroutine[Any, Any, Any]) -> Any:
         import asyncio
@@ -35,12 +32,8 @@ class Awaiting:
             if self._loop and self._loop.is_running():
                 return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
             return asyncio.run(coroutine)
-        if self._loop is None or self._loop.is_closed():
-            self._loop = asyncio.new_event_loop()
-            atexit.register(_close, self._loop)
-        asyncio.set_event_loop(self._loop)
-        task = self._loop.create_task(coroutine)
-        self._interrupts.divert = _Canceller(task)
+        task = self.loop().create_task(coroutine)
+        self._interrupts.awaited = CallsTask(task)
         try:
             _turn_until_done(task)
         except BaseException:  # asyncio lets KeyboardInterrupt and SystemExit through, from whichever task.
@@ -50,56 +43,50 @@ class Awaiting:
                 task.exception()  # Else it would be logged as never retrieved.
             raise
         finally:
-            self._interrupts.divert = None
+            self._interrupts.awaited = None
         return task.result()
 
-    def iterator(self, items: Any) -> Iterator[Any]:
-        if hasattr(items, "__aiter__") and not hasattr(items, "__iter__"):
-            return _Steps(self, aiter(items))
-        steps: Iterator[Any] = iter(items)
-        return steps
+    def loop(self) -> asyncio.AbstractEventLoop:
+        """For the main thread."""
+        import asyncio
+
+        if self._loop is None or self._loop.is_closed():
+            self._loop = asyncio.new_event_loop()
+            atexit.register(_close, self._loop)
+        asyncio.set_event_loop(self._loop)
+        return self._loop
 
 
-class _Steps(Iterator[Any]):
-    def __init__(self, awaiting: Awaiting, items: AsyncIterator[Any]) -> None:
-        self._awaiting = awaiting
+class Step(NamedTuple):
+    """A coroutine of ours. Unlike one that an operation merely finds, it is awaited."""
+
+    coroutine: Coroutine[Any, Any, Any]
+
+
+class Steps:
+    """An async iterator. A step that was stopped may still be ending when the next comes."""
+
+    def __init__(self, items: AsyncIterator[Any]) -> None:
+        import asyncio
+
         self._items = items
+        self._turn = asyncio.Lock()
 
-    def __next__(self) -> Any:
-        try:
-            return self._awaiting.result_of(_awaited(anext(self._items)))
-        except StopAsyncIteration:
-            raise StopIteration from None
+    async def next(self, at_end: object) -> Any:
+        async with self._turn:
+            try:
+                return await anext(self._items)
+            except StopAsyncIteration:
+                return at_end
 
-    def close(self) -> None:
-        if close := getattr(self._items, "aclose", None):
-            self._awaiting.result_of(_awaited(close()))
-
-
-class _Canceller:
-    """Turns an interrupt into a cancel of the task, since an exception could hit any other task on the loop."""
-
-    def __init__(self, task: asyncio.Task[Any]) -> None:
-        self._task = task
-        self._asked: tuple[float, asyncio.Handle] | None = None
-        self._is_done = False
-
-    def __call__(self) -> bool:
-        """False if only an exception can stop the call."""
-        self._asked = self._asked or (time.monotonic(), self._task.get_loop().call_soon_threadsafe(self._cancel))
-        since, request = self._asked
-        if self._is_done or time.monotonic() - since < _BLOCKED_SECONDS:
-            return True
-        request.cancel()  # It would break the `finally` blocks that the exception runs.
-        return False
-
-    def _cancel(self) -> None:
-        self._is_done = True
-        self._task.cancel()
+    async def close(self) -> None:
+        async with self._turn:
+            if close := getattr(self._items, "aclose", None):
+                await close()
 
 
-async def _awaited(awaitable: Awaitable[Any]) -> Any:
-    return await awaitable
+def iterator(items: Any) -> Iterator[Any] | Steps:
+    return Steps(aiter(items)) if hasattr(items, "__aiter__") and not hasattr(items, "__iter__") else iter(items)
 
 
 def _turn_until_done(task: asyncio.Future[Any]) -> None:

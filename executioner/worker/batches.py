@@ -45,11 +45,13 @@ class Batch(Job):
         find = self._tools.callees.finder(batch.callee)
         self._tools.words[self._row_word()] = batch.start
         if batch.stack:
-            parts = self._split(
-                self._start(call_id, lambda each: self._awaited(find()(*each, **keywords)), self._stack(rows)),
-                len(rows),
-            )
-            return pack.list_header(len(parts)) + outbox.pack_all((each, "result", self._result_spec) for each in parts)
+            pack_rows = functools.partial(self._pack_rows, len(rows))
+
+            def call(columns: list[Any]) -> Any:
+                result = find()(*columns, **keywords)
+                return self._await(result, pack_rows) if type(result) is CoroutineType else result
+
+            return pack_rows(self._start(call_id, call, self._stack(rows)), outbox)
         results: list[bytes] = []
         try:
             work = functools.partial(self._run_in_turn, call_id, rows, results, outbox)
@@ -74,7 +76,8 @@ class Batch(Job):
                 self._check(arguments)
             result = function(*arguments)
             if type(result) is CoroutineType:
-                result = self._awaited(result)
+                # A first item can be detached, which ends the batch. The client sends the rest again.
+                result = self._tools.awaiting.result_of(result) if results else self._await(result, self._pack_item)
             if words[status.WATCHED] >= call_id and interrupts.is_cancelled(call_id):
                 raise CancelledError("this item was stopped")  # Also if it caught its interrupt.
             # Now, since the next item may change it.
@@ -92,8 +95,15 @@ class Batch(Job):
             if size + outbox.array_bytes > _RESULT_BYTES or (slice_seconds and time.monotonic() > stop_at):
                 return
 
-    def _awaited(self, result: Any) -> Any:
-        return self._tools.awaiting.result_of(result) if type(result) is CoroutineType else result
+    def _pack_item(self, result: Any, outbox: Outbox) -> bytes:
+        return pack.list_header(1) + outbox.pack(result, "result", self._result_spec)
+
+    def _pack_rows(self, count: int, result: Any, outbox: Outbox) -> bytes:
+        try:
+            parts = _split(result, count)
+        except ExecutionerError as error:
+            refuse(error, "result")
+        return pack.list_header(count) + outbox.pack_all((each, "result", self._result_spec) for each in parts)
 
     def _row_word(self) -> int:
         return status.NESTED_ROW if self.frame.call.within else status.STARTED_ROW
@@ -109,13 +119,6 @@ class Batch(Job):
             return [np.stack(column) for column in zip(*rows, strict=True)]
         except ValueError as error:
             raise ConversionError(f"the callers' arguments cannot be stacked: {error}") from None
-
-    @staticmethod
-    def _split(result: Any, count: int) -> Sequence[Any]:
-        try:
-            return _split(result, count)
-        except ExecutionerError as error:
-            refuse(error, "result")
 
 
 def _split(result: Any, count: int) -> Sequence[Any]:

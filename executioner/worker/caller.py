@@ -5,7 +5,6 @@ import gc
 import itertools
 import math
 import operator
-import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -13,11 +12,12 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from executioner import CallbackError, wire
-from executioner.data import handles, places, status
+from executioner.data import handles, places
 from executioner.data.launch import Launch
 from executioner.data.unpack import UnreadError
 from executioner.errors import ConversionError, InvalidRequestError, LimitExceededError
 from executioner.worker import released
+from executioner.worker.current import APART, Call, Current
 from executioner.worker.inbox import Inbox
 from executioner.worker.interrupts import Interrupts
 from executioner.worker.link import Incoming, Link, LinkClosedError, Waiter
@@ -57,7 +57,7 @@ class Caller:
         memory: Memory,
         objects: Objects,
         interrupts: Interrupts,
-        page: status.WorkerView,
+        current: Current,
         launch: Launch,
         execute: Callable[[Incoming], object],
     ) -> None:
@@ -68,10 +68,8 @@ class Caller:
         self._launch = launch
         self._execute = execute
         self._results = wire.Open.RESULTS_UNSPECIFIED
-        self._nested = threading.local()
-        self._words = page.words
+        self._current = current
         self._inbox, self._outbox = Inbox, Outbox
-        self.reporting_call = 0  # The latest outer call that wants progress.
         self.pool_index, self.pool_size = 0, 1
 
     def open(self, request: wire.Open) -> None:
@@ -100,16 +98,16 @@ class Caller:
         return np.ndarray(dimensions, element, segment)
 
     def progress(self, done: float, total: float | None, message: str) -> None:
-        call_id, is_wanted = self._current_call()
-        report = wire.Progress(call_id=call_id, done=done, total=total, message=wire.printable(str(message))[:4096])
-        if is_wanted and not self._link.in_child:
+        call = self._current()
+        report = wire.Progress(call_id=call.id, done=done, total=total, message=wire.printable(str(message))[:4096])
+        if call.reports_progress and not self._link.in_child:
             with self._interrupts.held_back():
                 self._link.send(wire.Response(progress=report))
 
     def call_back(self, function: Loan, arguments: Sequence[Any]) -> Any:
         _descend(_FRAMES_FOR_NESTED_CALLS)
         try:
-            with self._interrupts.held_back(), self._link.waiter(self._current_call()[0]) as waiter:
+            with self._interrupts.held_back(), self._link.waiter(self._current().id) as waiter:
                 self._send_callback(function, arguments, waiter)
                 incoming = self._await_reply(waiter)
                 try:
@@ -118,12 +116,6 @@ class Caller:
                     incoming.release()
         except LinkClosedError as closed:
             raise CallbackError(f"this callback can no longer be called: {closed}") from None
-
-    def _current_call(self) -> tuple[int, bool]:
-        """Its id, or 0 between calls, and whether it wants progress."""
-        taken = self._words[status.TAKEN_CALL]
-        outer = taken if taken > self._words[status.FINISHED_CALL] else 0
-        return getattr(self._nested, "call", None) or (outer, 0 < outer == self.reporting_call)
 
     def _send_callback(self, function: Loan, arguments: Sequence[Any], waiter: Waiter) -> None:
         outbox = self.outbox()
@@ -166,12 +158,11 @@ class Caller:
                     raise CallbackError("the call during which this thread asked the client has been stopped")
                 self._interrupts.interrupt_once(waiter.call_id)
                 continue
-            call = incoming.frame.call
-            outer, self._nested.call = getattr(self._nested, "call", None), (call.id, call.report_progress)
+            outer = APART.set(Call.of(incoming.frame.call))
             try:
                 self._execute(incoming)
             finally:
-                self._nested.call = outer
+                APART.reset(outer)
 
     def _borrow(self, size: int) -> Segment:
         loan = self._memory.take_spare(size)
@@ -187,7 +178,7 @@ class Caller:
         return segment
 
     def _ask_for_segment(self, size: int) -> Loan:
-        with self._link.waiter(self._current_call()[0]) as waiter:
+        with self._link.waiter(self._current().id) as waiter:
             request = wire.Response()
             request.need_segment.id, request.need_segment.size = waiter.number, size
             self._link.send(request)

@@ -30,17 +30,21 @@ from executioner.worker.awaiting import Awaiting
 from executioner.worker.batches import Batch
 from executioner.worker.caller import Caller, origin_of
 from executioner.worker.carriers import Stream
+from executioner.worker.current import Call, Current
 from executioner.worker.inbox import Inbox
 from executioner.worker.interrupts import Interrupts
-from executioner.worker.jobs import Job
+from executioner.worker.jobs import Detached, Job
 from executioner.worker.leftovers import QUICK_NANOS, Leftovers
 from executioner.worker.link import Incoming, Link, LinkClosedError
+from executioner.worker.logs import Logs
 from executioner.worker.memory import Memory
 from executioner.worker.namespace import Namespace
 from executioner.worker.objects import Objects
 from executioner.worker.operations import Callees
 from executioner.worker.outbox import Outbox
 from executioner.worker.sources import Sources
+from executioner.worker.stops import Stops
+from executioner.worker.tasks import Tasks
 
 # A call that takes longer says how long. Memory is reported with those, and at least this often.
 _SLOW_NANOS = 200_000
@@ -68,15 +72,18 @@ class Calls:
         namespace = Namespace()
         java = jvm.Jvm(launch.directory, interrupts.is_due)
         callees = Callees(namespace, objects)
-        self._tools = jobs.Tools(
-            namespace, self._sources, objects, callees, interrupts, Awaiting(interrupts), java, page.words
-        )
+        awaiting = Awaiting(interrupts)
+        self._tools = jobs.Tools(namespace, self._sources, objects, callees, interrupts, awaiting, java, page.words)
+        self._current = Current(page)
+        self.tasks = Tasks(link, interrupts, awaiting)
+        self.stops = Stops(link, interrupts, page, self._sources)
         executioner._runtime = self._caller = Caller(
-            link, memory, objects, interrupts, page, launch, self.execute_frame
+            link, memory, objects, interrupts, self._current, launch, self.execute_frame
         )
         self._open = wire.Open()
         self._fence = threading.Lock()
         self._report_at = math.inf
+        self._timed_heads: list[bytes] = []  # Of quick successes, by their microseconds.
 
     def open(self, request: wire.Open) -> None:
         self._open = request
@@ -84,9 +91,18 @@ class Calls:
         # For the calls that bring nothing but their values.
         self._inbox = self._caller.inbox(Incoming(wire.Request(), {}, {}, False))
         self._outbox = self._caller.outbox()
-        if request.session:
-            self._interrupts.install()
-            self._leftovers.note_end_of_call()
+        self.stops.install(is_session=request.session)
+        if request.log_level:
+            Logs(self._send_aside, self._current, self._sources).install(request.log_level)
+        if not request.session:
+            return
+        self._leftovers.note_end_of_call()
+        if request.report_time:
+            outcomes = (wire.Outcome(microseconds=each) for each in range(_SLOW_NANOS // 1000 + 1))
+            self._timed_heads = [wire.Response(outcome=each).SerializeToString() for each in outcomes]
+        if request.concurrency > 1 and request.packed:
+            self._tools.awaiting.detaches = True
+            self.tasks.install()
 
     def close(self) -> None:
         ending.end_script()
@@ -108,18 +124,20 @@ class Calls:
         frame = incoming.frame
         call = frame.call
         if not call.within:
-            self._caller.reporting_call = call.id if call.report_progress else 0
+            self._current.framed = Call.of(call)
             self.execute(call.id, self.job_of(frame), frame.values, incoming, carrier)
             return
         # It is part of the outer call, whose turn and time it shares.
-        self._words[status.TAKEN_NESTED] = call.id
+        self._words[status.TAKEN_NESTED], began = call.id, monotonic_ns()
         self._objects.drop_released()
         inbox, outbox, job = self._caller.inbox(incoming), self._caller.outbox(), self.job_of(frame)
         try:
             values = outbox.seal(job.run(call.id, inbox, frame.values, outbox))
         except BaseException as error:
             values = self._fail(error, call.id, status.STARTED_NESTED, outbox)
-        self._let_go(inbox, incoming, outbox)
+        self._let_go(inbox.to_write_back, outbox)
+        incoming.release()
+        outbox.frame.outcome.microseconds = (monotonic_ns() - began) // 1000
         self._send(call.id, values, outbox, None)
 
     def execute(self, call_id: int, job: Job, data: bytes, incoming: Incoming | None, carrier: Stream | None) -> None:
@@ -143,6 +161,9 @@ class Calls:
                     ending.clear(self._tools.namespace)
                 values = outbox.seal(values)
             has_succeeded = True
+        except Detached as detached:
+            self._detach(detached, inbox, began)
+            outbox.frame.outcome.detached, values, carrier = True, b"", None
         except BaseException as error:
             values = self._fail(error, call_id, STARTED_CALL, outbox)
         if not has_succeeded and self._is_last(job.frame.call):
@@ -157,16 +178,50 @@ class Calls:
         if has_succeeded:
             words[TOTAL_NANOS] += nanos
             words[DURATIONS + nanos.bit_length()] += 1
+        if self._link.has_spoken:
+            self._link.has_spoken, carrier = False, None
         has_more_to_say = incoming or outbox.message or outbox.salvaged or loans.gone or loans.forks
         if carrier is None or has_more_to_say or self._memory.spares or nanos > _SLOW_NANOS or now > self._report_at:
-            self._let_go(inbox, incoming, outbox)
+            self._let_go(inbox.to_write_back, outbox)
+            if incoming:
+                incoming.release()
+            else:
+                self._outbox = self._caller.outbox()
             self._memory.drop_spares()
             self._report(outbox.frame.outcome, now, nanos)
             self._send(call_id, values, outbox, carrier)
         else:
-            carrier.send(call_id, b"", values)
+            carrier.send(call_id, self._timed_heads[nanos // 1000] if self._timed_heads else b"", values)
         if nanos > QUICK_NANOS and self._open.session:
             self._leftovers.note_end_of_call()
+
+    def _detach(self, detached: Detached, inbox: Inbox, began: int) -> None:
+        """The task takes the call's writable arrays and its spares along, and sends the second Outcome."""
+        words, memory, call, pack = self._words, self._memory, self._current(), detached.pack
+        to_write_back, inbox.to_write_back = inbox.to_write_back, {}
+        spares, memory.spares = memory.spares, []
+        words[status.STARTED_NESTED] = max(call.id, words[status.STARTED_NESTED])
+
+        def end(take_result: Callable[[], Any]) -> None:
+            outbox, now = self._caller.outbox(), monotonic_ns()
+            memory.add_spares(spares)
+            spares.clear()
+            try:
+                values = outbox.seal(pack(take_result(), outbox))
+                words[TOTAL_NANOS] += now - began
+                words[DURATIONS + (now - began).bit_length()] += 1
+            except BaseException as error:
+                values = self._fail(error, call.id, status.STARTED_NESTED, outbox)
+            self._let_go(to_write_back, outbox)
+            memory.drop_spares()
+            self._report(outbox.frame.outcome, now, now - began)
+            self._send(call.id, values, outbox, None)
+
+        self.tasks.start(call, detached.coroutine, end)
+
+    def _send_aside(self, frame: wire.Response) -> bool:
+        with self._interrupts.held_back():
+            return self._link.send_aside(frame)
 
     def _start(self, call_id: int, work: Callable[[Any], Any], values: Any) -> Any:
         words, interrupts = self._words, self._interrupts
@@ -237,18 +292,14 @@ class Calls:
         outbox.frame.ClearField("attached")
         return b""
 
-    def _let_go(self, inbox: Inbox, incoming: Incoming | None, outbox: Outbox) -> None:
-        for number, elements in inbox.to_write_back.items():
+    def _let_go(self, to_write_back: dict[int, Any], outbox: Outbox) -> None:
+        for number, elements in to_write_back.items():
             outbox.write_back(number, elements)
         ending.flush_output()
         outbox.drop_slab()
-        if incoming:
-            incoming.release()
-        else:
-            self._outbox = self._caller.outbox()
 
     def _report(self, outcome: wire.Outcome, now: int, nanos: int) -> None:
-        if nanos > _SLOW_NANOS:
+        if nanos > _SLOW_NANOS or self._open.report_time:
             outcome.microseconds = nanos // 1000
         if self._open.report_memory:
             outcome.memory_bytes = _private_memory()

@@ -43,6 +43,9 @@ class Stream:
 
     def _sleep(self, has_other_work: Callable[[], object] | None) -> Record | Incoming | None:
         link = self._link
+        if link.idle and link.idle():
+            link.read_within(0)
+            return link.main.frames.popleft() if link.main.frames else None
         if heap.is_holding and not link.main.frames and not link.read_within(_IDLE_MILLISECONDS):
             heap.give_back()
         frame: Record | Incoming | None = link.receive(link.main, has_other_work)

@@ -59,8 +59,11 @@ class Interpreter:
         printing = Printing(self._channel, lambda: link.read_within(0), lambda: memory.fetch(segments.READ_OUTPUT))
         carrier = self._carrier(request, printing)
         receive, execute, settle, jobs = carrier.receive, self._calls.execute, printing.settle, self._jobs
+        tasks = self._calls.tasks.running
         while True:
             try:
+                if tasks:
+                    self._calls.tasks.turn_once()
                 frame = receive()
             except BaseException as error:
                 _raise_if_ours(error)
@@ -124,6 +127,8 @@ class Interpreter:
         return descriptor
 
     def _note(self, frame: wire.Request) -> None:
+        if self._calls.tasks.running and frame.HasField("cancel"):
+            self._calls.stops.on_cancel(frame.cancel.call_id)
         if frame.freed_segments:
             self._memory.forget(frame.freed_segments)
         if frame.released_objects:

@@ -1,12 +1,27 @@
 """Turns a cancel into a KeyboardInterrupt in the cancelled call's own code, and nowhere else."""
 
+from __future__ import annotations
+
+import gc
 import signal
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from types import FrameType
+from typing import TYPE_CHECKING, Any
 
 from executioner.data import status
+from executioner.worker.current import APART
+
+if TYPE_CHECKING:  # Importing it takes longer than a whole run.
+    import asyncio
+
+# In place of a call's id, while the main thread runs only the tasks of detached calls.
+TASKS_ONLY = -1
+# A cancel that the loop has not come to by then shows that a task blocks it.
+_BLOCKED_SECONDS = 0.1
 
 
 class Interrupts:
@@ -15,13 +30,22 @@ class Interrupts:
         self._main = threading.get_ident()
         # The call whose user code the main thread is in. No other thread can be interrupted.
         self.armed = 0
-        # Stops the running call in a gentler way, and says whether that will do.
-        self.divert: Callable[[], bool] | None = None
+        # The task that this call waits for, if any, and those of the detached calls by their ids.
+        self.awaited: CallsTask | None = None
+        self.tasks: dict[int, CallsTask] = {}
         # Once is enough: a second interrupt would break the `finally` blocks that the first one is running.
         self._interrupted: deque[int] = deque(maxlen=64)
 
-    def install(self) -> None:
-        signal.signal(status.INTERRUPT, self.check)
+    def install(self, first: Callable[[FrameType | None], None]) -> None:
+        def on_signal(_: int, frame: FrameType | None) -> None:
+            armed, self.armed = self.armed, 0
+            try:
+                first(frame)
+            finally:
+                self.armed = armed
+            self.check()
+
+        signal.signal(status.INTERRUPT, on_signal)
 
     @contextmanager
     def held_back(self) -> Iterator[None]:
@@ -48,6 +72,49 @@ class Interrupts:
     def is_due(self) -> bool:
         return bool(armed := self.armed) and self.is_cancelled(armed) and armed not in self._interrupted
 
-    def check(self, *_: object) -> None:
-        if self.is_due() and not (self.divert and self.divert()):
+    def check(self) -> None:
+        if (is_due := self.is_due()) and self.awaited:
+            self.awaited.ask()
+        if self.armed and (running := APART.get()) and running.id in self.tasks:
+            if self.tasks[running.id].blocks_loop():
+                self.interrupt_once(running.id)
+        elif is_due and (self.awaited is None or self.awaited.blocks_loop()):
             self.interrupt_once(self.armed)
+
+
+class CallsTask:
+    """A task is cancelled and not interrupted, since an exception could hit any other task on the loop."""
+
+    def __init__(self, task: asyncio.Task[Any]) -> None:
+        self._task = task
+        self._request: tuple[float, asyncio.Handle] | None = None
+        self.is_asked = False
+
+    def ask(self) -> None:
+        if not self.is_asked:
+            self.is_asked = True
+            self._request = time.monotonic(), self._task.get_loop().call_soon_threadsafe(self._cancel)
+
+    def blocks_loop(self) -> bool:
+        """Then only an exception can stop it. The cancel is withdrawn, or it would break the `finally` blocks."""
+        if self._request is None or time.monotonic() - self._request[0] < _BLOCKED_SECONDS:
+            return False
+        self._request[1].cancel()
+        return True
+
+    def stack(self) -> list[tuple[FrameType, int]]:
+        """Where it waits, from the outside in. Empty while it runs."""
+        frames: list[tuple[FrameType, int]] = []
+        awaited: Any = self._task.get_coro()
+        while awaited is not None and not getattr(awaited, "cr_running", False):
+            if type(awaited).__name__ == "async_generator_asend":  # It has no attribute for its generator.
+                awaited = gc.get_referents(awaited)[0]
+            kind = "ag" if hasattr(awaited, "ag_frame") else "cr"
+            if frame := getattr(awaited, f"{kind}_frame", None):
+                frames.append((frame, frame.f_lineno))
+            awaited = getattr(awaited, f"{kind}_await", None)
+        return frames
+
+    def _cancel(self) -> None:
+        self._request = None
+        self._task.cancel()

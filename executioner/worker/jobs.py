@@ -1,7 +1,7 @@
 """What a call asks for, read once from its head: a function, or a script. Batches have a file of their own."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from types import CoroutineType
 from typing import Any, NoReturn
@@ -11,7 +11,7 @@ from executioner.data import environment, handles, places
 from executioner.data.unpack import UnreadError
 from executioner.errors import ConversionError, ExecutionerError, InvalidRequestError, LimitExceededError
 from executioner.worker import ending, stdin
-from executioner.worker.awaiting import Awaiting
+from executioner.worker.awaiting import Awaiting, Step, iterator
 from executioner.worker.inbox import Inbox
 from executioner.worker.interrupts import Interrupts
 from executioner.worker.jvm import Jvm
@@ -37,6 +37,14 @@ class Tools:
     words: memoryview
 
 
+class Detached(BaseException):
+    """A job's call is to go on as a task. `pack` is for the coroutine's result."""
+
+    def __init__(self, coroutine: Coroutine[Any, Any, Any], pack: Callable[[Any, Outbox], bytes]) -> None:
+        self.coroutine = coroutine
+        self.pack = pack
+
+
 class Job(ABC):
     """Holds nothing of one call, so the calls that have the same head share it."""
 
@@ -51,6 +59,11 @@ class Job(ABC):
     @abstractmethod
     def run(self, call_id: int, inbox: Inbox, data: bytes, outbox: Outbox) -> bytes:
         """Returns the packed results."""
+
+    def _await(self, coroutine: Coroutine[Any, Any, Any], pack: Callable[[Any, Outbox], bytes]) -> Any:
+        if self._tools.awaiting.detaches and not self.frame.call.within:
+            raise Detached(coroutine, pack)
+        return self._tools.awaiting.result_of(coroutine)
 
     def _pack_result(self, value: Any, outbox: Outbox) -> bytes:
         return (
@@ -75,7 +88,8 @@ class Invoke(Job):
         self._specs = [(index, spec) for index, spec in specs if spec.dtype]
         self._iterates, self._discards = invoke.iterate, frame.call.discard_result
         # A handle to a coroutine stays one, and an operation gives what it finds.
-        self._awaits = not invoke.callee.operation and (invoke.iterate or not frame.call.keep_result)
+        awaits = not invoke.callee.operation and (invoke.iterate or not frame.call.keep_result)
+        self._awaited_type = CoroutineType if awaits else Step
         self._lists_variables = invoke.callee.operation == wire.Operation.OPERATION_LIST_VARIABLES
 
     def run(self, call_id: int, inbox: Inbox, data: bytes, outbox: Outbox) -> bytes:
@@ -100,9 +114,13 @@ class Invoke(Job):
             result = self._find()(*values[len(names) :], **dict(zip(names, values)))  # noqa: B905
         else:
             result = self._find()(*values)
-        if type(result) is CoroutineType and self._awaits:
-            result = self._tools.awaiting.result_of(result)
-        return None if self._discards else self._tools.awaiting.iterator(result) if self._iterates else result
+        if type(result) is self._awaited_type:
+            result = self._await(result.coroutine if isinstance(result, Step) else result, self._pack_awaited)
+        return None if self._discards else iterator(result) if self._iterates else result
+
+    def _pack_awaited(self, result: Any, outbox: Outbox) -> bytes:
+        result = None if self._discards else iterator(result) if self._iterates else result
+        return b"" if result is END else self._pack_result(result, outbox)
 
     def _name(self, index: int) -> str:
         return self._keywords[index] if index < len(self._keywords) else f"arguments[{index - len(self._keywords)}]"

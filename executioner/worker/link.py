@@ -62,7 +62,13 @@ class Link:
         self.listen(descriptor)
         self.loans = Loans()
         self._assembler = transfers.Assembler()
-        self._sending = threading.Lock()
+        self._sending = threading.RLock()
+        self._is_writing = False
+        # A frame has gone aside. What ends the running call must follow it through the server.
+        self.has_spoken = False
+        # With detached calls: spends a wait for the next call, if it has a use for it, and cuts that short.
+        self.idle: Callable[[], bool] | None = None
+        self.wake: Callable[[], object] | None = None
         self._lock = threading.Lock()
         self._turn = threading.Condition(self._lock)
         self._sleepers = 0
@@ -87,7 +93,16 @@ class Link:
         """`holding` is emptied at the last moment, so those loans go back with this very frame."""
         with self._turn_to_send():
             self._add_returned(frame, holding)
-            write_frame(self._descriptor, frame.SerializeToString())
+            self.write(frame.SerializeToString())
+
+    def send_aside(self, frame: wire.Response) -> bool:
+        """For what can happen anywhere, as in a signal handler or a `__del__`. Says whether the frame went."""
+        self.has_spoken = True
+        try:
+            self.write(frame.SerializeToString())
+        except (LinkClosedError, OSError):
+            return False
+        return True
 
     def head_of(self, frame: wire.Response, holding: list[Loan]) -> bytes:
         """The same for a frame that goes as a record."""
@@ -97,7 +112,17 @@ class Link:
 
     def write(self, body: bytes) -> None:
         with self._turn_to_send():
-            write_frame(self._descriptor, body)
+            if self._is_writing:
+                raise LinkClosedError("this thread is in the middle of another message")
+            self._is_writing = True
+            try:
+                write_frame(self._descriptor, body)
+            finally:
+                self._is_writing = False
+
+    def descriptors(self) -> list[int]:
+        """Those that can bring more."""
+        return [] if self._closed else list(self._sources)
 
     @contextmanager
     def waiter(self, call_id: int) -> Iterator[Waiter]:
@@ -143,7 +168,7 @@ class Link:
         loans = {number: self.loans.take(number) for number in frame.loans[:]}
         return Incoming(frame, loans, self._assembler.claim(frame.transfers) if self._assembler else {}, is_direct)
 
-    def _turn_to_send(self) -> "threading.Lock":
+    def _turn_to_send(self) -> "threading.RLock":
         if self.in_child:
             raise LinkClosedError("a forked child cannot talk to the client")
         return self._sending
@@ -167,6 +192,7 @@ class Link:
                         self._on_body(body, is_direct)
                 elif is_direct:
                     self._poller.unregister(descriptor)
+                    del self._sources[descriptor]
                 else:
                     self._closed = True
             return bool(ready)
@@ -176,6 +202,8 @@ class Link:
                 if self._sleepers:
                     self._sleepers = 0
                     self._turn.notify_all()
+            if self.main.frames and (wake := self.wake):
+                wake()
 
     def _on_body(self, body: bytes, is_direct: bool) -> None:
         if is_direct and not body:

@@ -10,6 +10,7 @@ from typing import Any
 from executioner import wire
 from executioner.data import hints
 from executioner.errors import InvalidRequestError
+from executioner.worker.awaiting import Step, Steps
 from executioner.worker.namespace import Namespace
 from executioner.worker.objects import Objects
 
@@ -31,7 +32,7 @@ class Callees:
             wire.Operation.OPERATION_GET_ITEM: operator.getitem,
             wire.Operation.OPERATION_SET_ITEM: operator.setitem,
             wire.Operation.OPERATION_IMPORT_MODULE: importlib.import_module,
-            wire.Operation.OPERATION_NEXT: lambda iterator: next(iterator, END),
+            wire.Operation.OPERATION_NEXT: _next,
             wire.Operation.OPERATION_CLOSE: _close,
             wire.Operation.OPERATION_HAS_METHODS: _has_methods,
             wire.Operation.OPERATION_CHECK_ARITY: lambda target, calls: [_misfit(target, *each) for each in calls],
@@ -47,7 +48,7 @@ class Callees:
         else:
             root = functools.partial(self._operation, callee.operation)
         attributes = callee.attributes[:]
-        find = (lambda: functools.reduce(getattr, attributes, root())) if attributes else root
+        find: Callable[[], Any] = (lambda: functools.reduce(getattr, attributes, root())) if attributes else root
         return (lambda: _following_hints(find())) if callee.follow_hints else find
 
     def _operation(self, operation: int) -> Callable[..., Any]:
@@ -67,9 +68,16 @@ def _following_hints(function: Any) -> Any:
     return call
 
 
-def _close(iterator: Iterator[Any]) -> None:
+def _next(iterator: Iterator[Any] | Steps) -> Any:
+    return Step(iterator.next(END)) if isinstance(iterator, Steps) else next(iterator, END)
+
+
+def _close(iterator: Iterator[Any] | Steps) -> Step | None:
+    if isinstance(iterator, Steps):
+        return Step(iterator.close())
     if close := getattr(iterator, "close", None):
         close()
+    return None
 
 
 def _has_methods(target: Any, names: Sequence[str]) -> list[bool]:

@@ -3,6 +3,7 @@
 import os
 import sys
 import traceback
+from types import FrameType
 
 import executioner
 from executioner import wire
@@ -21,19 +22,19 @@ def describe(error: BaseException, sources: Sources, *, started: bool) -> wire.F
         message = "<exception str() failed>"
     name = type(error).__name__
     try:
-        text = "".join(_cut(part, _MAX_MESSAGE) for part in _without_our_frames(error).format())
+        text = "".join(cut(part) for part in _without_our_frames(error).format())
     except BaseException:
-        text = f"{name}: {_cut(message, _MAX_MESSAGE)}\n"
+        text = f"{name}: {cut(message)}\n"
     if isinstance(error, ImportError):
         text += f"The interpreter is {sys.executable} (Python {sys.version.split()[0]}).\n"
     details = wire.Raised(
         type=wire.printable(name),
         line=_line(error, sources),
-        traceback=wire.printable(scratch.tidy(_cut(text, _MAX_TRACEBACK), sources.directory)),
+        traceback=for_client(text, sources, _MAX_TRACEBACK),
     )
     return wire.Failure(
         kind=wire.Failure.KIND_PYTHON,
-        message=wire.printable(scratch.tidy(_cut(message, _MAX_MESSAGE), sources.directory)),
+        message=for_client(message, sources),
         execution=wire.execution(started),
         python=details,
     )
@@ -41,6 +42,20 @@ def describe(error: BaseException, sources: Sources, *, started: bool) -> wire.F
 
 def as_text(error: BaseException, sources: Sources) -> str:
     return describe(error, sources, started=True).python.traceback
+
+
+def of_stack(stack: list[tuple[FrameType, int]], sources: Sources) -> str:
+    """`stack` is from the outside in. What led to our code, or to the event loop that it turns, is left out."""
+    paths = [frame.f_code.co_filename for frame, _ in stack]
+    ours = _OUR_FILES, "<frozen runpy>", os.path.join(os.path.dirname(os.__file__), "asyncio", "")
+    start = next((index for index, path in enumerate(paths) if not path.startswith(ours)), len(stack))
+    frames = [each for each, path in zip(stack[start:], paths[start:], strict=True) if not path.startswith(_OUR_FILES)]
+    lines = traceback.StackSummary.extract(iter(frames)).format()
+    return for_client("".join(["Python stack (most recent call last):\n", *lines]), sources) if lines else ""
+
+
+def for_client(text: str, sources: Sources, limit: int = _MAX_MESSAGE) -> str:
+    return wire.printable(scratch.tidy(cut(text, limit), sources.directory))
 
 
 def _without_our_frames(error: BaseException) -> traceback.TracebackException:
@@ -63,7 +78,7 @@ def _line(error: BaseException, sources: Sources) -> int:
     return line
 
 
-def _cut(text: str, limit: int) -> str:
+def cut(text: str, limit: int = _MAX_MESSAGE) -> str:
     if len(text) <= limit:
         return text
     half = limit // 2

@@ -2,11 +2,13 @@
 
 import os
 import signal
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from executioner import wire
+from tests.support.processes import wait_until
 from tests.support.protocol import Client, gate, handle, script, text, values_of
 from tests.support.server import serve
 
@@ -49,6 +51,17 @@ def test_a_released_segment_is_refused(client, tmp_path):
     client.free(segment)
     assert_refused(client, tmp_path, handle(segment, "uint8", [8], 8), [segment], "was released")
     assert client.descriptor(segment) is None
+
+
+def test_an_idle_session_lets_go_of_a_released_segment(client):
+    segment, _ = client.segment(MIB)
+    inode = os.fstat(client.descriptor(segment)).st_ino
+    work = script("import os; pid = os.getpid(); del x", "pid", x=handle(segment, "uint8", [MIB], MIB))
+    pid = values_of(client.stream(session=True).start(work, loans=[segment]).expect("outcome").outcome)["pid"]
+    maps = Path(f"/proc/{pid}/maps")
+    assert f" {inode} " in maps.read_text()
+    client.free(segment)
+    wait_until(lambda: f" {inode} " not in maps.read_text(), "the segment is unmapped")
 
 
 def test_a_missing_segment_is_refused(client, tmp_path):

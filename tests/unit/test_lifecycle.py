@@ -27,7 +27,14 @@ POSITIONS = sorted({marks for starts in STARTS for marks in lives(starts)})
 
 def test_every_event_has_a_meaning_in_every_state():
     assert set(ACTIONS) == set(itertools.product(State, Event))
-    assert {marks.state_of(call) for marks in POSITIONS for call in CALLS} == set(State)
+    assert {marks.state_of(call) for marks in POSITIONS for call in CALLS} == set(State) - {State.PAUSED}
+
+
+def test_a_detached_call_is_not_killed_for_the_time_that_a_later_call_takes():
+    for marks, call in itertools.product(POSITIONS, CALLS):
+        if call <= marks.started:
+            expected = Action.RENEW_GRACE if marks.running not in (0, *range(call + 1)) else Action.KILL
+            assert ACTIONS[marks.state_of_detached(call), Event.END_OF_GRACE] == (expected,)
 
 
 @pytest.mark.parametrize("starts", STARTS)
@@ -54,5 +61,6 @@ def test_a_stopped_call_is_watched_until_it_has_ended_or_its_worker_is_killed():
     for state in set(State) - {State.FINISHED}:
         assert {Action.MARK, Action.REMIND} <= set(ACTIONS[state, Event.CANCEL])
         assert Action.REMIND in ACTIONS[state, Event.REMINDER]
-        assert ACTIONS[state, Event.END_OF_GRACE] == ((Action.FORGET,) if state is State.BEHIND else (Action.KILL,))
+        at_end = {State.BEHIND: Action.FORGET, State.PAUSED: Action.RENEW_GRACE}.get(state, Action.KILL)
+        assert ACTIONS[state, Event.END_OF_GRACE] == (at_end,)
     assert all(Action.FORGET in ACTIONS[State.FINISHED, event] for event in set(Event) - {Event.CANCEL})

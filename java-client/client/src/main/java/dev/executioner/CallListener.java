@@ -3,6 +3,7 @@ package dev.executioner;
 import dev.executioner.error.ExecutionerException;
 import java.time.Duration;
 import java.util.Optional;
+import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 
 /**
@@ -29,4 +30,22 @@ public interface CallListener {
    *     another that may block
    */
   Consumer<Ending> onStart(String name);
+
+  /**
+   * Tells where a call's time went, just before its ending and on the same thread. What is left of
+   * {@link Ending#elapsed} was spent on the way.
+   *
+   * @param queued until it was this call's turn on an interpreter
+   * @param inPython from then on, with the reading of its arguments and the writing of its result
+   */
+  default void onTimes(String name, Duration queued, Duration inPython) {}
+
+  /**
+   * Runs on the thread that makes the call, and returns what runs a task at once in that thread's
+   * logging context, such as its MDC. What Python logs goes through it if no thread waits for the
+   * call; else the waiting thread does the logging itself.
+   */
+  default Executor captureContext() {
+    return Runnable::run;
+  }
 }

@@ -6,6 +6,8 @@ import java.util.OptionalDouble;
  * Follows a call while it runs. Events come one at a time and before the call returns. Each of the
  * three kinds is in order; between kinds there is no order.
  *
+ * <p>A carriage return ends a line too, so each redraw of a progress bar comes as it is flushed.
+ *
  * <p>A slow listener slows the Python code down, and one that calls the same session waits for
  * ever. An exception that it throws is logged and does not end the call.
  */

@@ -5,7 +5,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.UnaryOperator;
 
 /**
- * An interpreter that keeps its globals. Calls from any thread run one at a time, in order.
+ * An interpreter that keeps its globals. Calls from any thread run one at a time, in order, unless
+ * its setup allows {@linkplain Snippet#concurrency several async calls at once}.
  *
  * <p>A Python exception leaves it usable. A timeout or a cancel raises {@code KeyboardInterrupt} in
  * the code, which keeps it too; code that has not stopped after the grace period is killed. After

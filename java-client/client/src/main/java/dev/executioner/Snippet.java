@@ -34,9 +34,12 @@ public final class Snippet {
     Optional<Duration> timeout = Optional.empty();
     Optional<Listener> listener = Optional.empty();
     OptionalLong memoryLimit = OptionalLong.empty();
+    int concurrency = 1;
     List<Path> classpath = List.of();
     List<String> jvmOptions = List.of();
   }
+
+  private static final int MAX_CONCURRENCY = 1000;
 
   private final Parts parts;
 
@@ -142,6 +145,23 @@ public final class Snippet {
     return parts.memoryLimit;
   }
 
+  /**
+   * For the setup of a session or a pool: lets each interpreter run up to this many calls of {@code
+   * async} functions at once. Calls still start in order, and may end in any.
+   */
+  public Snippet concurrency(int calls) {
+    if (calls < 1 || calls > MAX_CONCURRENCY) {
+      throw new IllegalArgumentException(
+          "the concurrency must be from 1 to " + MAX_CONCURRENCY + ", not " + calls);
+    }
+    return with(next -> next.concurrency = calls);
+  }
+
+  /** The concurrency that was set, or 1. */
+  public int concurrency() {
+    return parts.concurrency;
+  }
+
   /** The file name that tracebacks show, such as {@code score.py}. */
   public Snippet named(String name) {
     return with(next -> next.name = Objects.requireNonNull(name, "name"));
@@ -238,6 +258,7 @@ public final class Snippet {
     next.timeout = parts.timeout;
     next.listener = parts.listener;
     next.memoryLimit = parts.memoryLimit;
+    next.concurrency = parts.concurrency;
     next.classpath = parts.classpath;
     next.jvmOptions = parts.jvmOptions;
     change.accept(next);

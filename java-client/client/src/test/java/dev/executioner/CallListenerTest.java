@@ -3,12 +3,20 @@ package dev.executioner;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
+import dev.executioner.error.DeadlineExceededException;
 import dev.executioner.error.PythonException;
 import dev.executioner.support.Await;
+import dev.executioner.support.Carrier;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Consumer;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 
 class CallListenerTest {
   private record Heard(String name, Thread startedOn, Thread endedOn, CallListener.Ending ending) {}
@@ -44,6 +52,45 @@ class CallListenerTest {
       assertThat(heard.get(2).ending().failure()).containsInstanceOf(PythonException.class);
       assertThat(heard.get(2).ending().callId()).isEqualTo(failure.callId());
     }
+  }
+
+  /** Only lower bounds, which hold however slow the machine is. */
+  @ParameterizedTest
+  @EnumSource(Carrier.class)
+  void theTimeInTheQueueIsToldFromTheTimeInPython(Carrier carrier) {
+    record Times(Duration queued, Duration inPython) {}
+    Map<String, Times> times = new ConcurrentHashMap<>();
+    Map<String, Duration> elapsed = new ConcurrentHashMap<>();
+    CallListener listener =
+        new CallListener() {
+          @Override
+          public Consumer<Ending> onStart(String name) {
+            return ending -> elapsed.put(name, ending.elapsed());
+          }
+
+          @Override
+          public void onTimes(String name, Duration queued, Duration inPython) {
+            times.put(name, new Times(queued, inPython));
+          }
+        };
+    Snippet setup = Snippet.of("import time\ndef slow(wait): wait(); time.sleep(0.1)");
+    try (Executioner py = carrier.builder().callListener(listener).start();
+        Session session = py.openSession(setup)) {
+      CompletableFuture<Void> go = new CompletableFuture<>();
+      var unused = session.function("slow").callAsync((Callback) args -> go.get());
+      unused = session.function("abs").callAsync(1);
+      PyFunction hurried = session.function("len").withTimeout(Duration.ofMillis(10));
+      assertThrows(DeadlineExceededException.class, () -> hurried.call(""));
+      go.complete(null);
+      Await.until("all have been heard", () -> elapsed.size() == 4);
+    }
+    assertThat(times.get("slow").inPython()).isGreaterThanOrEqualTo(Duration.ofMillis(100));
+    assertThat(times.get("abs").queued()).isGreaterThanOrEqualTo(Duration.ofMillis(100));
+    assertThat(times.get("abs").inPython()).isPositive();
+    assertThat(times.get("len")).isEqualTo(new Times(elapsed.get("len"), Duration.ZERO));
+    times.forEach(
+        (name, each) ->
+            assertThat(each.queued().plus(each.inPython())).isLessThanOrEqualTo(elapsed.get(name)));
   }
 
   @Test

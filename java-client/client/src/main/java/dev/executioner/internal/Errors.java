@@ -97,7 +97,8 @@ public final class Errors {
       case KIND_UNAUTHENTICATED -> new UnauthenticatedException(message, context);
       case KIND_OVERLOADED -> new OverloadedException(message, context);
       case KIND_SESSION_LOST -> new SessionLostException(message, context);
-      case KIND_DEADLINE_EXCEEDED -> new DeadlineExceededException(message, context);
+      case KIND_DEADLINE_EXCEEDED ->
+          new DeadlineExceededException(message, failure.getStack(), context);
       case KIND_CANCELLED -> new CancelledException(message, context);
       case KIND_UNAVAILABLE, KIND_UNSPECIFIED, UNRECOGNIZED ->
           new UnavailableException(message, context);

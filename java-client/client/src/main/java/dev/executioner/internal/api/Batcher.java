@@ -134,7 +134,7 @@ final class Batcher {
     while (true) {
       Group group;
       synchronized (this) {
-        if (due.isEmpty() || running >= host.size()) {
+        if (due.isEmpty() || running >= host.capacity()) {
           return;
         }
         group = due.iterator().next();

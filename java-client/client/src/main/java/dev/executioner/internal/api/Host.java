@@ -40,8 +40,15 @@ abstract class Host implements Interpreter.Owner {
     this.what = what;
   }
 
-  /** How many calls can run at once. */
+  /** How many interpreters it has. */
   abstract int size();
+
+  /** How many async calls each of them can run at once. */
+  abstract int concurrency();
+
+  final int capacity() {
+    return size() * concurrency();
+  }
 
   /** Those that have not ended. After this no new one may be opened. */
   abstract List<Interpreter> stopAndList();

@@ -81,7 +81,8 @@ final class Mapper<T> extends Lookahead {
     this.function = function;
     this.source = Objects.requireNonNull(source, "items");
     this.toArguments = toArguments;
-    maxRunning = function.host.size() == 1 ? 1 : 2 * function.host.size();
+    Host host = function.host;
+    maxRunning = host.capacity() == 1 ? 1 : host.capacity() + host.size();
     Threads.CLEANER.register(this, abandoning(running, prepared));
   }
 

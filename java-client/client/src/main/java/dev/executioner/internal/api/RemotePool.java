@@ -86,6 +86,11 @@ final class RemotePool extends Host implements Pool {
   }
 
   @Override
+  int concurrency() {
+    return setup.concurrency();
+  }
+
+  @Override
   public synchronized int ready() {
     return (int) members.values().stream().filter(RemotePool::isServing).count();
   }
@@ -140,7 +145,7 @@ final class RemotePool extends Host implements Pool {
   private void setUp(Interpreter interpreter, Member member) {
     Reply reply;
     try {
-      Call call = Scripts.call(this, setup, Scripts.Mode.RUN, true, true);
+      Call call = Scripts.call(this, setup, Scripts.Mode.SETUP, true, true);
       reply = interpreter.run(call).await();
     } catch (RuntimeException e) {
       reply = Reply.failed(Errors.failure(e, Execution.NOT_STARTED), null);

@@ -30,7 +30,8 @@ final class RemoteSession extends Solitary implements Session {
   /** {@code setup} may be null. */
   static Session open(Client client, Snippet setup) {
     RemoteSession session = new RemoteSession(client, setup);
-    Call first = setup == null ? null : Scripts.call(session, setup, Scripts.Mode.RUN, true, true);
+    Call first =
+        setup == null ? null : Scripts.call(session, setup, Scripts.Mode.SETUP, true, true);
     client.adopt(session);
     if (first == null) {
       session.open();

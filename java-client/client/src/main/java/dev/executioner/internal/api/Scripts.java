@@ -9,6 +9,7 @@ import dev.executioner.internal.proto.Calls.Variable;
 import dev.executioner.internal.proto.Service.Open;
 import dev.executioner.internal.rpc.Call;
 import dev.executioner.internal.rpc.Plan;
+import dev.executioner.internal.rpc.Released;
 import dev.executioner.internal.rpc.Reply;
 import dev.executioner.internal.values.Declared;
 import dev.executioner.internal.values.FromJava;
@@ -23,6 +24,8 @@ import java.util.Map;
 final class Scripts {
   enum Mode {
     RUN,
+    /** Runs it for no one to see the result. */
+    SETUP,
     EVALUATE,
     KEEP,
     CHECK
@@ -36,8 +39,13 @@ final class Scripts {
       throw Errors.invalid(
           "a session's memory limit is set when it opens; put memoryLimit on the snippet for"
               + " openSession");
+    } else if (!isFirst && snippet.concurrency() > 1) {
+      throw Errors.invalid(
+          "a session's concurrency is set when it opens; put it on the snippet for openSession");
+    } else if (snippet.concurrency() > 1 && Released.isAt(host.connection())) {
+      throw Errors.invalid("this server cannot run async calls at once; upgrade it");
     }
-    var outputs = mode == Mode.RUN ? snippet.outputSpecs() : null;
+    var outputs = mode == Mode.RUN || mode == Mode.SETUP ? snippet.outputSpecs() : null;
     var options =
         new Plan.Options(
             snippet.code(),
@@ -66,7 +74,11 @@ final class Scripts {
                         .setSpec(Declared.message(spec.orElse(null))));
           }
           return new Plan(
-              Calls.Call.newBuilder().setScript(script).setKeepResult(mode == Mode.KEEP), options);
+              Calls.Call.newBuilder()
+                  .setScript(script)
+                  .setKeepResult(mode == Mode.KEEP)
+                  .setShowsOutput(mode == Mode.RUN),
+              options);
         });
   }
 
@@ -103,6 +115,7 @@ final class Scripts {
     return Open.newBuilder()
         .putAllEnvironment(environment(first.environment()))
         .putAllEnvironment(environment(moreVariables))
+        .setConcurrency(first.concurrency())
         .setMemoryLimit(first.memoryLimit().orElse(0));
   }
 

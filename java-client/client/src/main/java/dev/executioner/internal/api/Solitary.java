@@ -40,6 +40,11 @@ abstract class Solitary extends Host {
   }
 
   @Override
+  final int concurrency() {
+    return Math.max(1, request.getConcurrency());
+  }
+
+  @Override
   synchronized List<Interpreter> stopAndList() {
     return interpreter == null ? List.of() : List.of(interpreter);
   }

@@ -40,6 +40,9 @@ public final class StoredSnippets implements Encoder.Sink, Decoder.Source {
     StoredScript.Builder stored = StoredScript.newBuilder();
     snippet.timeout().map(Threads::nanos).ifPresent(stored::setTimeoutNanoseconds);
     snippet.memoryLimit().ifPresent(stored::setMemoryLimit);
+    if (snippet.concurrency() > 1) {
+      stored.setConcurrency(snippet.concurrency());
+    }
     Script.Builder script = Scripts.source(snippet).putAllEnvironment(snippet.environment());
     Packer packer = new Packer(new StoredSnippets(), MAX_BYTES + MAX_BYTES / 2, Integer.MAX_VALUE);
     Scripts.pack(snippet.inputs(), packer);
@@ -75,6 +78,9 @@ public final class StoredSnippets implements Encoder.Sink, Decoder.Source {
     }
     if (stored.hasTimeoutNanoseconds()) {
       snippet = snippet.timeout(Duration.ofNanos(stored.getTimeoutNanoseconds()));
+    }
+    if (stored.hasConcurrency()) {
+      snippet = snippet.concurrency(stored.getConcurrency());
     }
     return stored.hasMemoryLimit() ? snippet.memoryLimit(stored.getMemoryLimit()) : snippet;
   }

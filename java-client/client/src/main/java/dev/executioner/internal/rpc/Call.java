@@ -5,10 +5,12 @@ import dev.executioner.error.Execution;
 import dev.executioner.internal.Errors;
 import dev.executioner.internal.Threads;
 import dev.executioner.internal.proto.Failures.Failure;
+import dev.executioner.internal.proto.Service;
 import dev.executioner.internal.rpc.CallState.Event;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeoutException;
 import java.util.function.Function;
 
 /** One call, from the queue to its end. It does what {@link CallState} says. */
@@ -28,6 +30,7 @@ public final class Call implements Pending {
   final CallbackScope madeFrom = CallbackScope.current();
 
   private final CompletableFuture<Reply> reply = new CompletableFuture<>();
+  private final Waiter waiter = new Waiter(reply);
   private Observation observation;
 
   /** The carrier that the waiting thread has promised to watch, or null. */
@@ -94,18 +97,49 @@ public final class Call implements Pending {
       watched.spin(reply);
       watched = null;
     }
-    Duration timeout = plan.options.timeout();
-    if (isTimedByCaller()
-        && !reply.isDone()
-        && !Threads.await(reply, Duration.ofNanos(nanosLeft(madeAt)))
-        && !Thread.currentThread().isInterrupted()) {
-      stop(Stop.deadline(timeout));
+    if (!reply.isDone()) {
+      sleep();
     }
-    Reply answer = Pending.super.await();
+    Reply answer = reply.join();
     if (observation != null && outgoing.isWaitedFor) {
-      observation.end(answer, id());
+      observation.end(answer, flight);
     }
     return answer;
+  }
+
+  private void sleep() {
+    boolean wasInterrupted = false;
+    boolean isTimed = isTimedByCaller();
+    while (!reply.isDone()) {
+      try {
+        waiter.await(isTimed ? Duration.ofNanos(nanosLeft(madeAt)) : null);
+      } catch (TimeoutException e) {
+        stop(Stop.deadline(plan.options.timeout()));
+        isTimed = false;
+      } catch (InterruptedException e) {
+        stop(Stop.INTERRUPTED);
+        wasInterrupted = true;
+      }
+    }
+    if (wasInterrupted) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  /** Runs a task in the caller's logging context, and returns when it has run. */
+  void inContext(Runnable task) {
+    if (outgoing.isWaitedFor) {
+      waiter.run(task);
+    } else if (observation != null) {
+      observation.context.execute(task);
+    } else {
+      task.run();
+    }
+  }
+
+  /** Whether its caller will see what it prints now. */
+  boolean showsOutput() {
+    return plan.request.getShowsOutput() && !reply.isDone();
   }
 
   @Override
@@ -134,7 +168,7 @@ public final class Call implements Pending {
   void enter() {
     observation = Observation.start(outgoing.connection.options.callListener(), plan);
     if (observation != null && !outgoing.isWaitedFor) {
-      Threads.then(reply, () -> Deliveries.add(() -> observation.end(reply.join(), id())));
+      Threads.then(reply, () -> Deliveries.add(() -> observation.end(reply.join(), flight)));
     }
     boolean isTimed = plan.options.timeout() != null && !plan.isTimedByItem;
     if (isTimed && (!isTimedByCaller() || nanosLeft(madeAt) <= 0)) {
@@ -152,8 +186,13 @@ public final class Call implements Pending {
   }
 
   /** A batch waits a little longer, for its earlier results. */
-  void onStopping(int row) {
-    flight.stoppedAtRow = row;
+  void onStopping(Service.Stopping word) {
+    flight.stoppedAtRow = flight.row(word.getRow());
+    flight.stoppedAtStack =
+        flight.stoppedAtStack.isEmpty() ? word.getStack() : flight.stoppedAtStack;
+    if (flight.isDetached) {
+      flight.stopWaiting(); // It may wait for the event loop for as long as a later call runs.
+    }
     if (!plan.isTimedByItem) {
       onWord();
     }
@@ -202,6 +241,8 @@ public final class Call implements Pending {
     Failure failure =
         stop.failure(
             outcome.failure() == null ? Execution.STARTED : Errors.execution(outcome.failure()));
+    failure =
+        flight == null ? failure : failure.toBuilder().setStack(flight.stoppedAtStack).build();
     if (plan.isTimedByItem) {
       return new Reply(outcome.value(), Map.of(), failure, null, outcome.row(), "", "");
     }
@@ -212,11 +253,6 @@ public final class Call implements Pending {
   private void answer(Reply outcome) {
     Reply complete = flight == null ? outcome : flight.complete(outcome);
     outgoing.queue.guard.afterwards(() -> reply.complete(complete));
-  }
-
-  /** Once it has its reply: null unless an interpreter had it. */
-  private String id() {
-    return flight == null ? null : flight.name();
   }
 
   private boolean isTimedByCaller() {

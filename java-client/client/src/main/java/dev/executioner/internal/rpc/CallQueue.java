@@ -150,7 +150,7 @@ public final class CallQueue {
     Interpreter best = null;
     for (Interpreter each : from) {
       if ((home == null || home == each)
-          && (best == null || each.load() < best.load())
+          && (best == null || each.window.unfinished() < best.window.unfinished())
           && each.admits(call)) {
         best = each;
       }

@@ -8,6 +8,8 @@ import java.util.concurrent.Future;
 
 /** A call's stay with one interpreter, from its sending to its Outcome. Under the guard. */
 final class Flight {
+  static final long NOT_YET = Long.MIN_VALUE;
+
   final Interpreter interpreter;
   final Call call;
   final long id;
@@ -24,6 +26,17 @@ final class Flight {
   int bytes;
   long endedAt;
   int stoppedAtRow = -1;
+  String stoppedAtStack = "";
+
+  /** When the calls before it had ended, if they have. */
+  long turnAt = NOT_YET;
+
+  /** As its Outcome says, or 0. */
+  long pythonNanos;
+
+  /** It goes on as a task, while later calls have their turns. */
+  boolean isDetached;
+
   FrameWriter.Entry unsent;
 
   /** Its call has gone back to the queue. The worker still answers for it. */
@@ -44,6 +57,15 @@ final class Flight {
     this.id = id;
     this.within = within;
     this.carrier = carrier;
+  }
+
+  boolean isInTurn() {
+    return within == 0 && !isDetached;
+  }
+
+  /** Which row of its batch was running, given the worker's word on the latest call in turn. */
+  int row(int latest) {
+    return isDetached ? call.plan.request.getBatch().getStart() : latest;
   }
 
   void stopWaiting() {

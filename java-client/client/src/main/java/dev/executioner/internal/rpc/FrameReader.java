@@ -9,7 +9,6 @@ import dev.executioner.internal.proto.Service.InterpretResponse;
 import io.grpc.ClientCall;
 import io.grpc.Metadata;
 import io.grpc.Status;
-import java.lang.System.Logger.Level;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -19,8 +18,8 @@ import java.util.function.Consumer;
 /**
  * Handles the frames of an interpreter's stream, one at a time and in order.
  *
- * <p>That happens on the transport thread, unless a call has a listener. The next frame is asked
- * for only then, so a slow listener holds Python back and nothing piles up.
+ * <p>That happens on the transport thread, unless a listener or a logger may run. The next frame is
+ * asked for only then, so a slow one holds Python back and nothing piles up.
  */
 final class FrameReader extends ClientCall.Listener<InterpretResponse> {
   private final Interpreter interpreter;
@@ -29,6 +28,7 @@ final class FrameReader extends ClientCall.Listener<InterpretResponse> {
   private final ClientCall<?, InterpretResponse> stream;
   private final boolean isSession;
   private final Map<Long, Download> downloads = new HashMap<>();
+  private final PythonLog log = new PythonLog();
   private CompletableFuture<Void> handling = CompletableFuture.completedFuture(null);
 
   FrameReader(Interpreter interpreter, ClientCall<?, InterpretResponse> stream, boolean isSession) {
@@ -49,6 +49,7 @@ final class FrameReader extends ClientCall.Listener<InterpretResponse> {
   @Override
   public void onMessage(InterpretResponse frame) {
     inTurn(
+        frame.hasPrinted() || frame.hasLogged(),
         () -> {
           try {
             handle(interpreter.connection.packs ? frame : Released.response(frame));
@@ -63,6 +64,7 @@ final class FrameReader extends ClientCall.Listener<InterpretResponse> {
   public void onClose(Status status, Metadata trailers) {
     interpreter.connection.transport.onClosed(status);
     inTurn(
+        false,
         () -> {
           downloads.values().forEach(Download::abandon);
           String message = interpreter.connection.transport.explain(status);
@@ -70,8 +72,11 @@ final class FrameReader extends ClientCall.Listener<InterpretResponse> {
         });
   }
 
-  private void inTurn(Runnable work) {
-    if (handling.isDone() && live().stream().allMatch(flight -> flight.call.events == null)) {
+  private void inTurn(boolean mayLog, Runnable work) {
+    if (!mayLog
+        && handling.isDone()
+        && !log.hasUnfinishedLine()
+        && live().stream().allMatch(flight -> flight.call.events == null)) {
       work.run();
     } else {
       handling = handling.whenCompleteAsync((unused, error) -> work.run(), Threads.BLOCKING);
@@ -108,6 +113,7 @@ final class FrameReader extends ClientCall.Listener<InterpretResponse> {
     switch (frame.getFrameCase()) {
       case OPENED -> onOpened(frame.getOpened());
       case PRINTED -> onPrinted(frame.getPrinted());
+      case LOGGED -> onLogged(frame.getLogged());
       case PROGRESS ->
           withFlight(
               frame.getProgress().getCallId(),
@@ -157,10 +163,8 @@ final class FrameReader extends ClientCall.Listener<InterpretResponse> {
 
   private void onPrinted(Service.Printed printed) {
     List<Flight> flights = live().stream().filter(flight -> flight.hasPrinted(printed)).toList();
-    if (flights.isEmpty()) {
-      Threads.LOG.log(
-          Level.DEBUG,
-          () -> "a session printed " + printed.getData().size() + " bytes between calls");
+    if (!printed.getIsLogged() && flights.stream().noneMatch(flight -> flight.call.showsOutput())) {
+      inContextOf(flights, () -> log.printed(printed));
     }
     try (Guard held = guard.enter()) {
       flights.forEach(flight -> flight.capture(printed));
@@ -168,17 +172,34 @@ final class FrameReader extends ClientCall.Listener<InterpretResponse> {
     flights.forEach(flight -> tell(flight, events -> events.printed(printed)));
   }
 
+  private void onLogged(Service.Logged logged) {
+    inContextOf(
+        live().stream().filter(flight -> flight.id == logged.getCallId()).toList(),
+        () -> PythonLog.record(logged));
+  }
+
+  /** Of the innermost call, if there is one. A logger that throws must not end the interpreter. */
+  private static void inContextOf(List<Flight> flights, Runnable logging) {
+    Runnable guarded = () -> Threads.runLogged(logging);
+    if (flights.isEmpty()) {
+      guarded.run();
+    } else {
+      Threads.runLogged(() -> flights.get(flights.size() - 1).call.inContext(guarded));
+    }
+  }
+
   private void onStopping(Flight flight, Service.Stopping stopping) {
     tell(flight, Events::finish);
     try (Guard held = guard.enter()) {
       if (flight.call.flight == flight) {
-        flight.call.onStopping(stopping.getRow());
+        flight.call.onStopping(stopping);
       }
     }
   }
 
   private void end(Failure failure, Service.Ended report) {
     live().forEach(flight -> tell(flight, Events::finish));
+    Threads.runLogged(log::finish);
     try (Guard held = guard.enter()) {
       outcomes.drain();
       boolean isOurDoing = report == null && outcomes.fault != null;

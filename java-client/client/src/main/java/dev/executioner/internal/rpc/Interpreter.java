@@ -70,7 +70,8 @@ public final class Interpreter {
     guard = queue.guard;
     objects = new KeptObjects(connection.welcome.getHandleLimit());
     window = new Window(connection.welcome.getWindow());
-    open = connection.complete(request);
+    request.setLogLevel(PythonLog.lowestLevel());
+    open = connection.complete(request.setReportTime(connection.options.callListener() != null));
     stream = connection.transport.newCall(Transport.INTERPRET);
     writer = new FrameWriter(stream, connection.packs);
     sender = new Sender(this, objects);
@@ -155,11 +156,11 @@ public final class Interpreter {
   }
 
   boolean isIdle() {
-    return window.first() == null && hasShareLeft();
+    return window.first() == null && hasRoom();
   }
 
   boolean admits(Call call) {
-    return hasShareLeft()
+    return hasRoom()
         && (window.first() == null || (sender.fitsRecord(call) && window.admitsBehind(call)));
   }
 
@@ -189,11 +190,12 @@ public final class Interpreter {
     List<CallbackScope> waitedFor = questions.askedDuring(flight.call);
     boolean wasUnsent = flight.carrier == null && writer.withdraw(flight.unsent);
     if (!wasUnsent) {
-      boolean isRecord = flight.carrier != null;
+      boolean isRecord = flight.carrier != null && !flight.isDetached;
       sendCancel(
           Service.Cancel.newBuilder()
               .setCallId(flight.id)
               .setDeadline(why.isDeadline())
+              .setWantsStack(why.isDeadline())
               .setLane(isRecord)
               .setRecallThrough(isRecord ? window.beginRecall() : 0));
       // The server does the killing, but never hears of it if the cancel is stuck behind other
@@ -235,15 +237,28 @@ public final class Interpreter {
     } else if (outcome != null && outcome.getRecalled()) {
       flight.call.onReturned();
     } else {
+      flight.pythonNanos = outcome == null ? 0 : 1000 * outcome.getMicroseconds();
       flight.call.end(reply);
       if (flight.within == 0 && outcome != null) {
-        window.learn(flight, outcome.getMicroseconds());
+        if (!flight.isDetached) {
+          window.learn(flight, outcome.getMicroseconds());
+        }
         if (share != null && share.spend(outcome.getMemoryBytes()) && objects.isEmpty()) {
           recall();
         }
       }
     }
     goOn();
+  }
+
+  void onDetached(Flight flight, Calls.Outcome outcome) {
+    if (window.detach(flight)) {
+      window.learn(flight, outcome.getMicroseconds());
+      if (flight.call.stop != null) {
+        cancel(flight, flight.call.stop); // The server has forgotten the first.
+      }
+      goOn();
+    }
   }
 
   void onTidied() {
@@ -340,13 +355,19 @@ public final class Interpreter {
     }
   }
 
+  private boolean hasRoom() {
+    int concurrency = open.getConcurrency();
+    return hasShareLeft() && (concurrency <= 1 || window.unfinished() < concurrency);
+  }
+
   /** One that has had its share stays for as long as one of its objects is held. */
   private boolean hasShareLeft() {
-    return share.covers(window.load() + 1) || !objects.isEmpty();
+    return share.covers(window.unfinished() + 1) || !objects.isEmpty();
   }
 
   private void goOn() {
-    if (share != null && window.first() == null && !hasShareLeft() && !share.isReported) {
+    boolean isDone = window.first() == null && window.unfinished() == 0;
+    if (share != null && isDone && !hasShareLeft() && !share.isReported) {
       share.isReported = true;
       queue.remove(this);
       guard.afterwards(() -> owner.onSpent(this));
@@ -379,7 +400,7 @@ public final class Interpreter {
     if (report == null) {
       flight.call.end(Reply.cutOff(failure, Execution.UNKNOWN, -1));
     } else if (flight.hasStarted(report)) {
-      int row = flight.within == 0 ? report.getLastStartedRow() : -1;
+      int row = flight.within == 0 ? flight.row(report.getLastStartedRow()) : -1;
       flight.call.end(Reply.cutOff(failure, Execution.STARTED, row));
     } else if (mayMove) {
       flight.call.onReturned();

@@ -1,47 +1,77 @@
 package dev.executioner.internal.rpc;
 
 import dev.executioner.CallListener;
+import dev.executioner.error.Execution;
 import dev.executioner.error.ExecutionerException;
+import dev.executioner.internal.Errors;
 import dev.executioner.internal.Threads;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 
 /** One call, as the application's {@link CallListener} hears of it. */
 final class Observation {
-  private final long startedAt = System.nanoTime();
+  final Executor context;
+  private final CallListener listener;
+  private final String name;
   private final Consumer<CallListener.Ending> onEnded;
+  private final long startedAt;
 
-  private Observation(Consumer<CallListener.Ending> onEnded) {
-    this.onEnded = onEnded;
+  private Observation(CallListener listener, String name) {
+    this.listener = listener;
+    this.name = name;
+    onEnded = Objects.requireNonNull(listener.onStart(name), "what onStart returned");
+    context = Objects.requireNonNull(listener.captureContext(), "what captureContext returned");
+    startedAt = System.nanoTime();
   }
 
   /** Null if there is no one to tell. */
   static Observation start(CallListener listener, Plan plan) {
     try {
-      return listener == null
-          ? null
-          : new Observation(
-              Objects.requireNonNull(listener.onStart(plan.name()), "what onStart returned"));
+      return listener == null ? null : new Observation(listener, plan.name());
     } catch (RuntimeException e) {
-      Threads.LOG.log(Level.WARNING, "a call listener threw an exception", e);
+      complain(e);
       return null;
     }
   }
 
-  void end(Reply reply, String sentAs) {
+  /** {@code flight} is null unless an interpreter had the call. */
+  void end(Reply reply, Flight flight) {
+    long elapsed = System.nanoTime() - startedAt;
     Optional<ExecutionerException> failure =
         reply.failure() == null ? Optional.empty() : Optional.of(reply.exception(-1));
     Optional<String> callId =
-        Optional.ofNullable(sentAs).or(() -> failure.flatMap(ExecutionerException::callId));
+        flight != null ? Optional.of(flight.name()) : failure.flatMap(ExecutionerException::callId);
     try {
-      onEnded.accept(
-          new CallListener.Ending(
-              callId, Duration.ofNanos(System.nanoTime() - startedAt), failure));
+      tellTimes(reply, flight, elapsed);
     } catch (RuntimeException e) {
-      Threads.LOG.log(Level.WARNING, "a call listener threw an exception", e);
+      complain(e);
     }
+    try {
+      onEnded.accept(new CallListener.Ending(callId, Duration.ofNanos(elapsed), failure));
+    } catch (RuntimeException e) {
+      complain(e);
+    }
+  }
+
+  /** Where Python has not told its time, all since the call's turn counts as Python's. */
+  private void tellTimes(Reply reply, Flight flight, long elapsed) {
+    boolean hasRun =
+        flight != null
+            && flight.turnAt != Flight.NOT_YET
+            && (reply.failure() == null
+                || Errors.execution(reply.failure()) != Execution.NOT_STARTED);
+    long queued = hasRun ? Math.min(flight.turnAt - startedAt, elapsed) : elapsed;
+    long inPython =
+        hasRun && flight.pythonNanos > 0 ? Math.min(flight.pythonNanos, elapsed) : elapsed - queued;
+    listener.onTimes(
+        name, Duration.ofNanos(Math.min(queued, elapsed - inPython)), Duration.ofNanos(inPython));
+  }
+
+  private static void complain(RuntimeException e) {
+    Threads.LOG.log(Level.WARNING, "a call listener threw an exception", e);
   }
 }

@@ -53,7 +53,7 @@ final class Outcomes implements Carrier.Receiver {
         return;
       }
       Flight flight = window.find(record.getId());
-      if (flight == null || flight.carrier == null || flight.early != null) {
+      if (flight == null || flight.carrier == null || flight.early != null || flight.isDetached) {
         throw new IllegalStateException("no call awaits record " + record.getId());
       }
       flight.early = record;
@@ -117,7 +117,7 @@ final class Outcomes implements Carrier.Receiver {
       throw new IllegalStateException("an Outcome came for call " + id + ", which is not running");
     }
     Runnable finish = read(flight, frame, values, downloads);
-    if (flight.call.events != null) {
+    if (flight.call.events != null && !frame.getOutcome().getDetached()) {
       flight.call.events.finish();
     }
     try (Guard held = guard.enter()) {
@@ -136,6 +136,10 @@ final class Outcomes implements Carrier.Receiver {
   private Runnable read(
       Flight flight, InterpretResponse frame, ByteString values, Map<Long, Download> downloads) {
     Calls.Outcome outcome = frame.getOutcome();
+    if (outcome.getDetached()) {
+      interpreter.loans.takeBack(frame.getReturnedList());
+      return () -> interpreter.onDetached(flight, outcome);
+    }
     Incoming incoming = new Incoming(interpreter, downloads);
     Reply reply =
         outcome.getRecalled() ? Reply.of(null) : incoming.read(flight.call, frame, values);

@@ -14,6 +14,8 @@ import java.util.function.Supplier;
 public interface Pending {
   /** Why a call is stopped. */
   record Stop(Failure.Kind kind, String message) {
+    static final Stop INTERRUPTED = cancel("the calling thread was interrupted");
+
     public static Stop cancel(String message) {
       return new Stop(Failure.Kind.KIND_CANCELLED, message);
     }
@@ -47,7 +49,7 @@ public interface Pending {
     try {
       return reply().get();
     } catch (InterruptedException e) {
-      stop(Stop.cancel("the calling thread was interrupted"));
+      stop(Stop.INTERRUPTED);
       Reply reply = reply().join();
       Thread.currentThread().interrupt();
       return reply;

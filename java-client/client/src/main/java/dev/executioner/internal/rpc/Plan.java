@@ -32,7 +32,7 @@ public final class Plan {
   final ByteString head;
 
   /** Whether its outcome must come after its output, which always goes through the server. */
-  final boolean showsOutput;
+  final boolean followsOutput;
 
   /** Whether its timeout is for each item. Its clock then runs only while Python has it. */
   final boolean isTimedByItem;
@@ -42,9 +42,12 @@ public final class Plan {
       work.setResultSpec(Declared.message(options.result()));
     }
     this.options = options;
-    request = work.setReportProgress(options.listener() != null).build();
+    if (options.listener() != null) {
+      work.setReportProgress(true).setShowsOutput(true);
+    }
+    request = work.build();
     head = InterpretRequest.newBuilder().setCall(request).build().toByteString();
-    showsOutput =
+    followsOutput =
         options.listener() != null || (request.hasScript() && !request.getScript().getEvaluate());
     isTimedByItem = request.hasBatch() && !request.getBatch().getStack();
   }

@@ -33,7 +33,7 @@ final class Sender {
 
   boolean fitsRecord(Call call) {
     return carrier != null
-        && !call.plan.showsOutput
+        && !call.plan.followsOutput
         && call.outgoing.uploads.isEmpty()
         && call.outgoing.loans.size() <= MAX_LOANS
         && objects.releasedCount() <= MAX_RELEASED

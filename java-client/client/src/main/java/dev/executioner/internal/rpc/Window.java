@@ -19,7 +19,10 @@ final class Window {
   /** In the order of their ids, in which they run. */
   private final ArrayDeque<Flight> outer = new ArrayDeque<>();
 
-  private final List<Flight> nested = new ArrayList<>();
+  /** Those that are within a callback, or detached. */
+  private final List<Flight> apart = new ArrayList<>();
+
+  private int detached;
   private int bytes;
   private int recalled;
   private long recalledThrough;
@@ -46,18 +49,37 @@ final class Window {
 
   void add(Flight flight) {
     bytes += flight.bytes;
-    (flight.within == 0 ? outer : nested).add(flight);
+    if (outer.isEmpty() || !flight.isInTurn()) {
+      flight.turnAt = flight.sentAt;
+    }
+    (flight.isInTurn() ? outer : apart).add(flight);
   }
 
   /** False if it was not here. */
   boolean remove(Flight flight) {
-    if (!(flight.within == 0 ? outer : nested).remove(flight)) {
+    if (!(flight.isInTurn() ? outer : apart).remove(flight)) {
       return false;
     }
     bytes -= flight.bytes;
     recalled -= flight.isRecalled ? 1 : 0;
+    detached -= flight.isDetached ? 1 : 0;
     flight.endedAt = System.nanoTime();
     flight.stopWaiting();
+    if (!outer.isEmpty() && outer.getFirst().turnAt == Flight.NOT_YET) {
+      outer.getFirst().turnAt = flight.endedAt;
+    }
+    return true;
+  }
+
+  /** It has had its turn, and goes on beside later calls. False if it was not in turn. */
+  boolean detach(Flight flight) {
+    if (!flight.isInTurn() || !remove(flight)) {
+      return false;
+    }
+    flight.isDetached = true;
+    flight.bytes = 0;
+    apart.add(flight);
+    detached++;
     return true;
   }
 
@@ -111,13 +133,13 @@ final class Window {
         return each;
       }
     }
-    return nested.stream().filter(each -> each.id == id).findAny().orElse(null);
+    return apart.stream().filter(each -> each.id == id).findAny().orElse(null);
   }
 
   /** Without those that were recalled. */
   List<Flight> live() {
     List<Flight> all = new ArrayList<>(outer);
-    all.addAll(nested);
+    all.addAll(apart);
     all.removeIf(each -> each.isRecalled);
     return all;
   }
@@ -127,8 +149,13 @@ final class Window {
     return outer.size() - recalled;
   }
 
+  /** The same, with the detached ones. */
+  int unfinished() {
+    return load() + detached;
+  }
+
   boolean isEmpty() {
-    return outer.isEmpty() && nested.isEmpty();
+    return outer.isEmpty() && apart.isEmpty();
   }
 
   /** Returns the live ones. */

@@ -1,0 +1,111 @@
+"""Where a worker's Python was: at a crash, or when a call was stopped."""
+
+import asyncio
+import contextlib
+import re
+from collections.abc import Callable, Collection
+from pathlib import Path
+
+from executioner import procfs, wire
+from executioner.data import scratch, status
+from executioner.supervisor.worker import Worker
+
+_FRAME = re.compile(r'  File "(.*)", line (\d+) in (.*)')
+_OUR_FILES = (str(Path(wire.__file__).parent) + "/", "<frozen runpy>")
+_MAX_SOURCE_BYTES = 16 << 20
+_LOOK_SECONDS = 0.005
+_PATIENCE_SECONDS = 0.1
+_WHOLE_DUMP = re.compile(r"( in _run_module_as_main|\n  \.\.\.)\n$")
+
+
+class Stacks:
+    """A worker that is interrupted tells its stack. One that is in native code cannot, and gets another signal."""
+
+    def __init__(self, worker: Worker, users_files: Collection[str]) -> None:
+        self._worker = worker
+        self._users_files = users_files
+        self._waiting: dict[int, Callable[[str], None]] = {}
+        self._dumping: asyncio.Task[None] | None = None
+
+    def ask(self, call: int, then: Callable[[str], None]) -> None:
+        """For a call whose worker has just been interrupted."""
+        self._waiting[call] = then
+        self._dumping = self._dumping or asyncio.get_running_loop().create_task(self._dump())
+
+    def give(self, call: int, stack: str) -> None:
+        if then := self._waiting.pop(call, None):
+            then(stack)
+        if self._dumping and not self._waiting:
+            self._dumping.cancel()
+            self._dumping = None
+
+    def give_all(self, stack: str) -> None:
+        for call in list(self._waiting):
+            self.give(call, stack)
+
+    async def _dump(self) -> None:
+        worker, dump = self._worker, ""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_PATIENCE_SECONDS):
+                # A dump can crash a thread that is just entering a Python function. So there is none until the worker
+                # has had the interrupt for a while, which it would have answered if it were running Python.
+                await asyncio.sleep(_LOOK_SECONDS)
+                while _is_pending(worker.process.pid, status.INTERRUPT):
+                    await asyncio.sleep(_LOOK_SECONDS)
+                await asyncio.sleep(_LOOK_SECONDS)
+                worker.status.clear_stack()
+                worker.process.signal(status.DUMP_STACK)
+                while not _WHOLE_DUMP.search(dump := worker.status.dumped_stack()):
+                    await asyncio.sleep(_LOOK_SECONDS / 5)
+        self.give_all(as_tracebacks(f"Current thread\n{dump}", worker.directory, self._users_files)[0])
+
+
+def _is_pending(pid: int, number: int) -> bool:
+    pending = re.search(rb"^ShdPnd:\s+(\w+)", procfs._read(f"/proc/{pid}/status"), re.MULTILINE)
+    return bool(pending and int(pending[1], 16) >> (number - 1) & 1)
+
+
+def as_tracebacks(dump: str, directory: str, users_files: Collection[str]) -> tuple[str, int]:
+    """The threads that faulthandler listed, the crashed one first, as tracebacks; and the innermost snippet line."""
+    threads = [block for block in dump.split("\n\n") if _FRAME.search(block)]
+    threads.sort(key=lambda block: not block.startswith("Current thread"))
+    text, snippet_line = "", 0
+    for block in threads:
+        frames = []
+        for escaped, line, function in _FRAME.findall(block):
+            path = re.sub(r"\\(x..|u....|U........)", lambda match: _unescape(match[1]), escaped)
+            if path.startswith(_OUR_FILES):
+                continue
+            is_snippet = path in users_files or _is_inside(path, directory)
+            snippet_line = snippet_line or (int(line[:9]) if is_snippet else 0)
+            source = _source_line(path, int(line[:9])) if is_snippet else ""
+            frames.append(f'  File "{path}", line {line}, in {function}\n' + (f"    {source}\n" if source else ""))
+        if frames:
+            title = "Python stack" if block.startswith("Current thread") else "Another thread"
+            text += f"{title} (most recent call last):\n{''.join(reversed(frames))}"
+    return wire.printable(scratch.tidy(text, directory)), snippet_line
+
+
+def _is_inside(path: str, directory: str) -> bool:
+    """The worker chose this path, and must not have us read it a file that it cannot."""
+    try:
+        return path.startswith(directory) and Path(path).resolve().is_relative_to(Path(directory).resolve())
+    except (OSError, RuntimeError, ValueError):
+        return False
+
+
+def _unescape(escape: str) -> str:
+    try:
+        return chr(int(escape[1:], 16))
+    except (ValueError, OverflowError):
+        return "\\" + escape
+
+
+def _source_line(path: str, line: int) -> str:
+    try:
+        file = Path(path)
+        if not file.is_file() or file.stat().st_size > _MAX_SOURCE_BYTES:
+            return ""
+        return file.read_bytes().split(b"\n")[line - 1].decode("utf-8", "replace").strip()[:400]
+    except (OSError, IndexError, ValueError):
+        return ""

@@ -1,0 +1,99 @@
+"""Sends the records of `logging`, and warnings, to the client.
+
+It adds no handler, since `logging.basicConfig` does nothing once there is one, and the code's own handlers get just
+what they would get under plain Python.
+"""
+
+import contextlib
+import logging
+import sys
+import warnings
+from collections.abc import Callable
+from typing import Any, TextIO
+
+from executioner import wire
+from executioner.worker import tracebacks
+from executioner.worker.current import Current
+from executioner.worker.sources import Sources
+
+_MAX_NAME = 256
+
+
+class _DefaultLevel(int):
+    """The root logger's level, until the code sets one."""
+
+
+class Logs:
+    def __init__(self, send: Callable[[wire.Response], bool], current: Current, sources: Sources) -> None:
+        """`send` says whether it could. If not, Python prints as it would have."""
+        self._send = send
+        self._current = current
+        self._sources = sources
+
+    def install(self, lowest_level: int) -> None:
+        is_enabled, call_handlers = logging.Logger.isEnabledFor, logging.Logger.callHandlers
+        emit, show_warning = logging.StreamHandler.emit, warnings.showwarning
+        if logging.root.level == logging.WARNING:
+            logging.root.level = _DefaultLevel(logging.WARNING)
+
+        def is_for_client_alone(logger: logging.Logger, level: int) -> bool:
+            return (
+                lowest_level <= level < logging.WARNING
+                and type(logger.getEffectiveLevel()) is _DefaultLevel
+                and not logger.disabled
+                and level > logger.manager.disable
+            )
+
+        def is_enabled_too(logger: logging.Logger, level: int) -> bool:
+            return is_enabled(logger, level) or (level >= lowest_level and is_for_client_alone(logger, level))
+
+        def send_and_call_handlers(logger: logging.Logger, record: logging.LogRecord) -> None:
+            with contextlib.suppress(Exception):  # A handler reports a message whose arguments do not fit.
+                vars(record)["_is_sent"] = self._send_record(record)
+            if not is_for_client_alone(logger, record.levelno):
+                call_handlers(logger, record)
+
+        def emit_unless_sent(handler: Any, record: logging.LogRecord) -> None:
+            with contextlib.suppress(Exception):
+                if vars(record).get("_is_sent") and self._would_repeat(handler.stream):
+                    self._echo(handler.stream, handler.format(record) + handler.terminator)
+                    return
+            emit(handler, record)
+
+        def send_warning(
+            message: Any, category: Any, filename: str, lineno: int, file: Any = None, line: str | None = None
+        ) -> None:
+            text = warnings.formatwarning(message, category, filename, lineno, line)
+            logged = wire.Logged(name="warnings", level=logging.WARNING)
+            if self._send_logged(logged, text.rstrip()) and self._would_repeat(file or sys.stderr):
+                self._echo(file or sys.stderr, text)
+            else:
+                show_warning(message, category, filename, lineno, file, line)
+
+        logging.Logger.isEnabledFor = is_enabled_too  # type: ignore[method-assign,assignment]
+        logging.Logger.callHandlers = send_and_call_handlers  # type: ignore[method-assign,assignment]
+        logging.StreamHandler.emit = emit_unless_sent  # type: ignore[method-assign,assignment]
+        warnings.showwarning = send_warning
+
+    def _send_record(self, record: logging.LogRecord) -> bool:
+        name = "" if record.name == "root" else wire.printable(record.name[:_MAX_NAME])
+        logged = wire.Logged(name=name, level=record.levelno)
+        if record.exc_info and (error := record.exc_info[1]) is not None:
+            logged.exception.CopyFrom(tracebacks.describe(error, self._sources, started=True))
+        return self._send_logged(logged, "\n".join(filter(None, [record.getMessage(), record.stack_info])))
+
+    def _send_logged(self, logged: wire.Logged, message: str) -> bool:
+        logged.call_id, logged.message = self._current().id, tracebacks.for_client(message, self._sources)
+        return self._send(wire.Response(logged=logged))
+
+    def _would_repeat(self, stream: TextIO) -> bool:
+        """The client logs output that it does not show."""
+        return (stream is sys.__stderr__ or stream is sys.__stdout__) and not self._current().shows_output
+
+    def _echo(self, stream: TextIO, text: str) -> None:
+        """Should the call fail, its exception still has this among what it printed."""
+        if call := self._current().id:
+            data = tracebacks.cut(text).encode("utf-8", "backslashreplace")
+            stderr = stream is sys.__stderr__
+            printed = wire.Printed(stderr=stderr, data=data, call_id=call, outer_call_id=call, is_logged=True)
+            self._send(wire.Response(printed=printed))

@@ -1,0 +1,108 @@
+"""Detached calls. Each goes on as a task, and the event loop turns whenever the worker waits for its next call."""
+
+import contextlib
+import contextvars
+import sys
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from executioner import wire
+from executioner.worker.awaiting import Awaiting
+from executioner.worker.current import APART, Call
+from executioner.worker.interrupts import TASKS_ONLY, CallsTask, Interrupts
+from executioner.worker.link import Link
+
+_PRINTED_BYTES = 64 << 10
+
+
+class Tasks:
+    def __init__(self, link: Link, interrupts: Interrupts, awaiting: Awaiting) -> None:
+        self._link = link
+        self._interrupts = interrupts
+        self._awaiting = awaiting
+        self.running = interrupts.tasks
+
+    def install(self) -> None:
+        self._link.idle = self._turn_until_wanted
+        for stream in (sys.stdout, sys.stderr):
+            self._label_output(stream, is_stderr=stream is sys.stderr)
+
+    def start(self, call: Call, coroutine: Coroutine[Any, Any, Any], end: Callable[[Callable[[], Any]], None]) -> None:
+        """`end` gets what returns the result, once, or raises what the coroutine raised."""
+        results: list[Any] = []  # Not in the task, which would keep an array from going back without a copy.
+        errors: list[BaseException] = []
+
+        async def run() -> None:
+            try:
+                results.append(await coroutine)
+            except BaseException as error:  # asyncio would let a SystemExit or a KeyboardInterrupt stop the loop.
+                errors.append(error)
+
+        def take() -> Any:
+            task.result()
+            if errors:
+                raise errors.pop()
+            return results.pop()
+
+        def on_done(_: object) -> None:
+            with self._interrupts.held_back():
+                del self.running[call.id]
+                end(take)
+            if not self.running and self._interrupts.armed == TASKS_ONLY:
+                task.get_loop().stop()
+
+        context = contextvars.copy_context()
+        context.run(APART.set, call)
+        task = self._awaiting.loop().create_task(run(), context=context)
+        task.add_done_callback(on_done, context=context)
+        self.running[call.id] = CallsTask(task)
+
+    def turn_once(self) -> None:
+        """Between calls, which would else keep the tasks waiting for as long as they follow each other."""
+        self._awaiting.loop().stop()
+        self._turn()
+
+    def _turn_until_wanted(self) -> bool:
+        """Until there is something to read, or no task is left. False if there was none."""
+        if not self.running:
+            return False
+        loop, link = self._awaiting.loop(), self._link
+        descriptors = link.descriptors()
+        for descriptor in descriptors:
+            loop.add_reader(descriptor, loop.stop)
+        link.wake = lambda: loop.call_soon_threadsafe(loop.stop)
+        try:
+            if not link.main.frames:
+                self._turn()
+        finally:
+            link.wake = None
+            for descriptor in descriptors:
+                loop.remove_reader(descriptor)
+        return True
+
+    def _turn(self) -> None:
+        self._interrupts.armed = TASKS_ONLY
+        try:
+            with contextlib.suppress(KeyboardInterrupt, SystemExit):  # From a task that a call's task awaits.
+                self._awaiting.loop().run_forever()
+        finally:
+            self._interrupts.armed = 0
+
+    def _label_output(self, stream: Any, *, is_stderr: bool) -> None:
+        """What goes through the pipes counts as the latest call's, so a task's output takes another way."""
+        write = stream.write
+
+        def write_labelled(text: str) -> int:
+            call = APART.get()
+            if not (call and call.id in self.running and isinstance(text, str)):
+                return int(write(text))
+            data = text.encode(stream.encoding, stream.errors)
+            with self._interrupts.held_back():
+                for start in range(0, len(data), _PRINTED_BYTES):
+                    part = data[start : start + _PRINTED_BYTES]
+                    printed = wire.Printed(stderr=is_stderr, data=part, call_id=call.id, outer_call_id=call.id)
+                    if not self._link.send_aside(wire.Response(printed=printed)):
+                        return int(write(text))
+            return len(text)
+
+        stream.write = write_labelled

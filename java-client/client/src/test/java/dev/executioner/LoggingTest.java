@@ -1,0 +1,203 @@
+package dev.executioner;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+
+import dev.executioner.error.PythonException;
+import dev.executioner.support.Await;
+import dev.executioner.support.Carrier;
+import dev.executioner.support.Lines;
+import dev.executioner.support.Log;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.function.Consumer;
+import java.util.logging.Level;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.Parameter;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.EnumSource;
+
+@Tag("newer")
+@ParameterizedClass
+@EnumSource(Carrier.class)
+class LoggingTest {
+  private static final Snippet SETUP =
+      Snippet.of(
+          """
+          import logging, os, sys, threading, time, warnings
+          log = logging.getLogger("model.io")
+          def load(name):
+              log.debug("opening")
+              log.info("loading %s", name)
+              try:
+                  {}[name]
+              except KeyError:
+                  log.exception("no such model")
+              warnings.warn("old format", FutureWarning)
+          def fail():
+              log.error("giving up")
+              raise ValueError
+          """);
+
+  interface Models {
+    void load(String name);
+  }
+
+  @Parameter Carrier carrier;
+  @AutoClose private final Log log = new Log();
+  @AutoClose private final AutoCloseable context = Log.CONTEXT::remove;
+
+  @Test
+  void recordsArriveOnceWithNameLevelTracebackAndTheCallersContext() {
+    for (String configuration : new String[] {"", "logging.basicConfig()"}) {
+      try (Log log = new Log();
+          Pool pool = carrier.client().openPool(Snippet.of(SETUP.code() + configuration), 1)) {
+        Log.CONTEXT.set("request 7");
+        pool.bind(Models.class).load("{0} 100%");
+        assertThat(log.entries()).extracting(Log.Entry::context).containsOnly("request 7");
+        pool.close();
+        assertThat(log.lines())
+            .containsExactly(
+                "INFO python.model.io: loading {0} 100%",
+                "SEVERE python.model.io: no such model",
+                "WARNING python.warnings: snippet.py:10: FutureWarning: old format\n"
+                    + "\t  warnings.warn(\"old format\", FutureWarning)");
+        assertThat((PythonException) log.entries().get(1).thrown())
+            .hasMessageContainingAll("KeyError", "line 7, in load");
+      }
+    }
+  }
+
+  @Test
+  void theJvmsLevelHoldsUntilTheCodeSetsOne() {
+    log.logger.setLevel(Level.FINE);
+    try (Session session = carrier.client().openSession(SETUP)) {
+      session.eval("log.debug('wanted'); log.log(5, 'too fine'); logging.critical('root')");
+      session.eval("log.setLevel('ERROR'); log.warning('silenced')");
+      session.eval("logging.root.setLevel('WARNING'); logging.info('silenced')");
+    }
+    assertThat(log.lines()).containsExactly("FINE python.model.io: wanted", "SEVERE python: root");
+  }
+
+  @Test
+  void theCodesOwnHandlersAndItsCallerGetWhatTheyWouldUnderPlainPython(@TempDir Path folder) {
+    try (Session session = carrier.client().openSession(SETUP)) {
+      assertThat(session.run(Snippet.of("log.info('a'); log.warning('b')")).stderr())
+          .isEqualTo("b\n");
+      assertThat(assertThrows(PythonException.class, session.function("fail")::call).stderr())
+          .isEqualTo("giving up\n");
+      session.run(
+          Snippet.of("logging.basicConfig(filename=path); log.info('c'); log.warning('d')")
+              .input("path", folder.resolve("log")));
+    }
+    assertThat(folder.resolve("log")).hasContent("WARNING:model.io:d");
+    assertThat(log.lines())
+        .extracting(line -> line.substring(line.indexOf(": ") + 2))
+        .containsExactly("a", "b", "giving up", "c", "d");
+  }
+
+  @Test
+  void outputIsLoggedUnlessAResultOrAListenerTakesIt() {
+    try (Session session = carrier.client().openSession(Snippet.of("print('setup')"))) {
+      PyFunction print = session.function("print");
+      print.withListener(new Lines()).call("listener");
+      session.run(Snippet.of("print('result')"));
+      print.call("\r10%\r100%\nfake\u001b[A");
+      print.withKeyword("end", "").call("no end");
+    }
+    carrier.client().eval("import sys; print('run', file=sys.stderr)");
+    assertThat(log.lines())
+        .containsExactly(
+            "INFO python.stdout: setup",
+            "INFO python.stdout: 100%",
+            "INFO python.stdout: fake\\x1b[A",
+            "INFO python.stdout: no end",
+            "WARNING python.stderr: run");
+  }
+
+  @Test
+  void whatHappensBetweenCallsAndAtTheEndIsLogged(@TempDir Path folder) throws Exception {
+    String code =
+        """
+        def later():
+            while not go.exists(): time.sleep(0.005)
+            log.warning("between")
+            print("printed")
+        threading.Thread(target=later).start()
+        import atexit; atexit.register(log.warning, "at exit")
+        """;
+    try (Session session = carrier.client().openSession(SETUP)) {
+      session.run(Snippet.of(code).input("go", folder.resolve("go")));
+      Files.createFile(folder.resolve("go"));
+      Await.until("both are logged", () -> log.lines().size() >= 2);
+    }
+    assertThat(log.lines())
+        .containsExactlyInAnyOrder(
+            "WARNING python.model.io: between",
+            "INFO python.stdout: printed",
+            "WARNING python.model.io: at exit");
+  }
+
+  @Test
+  void aCallThatNoThreadWaitsForLogsInTheContextThatTheListenerCaptured() {
+    CallListener listener =
+        new CallListener() {
+          @Override
+          public Consumer<Ending> onStart(String name) {
+            return ending -> {};
+          }
+
+          @Override
+          public Executor captureContext() {
+            String captured = Log.CONTEXT.get();
+            return task -> {
+              Log.CONTEXT.set(captured);
+              task.run();
+              Log.CONTEXT.remove();
+            };
+          }
+        };
+    try (Executioner py = carrier.builder().callListener(listener).start();
+        Session session = py.openSession(SETUP)) {
+      Log.CONTEXT.set("request 8");
+      Await.result(session.function("log.warning").callAsync("late"));
+    }
+    assertThat(log.entries())
+        .containsExactly(new Log.Entry("WARNING python.model.io: late", null, "request 8"));
+  }
+
+  @Test
+  void aForkedChildAndABadFormatStillReachTheLog() {
+    try (Session session = carrier.client().openSession(SETUP)) {
+      session.eval("if not os.fork():\n  log.warning('child'); os._exit(0)\nos.wait()");
+      session.eval("log.warning('%d', 'no number')");
+    }
+    assertThat(log.lines())
+        .contains("WARNING python.stderr: child", "WARNING python.stderr: --- Logging error ---");
+  }
+
+  @Test
+  void aListenerGetsEachRedrawAsItIsFlushed() {
+    Lines lines = new Lines();
+    CompletableFuture<Void> seen = new CompletableFuture<>();
+    Callback wait = args -> seen.get();
+    String code =
+        """
+        print("\\r10%", end="", flush=True)
+        wait()
+        print("\\r100%")
+        print("a\\r\\n\\r\\nb")
+        """;
+    var run = carrier.client().runAsync(Snippet.of(code).input("wait", wait).listener(lines));
+    assertThat(lines.next()).isEqualTo("10%");
+    seen.complete(null);
+    Await.result(run);
+    assertThat(new String[] {lines.next(), lines.next(), lines.next(), lines.next()})
+        .containsExactly("100%", "a", "", "b");
+  }
+}
