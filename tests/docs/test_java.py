@@ -18,7 +18,7 @@ from tests.jvm import jdk
 SETTINGS = Path(__file__).with_name("settings")
 PACKAGES = {
     "": "dev.executioner dev.executioner.array dev.executioner.error java.nio.file java.time java.util "
-    "java.util.concurrent java.util.stream",
+    "java.util.concurrent java.util.function java.util.stream",
     "nd4j": "dev.executioner.nd4j org.nd4j.linalg.api.ndarray org.nd4j.linalg.factory",
     "datavec": "dev.executioner.datavec org.datavec.api.transform org.datavec.api.transform.schema "
     "org.datavec.api.writable",

@@ -16,8 +16,8 @@ final class PythonLog {
   private static final Logger STDERR = System.getLogger(ROOT + ".stderr");
   private static final Pattern CONTROL = Pattern.compile("[\\p{Cc}&&[^\\t]]");
 
-  private final Lines stdout = Lines.withoutRedraws(line -> STDOUT.log(Level.INFO, inert(line)));
-  private final Lines stderr = Lines.withoutRedraws(line -> STDERR.log(Level.WARNING, inert(line)));
+  private final Lines stdout = Lines.withoutRedraws(PythonLog::stdout);
+  private final Lines stderr = Lines.withoutRedraws(PythonLog::stderr);
   private long printingCall;
 
   /** The lowest of Python's levels that this JVM logs, up to that of a warning. */
@@ -53,6 +53,15 @@ final class PythonLog {
   void finish() {
     stdout.finish();
     stderr.finish();
+  }
+
+  // The JDK's default format shows a method's name in place of the logger's.
+  private static void stdout(String line) {
+    STDOUT.log(Level.INFO, inert(line));
+  }
+
+  private static void stderr(String line) {
+    STDERR.log(Level.WARNING, inert(line));
   }
 
   private static Level level(int python) {
