@@ -3,13 +3,12 @@
 import gc
 import mmap
 import os
-import sys
 import traceback
 
 from executioner import wire
 from executioner.data import segments, status
 from executioner.data.launch import Launch
-from executioner.worker import carriers, rehearsal, released, threads
+from executioner.worker import carriers, imports, rehearsal, released, threads
 from executioner.worker.calls import Calls
 from executioner.worker.descriptors import moved_up
 from executioner.worker.jobs import Job
@@ -40,7 +39,7 @@ class Interpreter:
             rehearsal.unless_wanted(self._channel)
             request = self._link.receive(self._link.main).frame.open
             os.environ.update(request.environment)
-            sys.path[:0] = request.import_path
+            imports.put_first(request.import_path)
             if request.threads:
                 threads.resize(request.threads)
             self._calls.open(request)
