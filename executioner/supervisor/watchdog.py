@@ -5,7 +5,10 @@ less room there is left, the more often it looks.
 """
 
 import asyncio
+import contextlib
 import math
+import os
+import signal
 from collections.abc import Callable
 
 from executioner import host, procfs, wire
@@ -17,18 +20,22 @@ from executioner.supervisor.worker import Worker
 _BYTES_PER_CORE_SECOND = 2 << 30
 _HUGE_PAGE_BYTES_PER_SECOND = 12 << 30  # numpy asks for huge pages, which one core fills several times as fast.
 _LONGEST_PAUSE, _IDLE_PAUSE, _BUSY_PAUSE, _GUARD_PAUSE = 1.0, 0.05, 0.01, 0.003
-_MEASURE_SECONDS = 2.0
+_MEASURE_SECONDS, _DYING_SECONDS = 2.0, 1.0
+_LOOKS_AHEAD = 3
 
 
 class Watchdog:
     def __init__(self, grace: float) -> None:
         self._grace = grace
         self._loop = asyncio.get_running_loop()
-        self._idle_rate = _BYTES_PER_CORE_SECOND * min(host.cores(), 16)
+        self._cores = host.cores()
+        self._idle_rate = _BYTES_PER_CORE_SECOND * min(self._cores, 16)
         self._rate = self._idle_rate + _HUGE_PAGE_BYTES_PER_SECOND
         self._watches: set[_Watch] = set()
         self._group = host.memory_group()
         self._reserve = min(max(64 << 20, self._group.limit // 20), self._group.limit // 4) if self._group else 0
+        self._alarm = 0  # With less room than this, a worker has to go.
+        self._last_room = 0
         self._guarding: asyncio.TimerHandle | None = None
 
     def watch(self, worker: Worker, limit: int, setting: str, kill: Callable[[wire.Failure], None]) -> None:
@@ -54,24 +61,49 @@ class Watchdog:
 
     def _guard(self, group: host.MemoryGroup) -> None:
         """On Kubernetes the kernel's answer to a full container is to kill all of it."""
-        room, pause = self._room(group, self._rate // 4), _GUARD_PAUSE
-        if room < 0 and self._watches and not any(watch.is_killed for watch in self._watches):
-            guilty, used = self._largest()
-            if guilty:
-                message = f"the container's {group.limit} bytes of memory ran out, and this worker had the most: {used}"
-                guilty.kill(LimitExceededError(message, "container memory", group.limit, ""))
-            else:
-                pause = _IDLE_PAUSE  # It is not the workers that fill it.
-        pause = min(max(room / self._rate, pause), _LONGEST_PAUSE)
+        room = self._room(group, self._rate // 4)
+        is_dying = any(self._loop.time() - watch.killed_at < _DYING_SECONDS for watch in self._watches)
+        if room < self._alarm:
+            self._hold_all()  # Measuring takes time, and so does a death. They would use up the rest meanwhile.
+            if not is_dying:
+                self._make_room(group, room)
+        elif 0 <= room < _LOOKS_AHEAD * (self._last_room - room) and len(self._watches) > self._cores:
+            self._hold_all()  # With so many at work, this process might not get a core again in time.
+        elif not is_dying:
+            self._release_some()
+        self._alarm, self._last_room = 0 if room >= 0 else max(self._alarm, room - self._reserve // 8), room
+        is_holding = any(watch.is_held for watch in self._watches)
+        pause = _GUARD_PAUSE if is_holding else min(max(room / self._rate, _GUARD_PAUSE), _LONGEST_PAUSE)
         self._guarding = self._loop.call_later(pause, self._guard, group) if self._watches else None
 
+    def _make_room(self, group: host.MemoryGroup, room: int) -> None:
+        guilty, used = self._largest()
+        if guilty:
+            message = f"the container's {group.limit} bytes of memory ran out, and this worker had the most: {used}"
+            guilty.kill(LimitExceededError(message, "container memory", group.limit, ""))
+        else:  # It is not the workers that fill it, so look again only if it gets worse.
+            self._alarm = room - self._reserve // 8
+
+    def _hold_all(self) -> None:
+        for watch in self._watches:
+            watch.hold(True)
+
+    def _release_some(self) -> None:
+        """Those that are idle, and of the others one for each core."""
+        cores = self._cores
+        for watch in self._watches:
+            if watch.is_held and not (watch.is_in_call() and (cores := cores - 1) < 0):
+                watch.hold(False)
+
     def _largest(self) -> "tuple[_Watch | None, int]":
-        """None unless it has more than the reserve. Only those whose quick count leaves them a chance are measured."""
-        largest, most = None, self._reserve
-        for counted, watch in sorted(((each.count(), each) for each in self._watches), key=lambda pair: -pair[0]):
-            if counted > most and (used := watch.measure()) > most:
-                largest, most = watch, used
-        return largest, most
+        """None unless they have more than the reserve between them. No more are measured than it takes to tell."""
+        largest, most, total = None, 0, 0
+        living = [each for each in self._watches if each.killed_at == -math.inf]
+        for counted, watch in sorted(((each.count(), each) for each in living), key=lambda pair: -pair[0]):
+            if counted > most or total <= self._reserve:
+                total += (used := watch.measure())
+                largest, most = (watch, used) if used > most else (largest, most)
+        return largest if total > self._reserve else None, most
 
 
 class _Watch:
@@ -97,15 +129,25 @@ class _Watch:
         self._measured_at = -math.inf
         self._stopped_since = math.inf
         self._last_call = 0
-        self.is_killed = False
+        self.is_held = False
+        self.killed_at = -math.inf
         self._timer = self._loop.call_later(pause(limit, False), self._look)
         worker.process.exit_code.add_done_callback(lambda _: self._timer.cancel())
 
     def measure(self) -> int:
         return sum(map(procfs.own_memory, self._family))
 
+    def is_in_call(self) -> bool:
+        return bool(self._worker.status.marks().running)
+
+    def hold(self, is_held: bool) -> None:
+        if is_held != self.is_held and not self._worker.process.exit_code.done():
+            self.is_held = is_held
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._worker.process.pid, signal.SIGSTOP if is_held else signal.SIGCONT)
+
     def kill(self, error: LimitExceededError) -> None:
-        self.is_killed = True
+        self.killed_at = self._loop.time()
         self._kill(wire.failure_of(error))
 
     def count(self) -> int:
@@ -114,7 +156,8 @@ class _Watch:
         if (last_pid := procfs.last_pid()) != self._family_at or not last_pid:
             self._family, self._family_at = procfs.with_descendants([pid]), last_pid
         statuses = [procfs.status(each) for each in self._family]
-        self._stopped_since = min(self._stopped_since, now) if statuses[0].is_stopped else math.inf
+        is_stopped = statuses[0].is_stopped and not self.is_held
+        self._stopped_since = min(self._stopped_since, now) if is_stopped else math.inf
         return sum(each.memory for each in statuses)
 
     def _look(self) -> None:

@@ -1,13 +1,15 @@
 """A server in a real cgroup, below this process's own. Making one takes root."""
 
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from executioner import host, wire
 from tests.support.processes import wait_until
-from tests.support.protocol import Client, handle, script, values_of
+from tests.support.protocol import Client, gate, handle, script, text, values_of
 from tests.support.server import serve
 
 LIMIT = 512 << 20
@@ -76,3 +78,33 @@ def test_a_worker_is_not_blamed_for_the_shared_array_that_it_reads(group):
         assert client.run(script(HOLD.format(300))).failure.limit.name == "container memory"
         reader.send(call=wire.Call(id=2, script=script("y = x.size", "y")))
         assert values_of(reader.expect("outcome").outcome) == {"y": size}
+
+
+def test_many_workers_that_are_each_small_are_stopped_before_they_fill_the_container_together(group, tmp_path):
+    grow = script("print('ready'); open(path, 'rb', 0).read(1)\n" + HOLD.format(40), path=text(tmp_path / "gate"))
+    with serve(launcher=joining(group)) as server, Client(server) as client, gate(tmp_path / "gate") as go:
+        sessions = [client.stream(session=True).start(grow) for _ in range(16)]
+        assert {each.line() for each in sessions} == {"ready"}
+        os.write(go, bytes(len(sessions)))
+        frames = [next(each._call) for each in sessions]
+        for index, session in enumerate(sessions):  # One that has answered may have been killed since.
+            if frames[index].HasField("outcome"):
+                session.send(call=wire.Call(id=2, script=script("y = len(held)", "y")))
+                frames[index] = next(session._call)
+        assert kernel_kills(group) == 0
+        assert {each.ended.failure.limit.name for each in frames if each.HasField("ended")} == {"container memory"}
+        assert [values_of(each.outcome) for each in frames if each.HasField("outcome")][:5] == [{"y": 40}] * 5
+
+
+def test_small_workers_are_spared_when_something_else_fills_the_container(group):
+    with serve(launcher=joining(group)) as server, Client(server) as client:
+        session = client.stream(session=True).start(script(HOLD.format(1)))
+        assert values_of(session.expect("outcome").outcome) == {}
+        free = host.MemoryGroup(group, LIMIT).available(LIMIT) >> 20
+        command = [*joining(group), sys.executable, "-c", HOLD.format(free - 50) + "\nprint(flush=True); input()"]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as neighbour:
+            neighbour.stdout.readline()
+            assert client.create(1 << 20).failure.limit.name == "container memory"
+            session.send(call=wire.Call(id=2, script=script("y = len(held)", "y")))
+            assert values_of(session.expect("outcome").outcome) == {"y": 1}
+            neighbour.communicate(b"\n")
