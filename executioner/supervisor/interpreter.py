@@ -265,7 +265,10 @@ class Interpreter:
             if frame.outcome.HasField("failure"):
                 body += self._note_failure(frame.outcome)
             self._on_outcome(frame.outcome.call_id)
-        self._emit(body, is_records=kind is None and bool(frame.records))
+        if self._detaches and kind == "outcome" and not (frame.transfers or frame.outcome.HasField("failure")):
+            self._emit(_as_record(frame), is_records=True)  # Many tasks end together, and can share a message.
+        else:
+            self._emit(body, is_records=kind is None and bool(frame.records))
 
     def _note_failure(self, outcome: wire.Outcome) -> bytes:
         """What to add to its frame."""
@@ -331,3 +334,9 @@ class Interpreter:
         self.ended.set_result(None)
         self._release_if_due()
         worker.close()
+
+
+def _as_record(frame: wire.Response) -> bytes:
+    values, frame.values = frame.values, b""
+    record = wire.Record(id=frame.outcome.call_id, head=frame.SerializeToString(), values=values)
+    return wire.Response(records=[record]).SerializeToString()

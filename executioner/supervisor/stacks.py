@@ -35,13 +35,15 @@ class Stacks:
     def give(self, call: int, stack: str) -> None:
         if then := self._waiting.pop(call, None):
             then(stack)
-        if self._dumping and not self._waiting:
+        if self._dumping:  # A worker that tells of one call after another is in no native code.
             self._dumping.cancel()
-            self._dumping = None
+            self._dumping = asyncio.get_running_loop().create_task(self._dump()) if self._waiting else None
 
     def give_all(self, stack: str) -> None:
-        for call in list(self._waiting):
-            self.give(call, stack)
+        waiting, self._waiting = self._waiting, {}
+        self.give(0, "")
+        for then in waiting.values():
+            then(stack)
 
     async def _dump(self) -> None:
         worker, dump = self._worker, ""

@@ -14,6 +14,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import java.util.logging.Level;
+import java.util.logging.Logger;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -169,6 +170,25 @@ class LoggingTest {
     }
     assertThat(log.entries())
         .containsExactly(new Log.Entry("WARNING python.model.io: late", null, "request 8"));
+  }
+
+  @Test
+  void aLoggerThatHangsDoesNotCostAStoppedCallItsSession() {
+    CompletableFuture<Void> stuck = new CompletableFuture<>();
+    CompletableFuture<Void> free = new CompletableFuture<>();
+    Logger output = Logger.getLogger("python.stdout");
+    output.setFilter(record -> stuck.complete(null) && free.join() == null);
+    String code = "def flood():\n  while True: print('x' * 5000)";
+    try (Session session = carrier.client().openSession(Snippet.of(code))) {
+      var flood = session.function("flood").callAsync();
+      Await.result(stuck);
+      flood.cancel(true);
+      assertThat(session.eval("6 * 7").asLong()).isEqualTo(42);
+      free.complete(null);
+    } finally {
+      free.complete(null);
+      output.setFilter(null);
+    }
   }
 
   @Test

@@ -38,7 +38,7 @@ public final class Call implements Pending {
 
   // Under the guard.
   CallState state = CallState.QUEUED;
-  Stop stop;
+  volatile Stop stop;
   Flight flight;
   long ticket;
   int moves;
@@ -137,6 +137,10 @@ public final class Call implements Pending {
     }
   }
 
+  boolean isStopped() {
+    return stop != null;
+  }
+
   /** Whether its caller will see what it prints now. */
   boolean showsOutput() {
     return plan.request.getShowsOutput() && !reply.isDone();
@@ -187,7 +191,7 @@ public final class Call implements Pending {
 
   /** A batch waits a little longer, for its earlier results. */
   void onStopping(Service.Stopping word) {
-    flight.stoppedAtRow = flight.row(word.getRow());
+    flight.stoppedAtRow = word.getRow();
     flight.stoppedAtStack =
         flight.stoppedAtStack.isEmpty() ? word.getStack() : flight.stoppedAtStack;
     if (flight.isDetached) {
@@ -231,7 +235,7 @@ public final class Call implements Pending {
 
   private void onWord() {
     try (Guard held = outgoing.queue.guard.enter()) {
-      int row = flight.stoppedAtRow;
+      int row = flight.row(flight.stoppedAtRow);
       on(Event.WORD, progress(row < 0 ? Execution.UNKNOWN : Execution.STARTED, row));
     }
   }

@@ -29,6 +29,9 @@ final class FrameReader extends ClientCall.Listener<InterpretResponse> {
   private final boolean isSession;
   private final Map<Long, Download> downloads = new HashMap<>();
   private final PythonLog log = new PythonLog();
+  private final LogQueue logging =
+      new LogQueue(() -> live().stream().anyMatch(flight -> flight.call.isStopped()));
+  private volatile boolean hasLoggedOutput;
   private CompletableFuture<Void> handling = CompletableFuture.completedFuture(null);
 
   FrameReader(Interpreter interpreter, ClientCall<?, InterpretResponse> stream, boolean isSession) {
@@ -49,7 +52,7 @@ final class FrameReader extends ClientCall.Listener<InterpretResponse> {
   @Override
   public void onMessage(InterpretResponse frame) {
     inTurn(
-        frame.hasPrinted() || frame.hasLogged(),
+        mayLog(frame),
         () -> {
           try {
             handle(interpreter.connection.packs ? frame : Released.response(frame));
@@ -64,7 +67,7 @@ final class FrameReader extends ClientCall.Listener<InterpretResponse> {
   public void onClose(Status status, Metadata trailers) {
     interpreter.connection.transport.onClosed(status);
     inTurn(
-        false,
+        hasLoggedOutput,
         () -> {
           downloads.values().forEach(Download::abandon);
           String message = interpreter.connection.transport.explain(status);
@@ -72,10 +75,15 @@ final class FrameReader extends ClientCall.Listener<InterpretResponse> {
         });
   }
 
+  private boolean mayLog(InterpretResponse frame) {
+    return frame.hasLogged()
+        || (frame.hasPrinted() && !frame.getPrinted().getIsLogged())
+        || (frame.hasEnded() && hasLoggedOutput);
+  }
+
   private void inTurn(boolean mayLog, Runnable work) {
     if (!mayLog
         && handling.isDone()
-        && !log.hasUnfinishedLine()
         && live().stream().allMatch(flight -> flight.call.events == null)) {
       work.run();
     } else {
@@ -164,7 +172,8 @@ final class FrameReader extends ClientCall.Listener<InterpretResponse> {
   private void onPrinted(Service.Printed printed) {
     List<Flight> flights = live().stream().filter(flight -> flight.hasPrinted(printed)).toList();
     if (!printed.getIsLogged() && flights.stream().noneMatch(flight -> flight.call.showsOutput())) {
-      inContextOf(flights, () -> log.printed(printed));
+      hasLoggedOutput = true;
+      logging.add(printed.getData().size(), () -> log.printed(printed));
     }
     try (Guard held = guard.enter()) {
       flights.forEach(flight -> flight.capture(printed));
@@ -173,19 +182,13 @@ final class FrameReader extends ClientCall.Listener<InterpretResponse> {
   }
 
   private void onLogged(Service.Logged logged) {
-    inContextOf(
-        live().stream().filter(flight -> flight.id == logged.getCallId()).toList(),
-        () -> PythonLog.record(logged));
-  }
-
-  /** Of the innermost call, if there is one. A logger that throws must not end the interpreter. */
-  private static void inContextOf(List<Flight> flights, Runnable logging) {
-    Runnable guarded = () -> Threads.runLogged(logging);
-    if (flights.isEmpty()) {
-      guarded.run();
-    } else {
-      Threads.runLogged(() -> flights.get(flights.size() - 1).call.inContext(guarded));
+    Runnable record = () -> Threads.runLogged(() -> PythonLog.record(logged));
+    Flight flight;
+    try (Guard held = guard.enter()) {
+      flight = interpreter.window.find(logged.getCallId());
     }
+    logging.add(
+        logged.getSerializedSize(), flight == null ? record : () -> flight.call.inContext(record));
   }
 
   private void onStopping(Flight flight, Service.Stopping stopping) {
@@ -199,7 +202,9 @@ final class FrameReader extends ClientCall.Listener<InterpretResponse> {
 
   private void end(Failure failure, Service.Ended report) {
     live().forEach(flight -> tell(flight, Events::finish));
-    Threads.runLogged(log::finish);
+    if (hasLoggedOutput) {
+      logging.add(0, log::finish);
+    }
     try (Guard held = guard.enter()) {
       outcomes.drain();
       boolean isOurDoing = report == null && outcomes.fault != null;

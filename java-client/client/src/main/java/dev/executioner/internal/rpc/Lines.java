@@ -46,7 +46,7 @@ final class Lines {
     }
   }
 
-  boolean isUnfinished() {
+  private boolean isUnfinished() {
     return line.size() > 0;
   }
 

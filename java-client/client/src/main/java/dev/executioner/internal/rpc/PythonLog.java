@@ -46,10 +46,6 @@ final class PythonLog {
     }
   }
 
-  boolean hasUnfinishedLine() {
-    return stdout.isUnfinished() || stderr.isUnfinished();
-  }
-
   void finish() {
     stdout.finish();
     stderr.finish();
