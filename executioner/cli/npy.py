@@ -1,5 +1,6 @@
 """numpy's files, read with no trust in what they claim. Every refusal is a ValueError that names its cause."""
 
+import ast
 import contextlib
 import warnings
 import zipfile
@@ -11,6 +12,8 @@ import numpy as np
 from numpy.lib import format as npy_format
 from numpy.typing import NDArray
 
+from executioner.data import dtypes
+
 _MAGIC = npy_format.MAGIC_PREFIX
 # Against zip bombs: an archive may inflate to this many times its size, or to the second figure if that is more.
 _RATIO, _LEAST_LIMIT = 100, 256 << 20
@@ -19,9 +22,9 @@ _RATIO, _LEAST_LIMIT = 100, 256 << 20
 def read(path: Path) -> NDArray[Any]:
     with path.open("rb") as file:
         _check_start(file)
-    with _explained():
-        # Mapping checks the header's claim against the file's size before anything is allocated.
-        return _usable(np.asarray(np.load(path, mmap_mode="r", allow_pickle=False)))
+        with _explained():
+            # Mapping checks the header's claim against the file's size before anything is allocated.
+            return _usable(np.asarray(np.load(path, mmap_mode="r", allow_pickle=False)), file)
 
 
 def read_archive(path: Path) -> dict[str, NDArray[Any]]:
@@ -34,7 +37,8 @@ def read_archive(path: Path) -> dict[str, NDArray[Any]]:
                 raise ValueError(f"it has two arrays named {name!r}")
             with _explained(f"in {member.filename!r}, "), archive.open(member) as file:
                 _check_start(file)
-                arrays[name] = _usable(npy_format.read_array(file, allow_pickle=False))  # Its pages come as they fill.
+                # Its pages come as they fill.
+                arrays[name] = _usable(npy_format.read_array(file, allow_pickle=False), file)
     return arrays
 
 
@@ -55,12 +59,33 @@ def _check_start(file: IO[bytes]) -> None:
     file.seek(0)
 
 
-def _usable(array: NDArray[Any]) -> NDArray[Any]:
+def _usable(array: NDArray[Any], file: IO[bytes]) -> NDArray[Any]:
+    if any(array.dtype[name] == "V2" for name in array.dtype.names or ()) or array.dtype == "V2":
+        array = array.view(_with_bfloat16(array.dtype, _description(file)))
     if array.dtype.kind in "fc" and array.dtype.itemsize > (8 if array.dtype.kind == "f" else 16):
         raise ValueError("it has long doubles, which differ between platforms; save it as float64")
-    if array.dtype.kind == "V" and not array.dtype.names:
+    if array.dtype.type is np.void and not array.dtype.names:
         raise ValueError("it has raw void elements, whose type is not recorded")
     return array
+
+
+def _description(file: IO[bytes]) -> Any:
+    """As it stands in a header that numpy has accepted."""
+    file.seek(0)
+    major, _ = npy_format.read_magic(file)
+    length = int.from_bytes(file.read(2 if major == 1 else 4), "little")
+    return ast.literal_eval(file.read(length).decode("utf-8" if major == 3 else "latin-1"))["descr"]
+
+
+def _with_bfloat16(dtype: np.dtype[Any], description: Any) -> np.dtype[Any]:
+    """numpy writes bfloat16 as `<V2` and raw void as `|V2`, but reads both as raw void."""
+    if dtype.fields is None:
+        return dtypes.to_numpy("bfloat16") if description == "<V2" else dtype
+    described = {name: each for name, each, *_ in description}
+    names = list(dtype.names or ())
+    formats = [_with_bfloat16(dtype[name], described.get(name, [])) for name in names]
+    offsets = [dtype.fields[name][1] for name in names]
+    return np.dtype({"names": names, "formats": formats, "offsets": offsets, "itemsize": dtype.itemsize})
 
 
 @contextlib.contextmanager

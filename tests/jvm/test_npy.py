@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
+from executioner.cli import npy
 from executioner.data import dtypes
 from tests.jvm.jdk import ROOT, api, builder, java, snippet
 from tests.jvm.objects import to_java
@@ -89,13 +90,35 @@ def test_java_writes_what_numpy_writes_and_reads_it_in_any_byte_order(array):
 
 
 @pytest.mark.filterwarnings("ignore:Stored array in format")
+def test_java_also_writes_a_header_that_no_one_reads_back():
+    array = np.zeros(1, [(f"field {n:020}", "i1") for n in range(2000)])
+    assert bytes(api("array.Npy").toBytes(in_java(array))) == saved(array)
+
+
 @pytest.mark.parametrize(
     "array",
-    [np.ones(3, ml_dtypes.bfloat16), np.zeros(1, [(f"field {n:020}", "i1") for n in range(2000)])],
-    ids=["bfloat16", "version 2"],
+    [
+        np.array([[1.5, -2, 3], [4, 5, 6]], ml_dtypes.bfloat16, order="F"),
+        np.array([(7, 0.5)], [("id", "i1"), ("weight", ml_dtypes.bfloat16)]),
+    ],
+    ids=["plain", "in a record"],
 )
-def test_java_also_writes_what_no_one_reads_back(array):
-    assert bytes(api("array.Npy").toBytes(in_java(array))) == saved(array)
+def test_bfloat16_that_java_wrote_reads_back(array, tmp_path):
+    (path := tmp_path / "x.npy").write_bytes(written := bytes(api("array.Npy").toBytes(in_java(array))))
+    assert written == saved(array)
+    assert described(from_java(api("array.Npy").read(written))) == described(array)
+    np.savez(archive := tmp_path / "x.npz", x=array)
+    assert described(npy.read(path)) == described(npy.read_archive(archive)["x"]) == described(array)
+    done = executioner("run", "--json", "-c", "y = [str(x.dtype), x.tobytes().hex()]", "-i", f"x=@{path}", "-o", "y")
+    assert report_of(done.stdout)["outputs"]["y"] == [str(array.dtype), array.tobytes().hex()]
+
+
+def test_raw_void_of_two_bytes_is_not_taken_for_bfloat16(tmp_path):
+    np.save(path := tmp_path / "x.npy", np.zeros(3, "V2"))
+    with pytest.raises(api("array.NpyFormatException"), match="raw void"):
+        api("array.Npy").read(path.read_bytes())
+    with pytest.raises(ValueError, match="raw void"):
+        npy.read(path)
 
 
 def test_records_with_padding_cross_and_are_read_by_field(tmp_path):
@@ -155,6 +178,7 @@ def wanted(entry):
 
 
 SUMMARY = """import hashlib
+from executioner.cli import npy
 from executioner.data.dtypes import name_of
 arrays = x if isinstance(x, dict) else {"": x}
 y = {name: [name_of(a.dtype), a.shape, hashlib.sha256(a.tobytes()).hexdigest()] for name, a in arrays.items()}"""

@@ -73,9 +73,11 @@ final class Descriptions {
     }
     String kind = parts.group(2);
     long size = parts.group(3).isEmpty() ? 0 : Long.parseLong(parts.group(3));
+    // numpy writes raw void as |V2, with no byte order.
+    boolean isBfloat16 = descr.equals("<V2") || descr.equals(">V2");
     if (kind.equals("O")) {
       throw new IllegalArgumentException("it has pickled Python objects, which are never loaded");
-    } else if (kind.equals("V")) {
+    } else if (kind.equals("V") && !isBfloat16) {
       throw new IllegalArgumentException(
           "it has raw void elements (" + descr + "), whose type is not recorded");
     } else if ((kind.equals("f") && size > 8) || (kind.equals("c") && size > 16)) {
@@ -90,7 +92,10 @@ final class Descriptions {
             : kind.equals("b") && size == 1 ? "bool" : kind.replace('a', 'S') + size;
     DType dtype;
     try {
-      dtype = DType.of(name + (parts.group(4) == null ? "" : parts.group(4)));
+      dtype =
+          isBfloat16
+              ? DType.BFLOAT16
+              : DType.of(name + (parts.group(4) == null ? "" : parts.group(4)));
     } catch (IllegalArgumentException e) {
       throw unknown(descr, e);
     }
