@@ -12,13 +12,17 @@ if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
 
 __version__ = "0.1.0"
-__all__ = ["CallbackError", "empty", "pool_index", "pool_size", "progress", "register_converter"]
+__all__ = ["CallbackError", "LostStateWarning", "empty", "pool_index", "pool_size", "progress", "register_converter"]
 
 _T = TypeVar("_T")
 
 
 class CallbackError(Exception):
     """A callback into the client threw an exception, or can no longer be called."""
+
+
+class LostStateWarning(UserWarning):
+    """A subclass of a container has crossed as that container, without attributes of its own."""
 
 
 class _Runtime(Protocol):

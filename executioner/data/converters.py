@@ -2,7 +2,6 @@
 
 import enum
 import functools
-import importlib
 import sys
 from collections.abc import Callable, ItemsView, KeysView, ValuesView
 from typing import Any
@@ -77,22 +76,6 @@ def _buffer(view: memoryview) -> Any:
     return view.tobytes() if view.ndim == 1 and view.format in "Bc" else np.asarray(view)
 
 
-def _sparse(matrix: Any) -> dict[str, Any]:
-    rows = matrix.tocsr()
-    return {"format": "csr", "shape": rows.shape, "data": rows.data, "indices": rows.indices, "indptr": rows.indptr}
-
-
-def sparse_from(parts: dict[str, Any]) -> Any:
-    sparse = importlib.import_module("scipy.sparse")
-    if parts.get("format", "csr") != "csr" or not parts.keys() >= {"shape", "data", "indices", "indptr"}:
-        raise ConversionError('a sparse matrix is a dict of shape, data, indices and indptr, in the format "csr"')
-    matrix = sparse.csr_array((parts["data"], parts["indices"], parts["indptr"]), tuple(parts["shape"]))
-    matrix.check_format(full_check=True)  # scipy's own code would read outside the arrays.
-    return matrix
-
-
-is_sparse = _derives_from("scipy.sparse", "sparray", "spmatrix")
-
 _BUILT_IN: list[tuple[Callable[[type], bool], Converter]] = [
     (_is_plain_enum, _name),
     (lambda kind: issubclass(kind, KeysView | ValuesView | ItemsView), list),
@@ -100,5 +83,4 @@ _BUILT_IN: list[tuple[Callable[[type], bool], Converter]] = [
     (_is_attrs, lambda value: {each.name: getattr(value, each.name) for each in value.__attrs_attrs__}),
     (_derives_from("pydantic", "RootModel"), lambda model: model.root),
     (_derives_from("pydantic", "BaseModel"), dict),
-    (is_sparse, _sparse),
 ]

@@ -99,7 +99,7 @@ def _value(tree: Any, attached: Sequence[wire.Value], out: wire.Value) -> None:
     elif tree.code == Code.ARRAY:
         out.array.MergeFromString(tree.data[1 : 1 + tree.data[0]])
         out.array.data = tree.data[packed.elements_at(tree.data[0]) :]
-    elif tree.code == Code.DICT:
+    elif tree.code in (Code.DICT, Code.SPARSE):
         (items,) = _trees(tree.data)
         _mapping(zip(items[::2], items[1::2], strict=True), attached, out.mapping)
     else:

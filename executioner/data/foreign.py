@@ -14,10 +14,19 @@ _TABLES = {
     "pyarrow": {"Table", "RecordBatch", "RecordBatchReader", "Array", "ChunkedArray"},
     "executioner": {"AsPandas"},
 }
+_SERIES = {"Series", "Index", "ExtensionArray", "Array", "ChunkedArray"}
 
 
 def is_table(value: Any) -> bool:
     return any(base.__name__ in _TABLES.get(base.__module__.partition(".")[0], ()) for base in type(value).__mro__)
+
+
+def is_series(table: Any) -> bool:
+    return any(base.__name__ in _SERIES for base in type(table).__mro__)
+
+
+def is_pandas(value: Any) -> bool:
+    return any(base.__module__.partition(".")[0] == "pandas" for base in type(value).__mro__)
 
 
 def is_null(value: Any) -> bool:

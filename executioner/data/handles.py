@@ -1,14 +1,15 @@
 """The one gate that every array passes, at its sender and at its receiver."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from executioner import wire
-from executioner.data import dtypes
+from executioner.data import dtypes, places
 from executioner.errors import ConversionError, InvalidRequestError
 
 MAX_RANK = 64
+_MAX_NESTING = 64  # Above the depth limit. Only a kept object can be deeper, or hold itself.
 _MAX_BYTES = (1 << 63) - 1
 
 # An array travels inside its message up to this size, until the message holds the budget's worth of such arrays.
@@ -57,11 +58,43 @@ def check_declared(spec: wire.ArraySpec, dtype: str, shape: Sequence[int] | None
 
 
 def check_value(spec: wire.ArraySpec, value: object) -> None:
-    """The same for a value that has been received. A spec without a dtype declares nothing."""
-    if spec.dtype and isinstance(value, np.ndarray):
-        check_declared(spec, dtypes.name_of(value.dtype), value.shape)
-    elif spec.dtype:
+    """The same for a value that has been received, or for each array in it. A spec without a dtype declares nothing."""
+    if spec.dtype and not _check_arrays(spec, value, _MAX_NESTING):
+        check_without_arrays(spec, value)
+
+
+def check_without_arrays(spec: wire.ArraySpec, value: object) -> None:
+    """A list of no arrays is a list of arrays too."""
+    if not _is_hollow(value):
         check_declared(spec, type(value).__name__, None)
+
+
+def _check_arrays(spec: wire.ArraySpec, value: object, depth: int) -> bool:
+    """Returns whether there were any."""
+    if isinstance(value, np.ndarray):
+        check_declared(spec, dtypes.name_of(value.dtype), value.shape)
+        return True
+    if not depth:
+        raise ConversionError("it holds itself, or is nested too deeply to check its arrays")
+    found = False
+    for key, item in _items(value) or ():
+        try:
+            found |= _check_arrays(spec, item, depth - 1)
+        except ConversionError as error:
+            places.within(error, key)
+            raise
+    return found
+
+
+def _is_hollow(value: object) -> bool:
+    items = _items(value)
+    return items is not None and all(_is_hollow(item) for _, item in items)
+
+
+def _items(value: object) -> Iterable[tuple[object, object]] | None:
+    if isinstance(value, dict):
+        return value.items()
+    return enumerate(value) if isinstance(value, list | tuple) else None
 
 
 def describe(dtype: str, shape: Sequence[int]) -> str:

@@ -3,6 +3,7 @@
 msgpack walks exact lists, dicts and scalars in C. Anything else is first turned into those, and into extension types.
 """
 
+import contextlib
 import dataclasses
 import functools
 import math
@@ -21,7 +22,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from executioner import wire
-from executioner.data import converters, dtypes, foreign, handles, packed, places, tensors, times
+from executioner.data import (
+    converters,
+    dtypes,
+    foreign,
+    frames,
+    handles,
+    packed,
+    places,
+    sparse,
+    subclasses,
+    tensors,
+    times,
+)
 from executioner.data.packed import Code
 from executioner.errors import ConversionError, ExecutionerError
 from executioner.limits import message_too_large, out_of_memory, too_deep
@@ -29,6 +42,7 @@ from executioner.limits import message_too_large, out_of_memory, too_deep
 _NUMBERS = frozenset({type(None), bool, int, float})
 _SCALARS = _NUMBERS | {str, bytes}
 _PLAIN = _SCALARS | {list, dict}
+_CONTAINERS = (list, dict, tuple, set, frozenset)
 _TEXT = frozenset({str})
 _SEQUENCES: dict[type, int] = {tuple: Code.TUPLE.value, set: Code.SET.value, frozenset: Code.FROZENSET.value}
 _MESSAGE, _ARRAY, _ATTACHED = Code.MESSAGE.value, Code.ARRAY.value, Code.ATTACHED.value
@@ -53,7 +67,13 @@ class Packer(ABC):
         self._converting: set[int] = set()
         # About the size of the value in hand. It stops one whose shared parts would unfold without end.
         self._size = 0
-        self._last_array: tuple[Any, str, tuple[int, ...]] = (object(), "", ())
+        self._spec: wire.ArraySpec | None = None
+        self._has_array = False
+
+    @property
+    def packs_frames(self) -> bool:
+        """Whether the receiver takes a frame as plain columns, where Arrow is missing or cannot hold it."""
+        return False
 
     @abstractmethod
     def inlines(self, size: int) -> bool:
@@ -93,16 +113,20 @@ class Packer(ABC):
                     return header + elements
             if spec is None:
                 return self._plain(value, kind) or self._bytes(self._tree(value))
-            tree = self._tree(np.asarray(value) if isinstance(value, np.generic) else value)
-            last, dtype, shape = self._last_array
-            if tree is last:
-                handles.check_declared(spec, dtype, shape)
-            else:
-                handles.check_declared(spec, kind.__name__, None)
-            return self._bytes(tree)
+            return self._declared(value, spec)
         except ExecutionerError as error:
             places.named(error, name)
             raise
+
+    def _declared(self, value: Any, spec: wire.ArraySpec) -> bytes:
+        self._spec, self._has_array = spec, False
+        try:
+            tree = self._tree(np.asarray(value) if isinstance(value, np.generic) else value)
+        finally:
+            self._spec = None
+        if not self._has_array:
+            handles.check_without_arrays(spec, value)
+        return self._bytes(tree)
 
     def _count(self, size: int) -> None:
         self._size += size
@@ -161,7 +185,7 @@ class Packer(ABC):
             return float.__float__(value)
         if isinstance(value, str):
             return self._text(str.__str__(value))
-        if isinstance(value, (list, tuple, set, frozenset, dict)):
+        if kind in _CONTAINERS or (isinstance(value, _CONTAINERS) and not sparse.is_sparse(kind)):
             return self._container(value)
         if isinstance(value, bytes | bytearray):
             self._count(len(value))
@@ -189,7 +213,12 @@ class Packer(ABC):
             pass
         elif foreign.is_table(value):
             return self._table(value)
+        elif sparse.is_sparse(type(value)):
+            if not self.converts:
+                raise ConversionError("a sparse matrix stays in its session")
+            return self._parts(Code.SPARSE, sparse.to_parts(value))
         elif found := tensors.as_array(value):
+            subclasses.warn_of_lost_state(value)
             return self._array(*found)
         elif isinstance(value, Mapping | deque | range) or _is_dataclass(value):
             return self._container(value)
@@ -239,6 +268,9 @@ class Packer(ABC):
             if not array.dtype.isnative or not array.itemsize or array.dtype.names:  # A record may have padding.
                 array = array.astype(dtypes.to_numpy(dtype), copy=False)
             shape, size = array.shape, array.nbytes
+            if self._spec is not None:
+                handles.check_declared(self._spec, dtype, shape)
+                self._has_array = True
             if (header := _checked_header(dtype, shape, size)) and self.inlines(size):
                 self._count(size)
                 tree = _extension((_ARRAY, header + array.tobytes()))
@@ -250,18 +282,28 @@ class Packer(ABC):
                 tree = self._attached(index, out.array)
         except MemoryError:  # A broadcast view can stand for far more than there is.
             raise out_of_memory(array.nbytes) from None
-        self._last_array = tree, dtype, shape
         return tree
 
     def _table(self, value: Any) -> Any:
-        from executioner.data import tables
+        described = wire.Table(ipc=wire.Array(dtype="uint8"))
+        try:
+            from executioner.data import tables
 
-        size, write = tables.writer(value)
+            size, write = tables.writer(value, described)
+        except ConversionError as error:
+            if self.converts and self.packs_frames and frames.can_be_plain(value):
+                with contextlib.suppress(ConversionError):
+                    return self._parts(Code.FRAME, {**frames.to_plain(value), "problem": str(error)})
+            raise
         index, out = self.attach()
-        out.table.pandas, out.table.ipc.dtype = tables.is_pandas(value), "uint8"
+        out.table.CopyFrom(described)
         out.table.ipc.shape.append(size)
         self.fill(size, write, out.table.ipc)
         return self._attached(index, out.table.ipc)
+
+    def _parts(self, code: Code, parts: dict[str, Any]) -> Any:
+        trees = self._trees(parts, ((key, each) for key, item in parts.items() for each in (key, item)))
+        return _extension((code.value, self._bytes(trees)))
 
     def _attached(self, index: int, array: wire.Array) -> Any:
         self._count(array.ByteSize())
@@ -272,6 +314,8 @@ class Packer(ABC):
             raise ConversionError("the value contains itself")
         if len(self._open) >= self._depth_limit:
             raise too_deep(self._depth_limit)
+        if type(value) not in _CONTAINERS:
+            subclasses.warn_of_lost_state(value)
         if isinstance(value, Mapping) or _is_dataclass(value):
             entries = _entries(value)
             trees = self._trees(value, ((key, each) for key, item in entries for each in (key, item)))

@@ -15,6 +15,9 @@ class Code(IntEnum):
     FROZENSET = 6
     NAMED_TUPLE = 7  # The list of names, and then the items.
     DICT = 8  # Keys and values in turn.
+    # The same, for the parts of these.
+    SPARSE = 9
+    FRAME = 10
 
 
 # An array's header is one byte for a length, an `Array` message of that length, and zeros up to a multiple of this.

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from executioner import wire
+from executioner.data import foreign, frames
 from executioner.errors import ConversionError
 
 try:
@@ -36,10 +38,14 @@ def read(ipc: NDArray[np.uint8], *, as_pandas: bool) -> Any:
     return to_pandas(table) if as_pandas else table
 
 
-def writer(value: Any) -> tuple[int, Callable[[NDArray[np.uint8]], None]]:
-    """The size of the value's IPC stream, and a function that writes it to so many bytes."""
+def writer(value: Any, out: wire.Table) -> tuple[int, Callable[[NDArray[np.uint8]], None]]:
+    """Describes the value in `out`. Returns its IPC stream's size, and a function that writes that to so many bytes."""
+    out.pandas = is_pandas(value)
     try:
-        table = _in_one_batch(of(value))
+        table = _in_one_batch(of(value, keeps_numbers=True))
+        if foreign.is_series(value):
+            has_labels = out.pandas and hasattr(value, "index") and frames.has_labels(value)
+            out.series_column = table.num_columns - 1 if has_labels else 0
         size = _write(table, pa.MockOutputStream())
     except (pa.ArrowException, ArithmeticError, TypeError, ValueError) as error:
         reason = "; ".join(map(str, error.args))
@@ -51,7 +57,7 @@ def writer(value: Any) -> tuple[int, Callable[[NDArray[np.uint8]], None]]:
     return size, fill
 
 
-def of(value: Any) -> pa.Table:
+def of(value: Any, *, keeps_numbers: bool = False) -> pa.Table:
     """The table for a frame, or the table of one column for a series. Types that Java lacks become their kin."""
     if isinstance(value, AsPandas):
         value = value.table
@@ -60,7 +66,7 @@ def of(value: Any) -> pa.Table:
     if isinstance(value, pa.Table | pa.RecordBatch | pa.RecordBatchReader):
         return _retyped(pa.table(value) if not hasattr(value, "read_all") else value.read_all(), _known_to_java)
     if is_pandas(value):
-        table = _from_pandas(value)
+        table = _from_pandas(value, keeps_numbers=keeps_numbers)
     elif hasattr(value, "to_arrow"):
         table = (value.to_frame() if hasattr(value, "to_frame") else value).to_arrow()
     else:
@@ -76,16 +82,11 @@ def from_columns(columns: dict[str, list[Any]]) -> AsPandas:
 
 
 def is_pandas(value: Any) -> bool:
-    return isinstance(value, AsPandas) or any(
-        base.__module__.partition(".")[0] == "pandas" for base in type(value).__mro__
-    )
+    return isinstance(value, AsPandas) or foreign.is_pandas(value)
 
 
 def to_pandas(table: pa.Table) -> Any:
-    try:
-        import pandas as pd
-    except ImportError as error:
-        raise ConversionError(f"a DataFrame needs pandas, which {sys.executable} cannot import ({error})") from None
+    pd = frames.pandas()
 
     # By default an integer with a null beside it becomes a float, which rounds it, and a map a list of pairs.
     with_nulls = {column.type for column in table.columns if column.null_count}
@@ -107,17 +108,14 @@ def to_pandas(table: pa.Table) -> Any:
         raise ConversionError(f"the table gives no DataFrame: {type(error).__name__}: {error}") from None
 
 
-def _from_pandas(value: Any) -> pa.Table:
-    import pandas as pd
-
-    if not isinstance(value, pd.DataFrame):
-        series = value if isinstance(value, pd.Series) else pd.Series(value)
-        value = series.to_frame("value" if series.name is None else series.name)
-    index = value.index
-    # Integers without a name only number the rows, also after a filter or a sort.
-    has_labels = index.names != [None] or (len(index) > 0 and not pd.api.types.is_integer_dtype(index))
-    table = pa.Table.from_pandas(value, preserve_index=has_labels, nthreads=1)
-    return table.select([*range(value.shape[1], table.num_columns), *range(value.shape[1])]) if has_labels else table
+def _from_pandas(value: Any, *, keeps_numbers: bool) -> pa.Table:
+    value = frames.pandas().Series(value) if foreign.is_series(value) else value
+    frame = frames.as_frame(value) if value.ndim == 1 else value
+    if keeps_numbers and frames.has_numbers_as_labels(value):  # Last, for programs that read the values by position.
+        return pa.Table.from_pandas(frame, preserve_index=True, nthreads=1)
+    has_labels = frames.has_labels(value)
+    table = pa.Table.from_pandas(frame, preserve_index=has_labels, nthreads=1)
+    return table.select([*range(frame.shape[1], table.num_columns), *range(frame.shape[1])]) if has_labels else table
 
 
 def _write(table: pa.Table, sink: pa.NativeFile) -> int:

@@ -12,7 +12,7 @@ from msgpack import unpackb
 from numpy.typing import NDArray
 
 from executioner import wire
-from executioner.data import decode, dtypes, handles, packed, places
+from executioner.data import decode, dtypes, frames, handles, packed, places, sparse
 from executioner.data.packed import Code
 from executioner.errors import ExecutionerError, InvalidRequestError
 from executioner.limits import too_deep
@@ -122,6 +122,9 @@ class Unpacker(ABC):
             self._nesting -= 1
         if type(items) is not list or code not in _MAKERS:
             raise _malformed(f"extension type {code} is unknown, or holds no list")
+        # Nothing looks into these afterwards.
+        if code in (Code.SPARSE, Code.FRAME) and self._has_errors and (error := self._error_in(_dict(items), 0)):
+            raise error
         return _MAKERS[code](items)
 
 
@@ -135,6 +138,8 @@ _MAKERS: dict[int, Callable[[list[Any]], Any]] = {
     Code.SET: lambda items: set(decode.unique(items, "item")),
     Code.FROZENSET: lambda items: frozenset(decode.unique(items, "item")),
     Code.DICT: _dict,
+    Code.SPARSE: lambda items: sparse.from_parts(_dict(items)),
+    Code.FRAME: lambda items: frames.from_plain(_dict(items)),
 }
 
 

@@ -165,12 +165,14 @@ class Array(_message.Message):
     def __init__(self, dtype: _Optional[str] = ..., shape: _Optional[_Iterable[int]] = ..., order: _Optional[_Union[Array.Order, str]] = ..., access: _Optional[_Union[Array.Access, str]] = ..., data: _Optional[bytes] = ..., shared: _Optional[_Union[SegmentRange, _Mapping]] = ..., transfer: _Optional[int] = ...) -> None: ...
 
 class Table(_message.Message):
-    __slots__ = ("ipc", "pandas")
+    __slots__ = ("ipc", "pandas", "series_column")
     IPC_FIELD_NUMBER: _ClassVar[int]
     PANDAS_FIELD_NUMBER: _ClassVar[int]
+    SERIES_COLUMN_FIELD_NUMBER: _ClassVar[int]
     ipc: Array
     pandas: bool
-    def __init__(self, ipc: _Optional[_Union[Array, _Mapping]] = ..., pandas: bool = ...) -> None: ...
+    series_column: int
+    def __init__(self, ipc: _Optional[_Union[Array, _Mapping]] = ..., pandas: bool = ..., series_column: _Optional[int] = ...) -> None: ...
 
 class SegmentRange(_message.Message):
     __slots__ = ("segment", "offset", "length")

@@ -48,6 +48,10 @@ class Outbox(Packer):
             self.message = wire.Response()
         return self.message
 
+    @property
+    def packs_frames(self) -> bool:
+        return type(self) is Outbox  # The one for released clients has only messages.
+
     def inlines(self, size: int) -> bool:
         if fits := handles.travels_inline(size, self.inline_bytes):
             self.inline_bytes += size

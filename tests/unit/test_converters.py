@@ -1,8 +1,10 @@
 """Values of other libraries, and of the user's own classes."""
 
+import collections
 import enum
 import pathlib
 import uuid
+import warnings
 from datetime import UTC, time, timedelta, timezone
 from zoneinfo import ZoneInfo
 
@@ -13,6 +15,7 @@ import pytest
 import scipy.sparse
 
 import executioner
+from executioner.data import sparse
 from executioner.errors import ConversionError
 from tests.support.values import fingerprint, round_trip
 
@@ -108,3 +111,52 @@ def test_what_cannot_be_converted_says_why():
         round_trip(time(tzinfo=ZoneInfo("Europe/Paris")))
     with pytest.raises(ConversionError, match="has no name"):
         round_trip(enum.Flag("Rights", "READ")(0))
+
+
+def _with_unit(base, *content, slots=False):
+    value = type("Lengths", (base,), {"__slots__": ("unit",)} if slots else {})(*content)
+    value.unit = "m"
+    return value
+
+
+@pytest.mark.parametrize(
+    ("value", "plain"),
+    [
+        (_with_unit(list, [1]), [1]),
+        (_with_unit(list, [1], slots=True), [1]),
+        (_with_unit(tuple, [1]), (1,)),
+        (_with_unit(set, [1]), {1}),
+        (_with_unit(collections.OrderedDict, {"a": 1}), {"a": 1}),
+        (_with_unit(collections.UserDict, {"a": 1}), {"a": 1}),
+        (_with_unit(collections.deque, [1]), [1]),
+        (_with_unit(np.ndarray, 0), np.zeros(0)),
+    ],
+    ids=lambda each: type(each).__mro__[1].__name__,
+)
+def test_a_subclass_of_a_container_never_loses_its_state_silently(value, plain):
+    with pytest.warns(executioner.LostStateWarning, match="a Lengths crosses as a plain .*, without its unit;"):
+        assert fingerprint(round_trip(value)) == fingerprint(plain)
+    with warnings.catch_warnings(action="error"), pytest.raises(ConversionError, match=r"^x\[0\]: a Lengths crosses"):
+        round_trip([value])
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_subclass_that_loses_nothing_gives_no_warning():
+    mirrored = _with_unit(dict, {"unit": "m"})
+    values = [mirrored, collections.defaultdict(int), collections.Counter("a"), collections.namedtuple("P", "x")(1)]
+    assert round_trip(values) == [{"unit": "m"}, {}, {"a": 1}, (1,)]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"indices": [9]}, "indices must be < 2"),
+        ({"indices": [0.5]}, "must be integers"),
+        ({"indptr": [0, 0]}, "indptr ends at 0, and data has 1 items"),
+        ({"shape": [2, 2], "indptr": [0, 5, 1]}, "must not decrease"),
+        ({"type": "save_npz"}, "no sparse type 'save_npz'"),
+    ],
+)
+def test_parts_that_give_no_sparse_matrix_are_refused(change, message):
+    with pytest.raises(ConversionError, match=message):
+        sparse.from_parts(sparse.to_parts(scipy.sparse.csr_array([[0, 2]])) | change)

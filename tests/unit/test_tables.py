@@ -10,8 +10,9 @@ import pyarrow as pa
 import pytest
 
 from executioner import wire
-from executioner.client.arrays import Downloads
+from executioner.client.arrays import Downloads, Uploads
 from executioner.data.decode import decode
+from executioner.data.encode import Encoder
 from executioner.data.tables import AsPandas
 from executioner.errors import ConversionError
 from tests.support.values import round_trip
@@ -70,3 +71,15 @@ def test_a_corrupt_table_is_refused():
 def test_columns_of_one_name_keep_their_own_types_in_a_frame():
     frame = round_trip(AsPandas(pa.table([[1], ["a"]], names=["v", "v"])))
     assert (list(frame.columns), frame.to_numpy().tolist()) == (["v", "v"], [[1, "a"]])
+
+
+def test_a_series_keeps_integer_labels_unless_they_are_its_positions():
+    def sent(value):
+        Encoder(Uploads(), 1 << 20, 10).encode(value, out := wire.Value(), "x")
+        return pa.ipc.open_stream(out.table.ipc.data).read_all().to_pydict(), out.table.series_column
+
+    assert sent(pd.Series({404: 3, 500: 1})) == ({"value": [3, 1], "__index_level_0__": [404, 500]}, 0)
+    assert sent(pd.Series({"a": 3})) == ({"__index_level_0__": ["a"], "value": [3]}, 1)
+    assert sent(pd.Series({0: 3, 1: 1})) == ({"value": [3, 1]}, 0)
+    assert sent(pd.DataFrame({"n": [3, 0, 1]}).query("n > 0"))[0] == {"n": [3, 1]}
+    assert round_trip(pd.Series({1: 3, 0: 1}))["value"].to_dict() == {1: 3, 0: 1}

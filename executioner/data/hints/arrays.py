@@ -10,7 +10,7 @@ from typing import Any, get_args, get_origin
 import numpy as np
 from numpy.typing import NDArray
 
-from executioner.data import converters, foreign, places
+from executioner.data import foreign, frames, places, sparse
 from executioner.data.hints.scopes import Scope
 from executioner.errors import ConversionError
 
@@ -31,12 +31,15 @@ def maker(hint: Any, scope: Scope) -> Callable[[Any], Any] | None:
     if kind is np.ndarray:
         return functools.partial(_array, _scalar_type(hint, scope))
     if _is_pandas(kind):
-        return _frame if kind.__name__ == "DataFrame" else _series
-    return functools.partial(_sparse, kind) if converters.is_sparse(kind) else None
+        return frames.frame_of if kind.__name__ == "DataFrame" else frames.series_of
+    return functools.partial(_sparse, kind) if sparse.is_sparse(kind) else None
 
 
-def is_table_for(value: Any, kind: type) -> bool:
-    return value is not None and _is_pandas(kind) and type(value) is not kind and foreign.is_table(value)
+def is_akin(value: Any, kind: type) -> bool:
+    """Whether it is a table or a sparse matrix, and the hint asks for another class of that."""
+    if _is_pandas(kind):
+        return foreign.is_table(value) and not isinstance(value, kind)
+    return sparse.is_sparse(type(value)) and sparse.is_sparse(kind) and not isinstance(value, kind)
 
 
 def items_of(array: NDArray[Any], *, rows: bool) -> list[Any]:
@@ -112,19 +115,9 @@ def _check_same(given: NDArray[Any], made: NDArray[Any], seen: NDArray[Any]) -> 
         raise error
 
 
-def _frame(value: Any) -> Any:
-    from executioner.data import frames
-
-    return frames.frame_of(value)
-
-
-def _series(value: Any) -> Any:
-    from executioner.data import frames
-
-    return frames.series_of(value)
-
-
 def _sparse(kind: Any, value: Any) -> Any:
-    sparse = sys.modules["scipy.sparse"]
-    kind = {sparse.spmatrix: sparse.csr_matrix, getattr(sparse, "sparray", None): sparse.csr_array}.get(kind, kind)
-    return kind(converters.sparse_from(value) if type(value) is dict else _array(np.generic, value))
+    module = sys.modules["scipy.sparse"]
+    kind = {module.spmatrix: module.csr_matrix, getattr(module, "sparray", None): module.csr_array}.get(kind, kind)
+    if type(value) is dict:
+        value = sparse.from_parts(value)
+    return kind(value if sparse.is_sparse(type(value)) else _array(np.generic, value))

@@ -139,7 +139,7 @@ class _Constructed(Record):
 
 
 class _Model(Record):
-    """pydantic has the last word. A field that we cannot make goes to it as it came, for a validator may know how."""
+    """pydantic has the last word. A field that we cannot make goes to it as it came, if a validator may know how."""
 
     def __init__(self, hint: Any, scope: Scope, steps: Steps) -> None:
         hint.model_rebuild(raise_errors=False)
@@ -151,6 +151,8 @@ class _Model(Record):
         self._aliases = Names(self._by_alias)
         self._input_names = {name: each[0] for name, each in aliases.items() if each}
         self._parsed = {name for name in fields if _has_parser(hint, name)}
+        validators = hint.__pydantic_decorators__.model_validators.values()
+        self._parses_all = any(each.info.mode != "after" for each in validators)
 
     def _find(self, key: Any) -> str | None:
         return self._by_alias.get(key) or self._names.find(key) or self._by_alias.get(self._aliases.find(key) or "")
@@ -170,6 +172,8 @@ class _Model(Record):
                     if name not in self._parsed or type(item) is not str:
                         given[input_name] = self._field(name, key, item)
                 except ConversionError as error:
+                    if not (self._parses_all or name in self._parsed):
+                        raise
                     refused[input_name] = error
         try:
             return self._kind.model_validate(given)

@@ -106,7 +106,7 @@ def _distance(value: Any, kind: Any, step: Step | None) -> int:
 
 def _for_data(kind: type, make: Step) -> Step:
     def convert(value: Any) -> Any:
-        if type(value) not in _DATA and not arrays.is_table_for(value, kind):
+        if value is None or (type(value) not in _DATA and not arrays.is_akin(value, kind)):
             return value
         try:
             return make(value)

@@ -4,6 +4,7 @@ import dev.executioner.array.NdArray;
 import dev.executioner.internal.values.FromJava;
 import java.lang.reflect.Type;
 import java.math.BigInteger;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 
@@ -19,7 +20,7 @@ import java.util.Map;
  * ZonedDateTime}, {@code Instant}, {@code Duration}, {@code LocalTime}, {@code OffsetTime}, {@code
  * Date} and its SQL kin, {@code UUID}, {@code Path}, beans and Kotlin's and Scala's data classes
  * (as dicts), Scala's collections and options, Jackson's trees, {@link Callback}, {@link PyObject},
- * {@link Table}, any {@code Value}, and what an {@link Adapter} knows.
+ * {@link Table}, {@link SparseMatrix}, any {@code Value}, and what an {@link Adapter} knows.
  */
 public interface Value extends AutoCloseable {
   /** The Python type of a value. */
@@ -82,6 +83,14 @@ public interface Value extends AutoCloseable {
     return FromJava.tuple(items);
   }
 
+  /**
+   * A pandas DataFrame with a row for each record, bean or map. A key that a map lacks is a missing
+   * cell. It needs Arrow on neither side.
+   */
+  static Value frame(Collection<?> records) {
+    return FromJava.frame(records);
+  }
+
   /** Its Python type. */
   Kind kind();
 
@@ -116,17 +125,21 @@ public interface Value extends AutoCloseable {
   /** The bytes, in a new array. */
   byte[] asBytes();
 
-  /** The items of a list, tuple or set. */
+  /** The items of a list, tuple or set, the rows of a frame as dicts, or the values of a series. */
   List<Value> asList();
 
   /**
    * The entries of a dict in order, or the fields of a named tuple. Keys are plain Java objects, as
    * {@code as(Object.class)} gives them, but bytes are a {@code ByteBuffer}. An {@code Integer}
-   * finds the equal {@code Long}.
+   * finds the equal {@code Long}. A frame gives its columns by name, and a series its values by
+   * label.
    */
   Map<Object, Value> asMap();
 
-  /** An array. It is closed with this value unless {@linkplain NdArray#detach detached}. */
+  /**
+   * An array, or a series of numbers or booleans. An array is closed with this value unless
+   * {@linkplain NdArray#detach detached}.
+   */
   NdArray asArray();
 
   /** A table. Its bytes are closed with this value. */

@@ -191,7 +191,7 @@ public abstract class AbstractArray implements NdArray {
     }
   }
 
-  private Object copy(DType wanted, Class<?> type) {
+  final Object copy(DType wanted, Class<?> type) {
     checkOpen();
     if (!dtype.equals(wanted)) {
       throw new IllegalStateException(
@@ -205,16 +205,21 @@ public abstract class AbstractArray implements NdArray {
           this + " has more elements than a Java array holds; use buffer(offset, length)");
     }
     Object elements = Array.newInstance(type, (int) size);
+    copyInto(elements, 0);
+    return order == Order.C ? elements : Elements.toRowMajor(elements, shape);
+  }
+
+  /** Fills a Java array of this dtype, from the element that is stored at this index on. */
+  final void copyInto(Object elements, long first) {
     int itemSize = dtype.itemSize();
-    for (int start = 0; start < size; ) {
-      int count = (int) Math.min(size - start, Region.STEP / itemSize);
-      ByteBuffer bytes = read((long) start * itemSize, count * itemSize);
+    for (int start = 0, length = Array.getLength(elements); start < length; ) {
+      int count = Math.min(length - start, Region.STEP / itemSize);
+      ByteBuffer bytes = read((first + start) * itemSize, count * itemSize);
       Elements.read(bytes.order(ByteOrder.nativeOrder()), elements, start, count);
       start += count;
     }
     // If another thread closed the array meanwhile, these may be a later array's values. The check
     // also keeps this array from being reclaimed during the copy.
     checkOpen();
-    return order == Order.C ? elements : Elements.toRowMajor(elements, shape);
   }
 }

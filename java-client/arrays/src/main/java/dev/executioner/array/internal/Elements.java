@@ -112,11 +112,7 @@ final class Elements {
     return rowMajor;
   }
 
-  /**
-   * A copy with the bytes of each {@code width}
-   *
-   * <p>/** Two surrogates would pass for one other character.
-   */
+  /** Two surrogates would pass for one other character. */
   private static String text(int[] codePoints, int start, int length) {
     for (int index = start; index < start + length; index++) {
       int each = codePoints[index];

@@ -2,6 +2,7 @@ package dev.executioner.array.internal;
 
 import dev.executioner.array.DType;
 import dev.executioner.array.NdArray;
+import dev.executioner.array.Order;
 import java.lang.reflect.Array;
 import java.util.Arrays;
 import java.util.List;
@@ -28,6 +29,9 @@ public final class Nested {
           DType.INT64,
           DType.FLOAT32,
           DType.FLOAT64);
+
+  /** For a shorter row, a view of its bytes costs more than a second copy. */
+  private static final int SHORTEST_DIRECT_ROW = 32;
 
   private Nested() {}
 
@@ -61,11 +65,23 @@ public final class Nested {
     return new PrimitiveArray(dtype, flat, (int) size, shape);
   }
 
-  /** {@code flat} is a Java array that fills the shape. */
-  public static Object split(Object flat, long[] shape) {
+  /** A copy in a Java array of the same rank. {@code element} is the type for its dtype. */
+  public static Object rows(NdArray array, Class<?> element) {
+    long[] shape = array.shape();
+    AbstractArray source =
+        array instanceof AbstractArray
+            ? (AbstractArray) array
+            : BufferArray.wrap(array.dtype(), array.buffer(), array.order(), shape);
+    if (shape.length == 1) {
+      return source.copy(array.dtype(), element);
+    }
+    source.checkOpen();
     int[] lengths = Arrays.stream(shape).mapToInt(Math::toIntExact).toArray();
-    Object rows = Array.newInstance(flat.getClass().getComponentType(), lengths);
-    scatter(flat, 0, rows, shape.length);
+    boolean isDirect =
+        array.order() == Order.C && lengths[lengths.length - 1] >= SHORTEST_DIRECT_ROW;
+    Object flat = isDirect ? null : source.copy(array.dtype(), element);
+    Object rows = Array.newInstance(element, lengths);
+    scatter(source, flat, 0, rows, lengths.length);
     return rows;
   }
 
@@ -92,14 +108,19 @@ public final class Nested {
     return next;
   }
 
-  private static int scatter(Object flat, int at, Object rows, int rank) {
+  /** From {@code flat}, if there is such a copy. Returns where the next row starts. */
+  private static long scatter(AbstractArray source, Object flat, long at, Object rows, int rank) {
     if (rank == 1) {
-      System.arraycopy(flat, at, rows, 0, Array.getLength(rows));
+      if (flat == null) {
+        source.copyInto(rows, at);
+      } else {
+        System.arraycopy(flat, (int) at, rows, 0, Array.getLength(rows));
+      }
       return at + Array.getLength(rows);
     }
-    int next = at;
+    long next = at;
     for (Object row : (Object[]) rows) {
-      next = scatter(flat, next, row, rank - 1);
+      next = scatter(source, flat, next, row, rank - 1);
     }
     return next;
   }

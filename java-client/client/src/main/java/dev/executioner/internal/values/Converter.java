@@ -9,7 +9,11 @@ interface Converter {
   /** They are asked after the user's adapters, which can so take a type over. */
   List<Converter> ALL =
       List.of(
-          new JdkConverter(), new JacksonConverter(), new ScalaConverter(), new FieldsConverter());
+          new FrameConverter(),
+          new JdkConverter(),
+          new JacksonConverter(),
+          new ScalaConverter(),
+          new FieldsConverter());
 
   Object toPython(Object value) throws ReflectiveOperationException;
 

@@ -89,7 +89,8 @@ public final class Decoder {
 
   private Node table(Values.Table message) {
     Table table = Table.of(source.array(message.getIpc()));
-    return new Node(Kind.TABLE, message.getPandas() ? table.asPandas() : table);
+    int series = message.hasSeriesColumn() ? message.getSeriesColumn() : -1;
+    return new Node(Kind.TABLE, new Frame(message.getPandas() ? table.asPandas() : table, series));
   }
 
   private static Node complex(Values.Complex message) {

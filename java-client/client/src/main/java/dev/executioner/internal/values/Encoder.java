@@ -79,7 +79,7 @@ public final class Encoder {
           case FROZENSET -> out.setSequence(sequence(node, Sequence.Kind.KIND_FROZEN_SET));
           case DICT -> out.setMapping(mapping((Node.Entries) content));
           case ARRAY -> out.setArray(sink.array((NdArray) content));
-          case TABLE -> out.setTable(table((Table) content));
+          case TABLE -> out.setTable(table(((Frame) content).table));
           case OBJECT -> out.setObjectHandle(sink.object((PyObject) content));
           case CALLBACK -> out.setCallback(sink.callback((Callback) content));
         })

@@ -3,6 +3,7 @@ package dev.executioner.internal.values;
 import dev.executioner.Callback;
 import dev.executioner.Complex;
 import dev.executioner.PyObject;
+import dev.executioner.SparseMatrix;
 import dev.executioner.Table;
 import dev.executioner.Value;
 import dev.executioner.Value.Kind;
@@ -28,10 +29,16 @@ public final class FromJava {
   /** From a converter: this object, as a dict of its {@link Fields}. */
   record ByFields(Object target) {}
 
-  /** Each container once, so that shared parts stay shared; null while it is being converted. */
+  /** A container below this weight is quicker made again than remembered. */
+  private static final int LIGHT = 256;
+
+  /**
+   * Each heavy container once, so that shared parts stay shared; null while it is being converted.
+   */
   private IdentityHashMap<Object, Node> containers;
 
   private final int depthLimit;
+  private final Budget budget = new Budget();
   private int depth;
 
   private FromJava(int depthLimit) {
@@ -41,8 +48,16 @@ public final class FromJava {
   public static Value convert(Object value, String name) {
     try {
       return node(value);
-    } catch (Refusal refusal) {
-      throw refusal.named(name, Errors.NOT_STARTED);
+    } catch (Refusal | OutOfMemoryError e) {
+      throw Refusal.of(e).named(name, Errors.NOT_STARTED);
+    }
+  }
+
+  public static Value frame(Collection<?> records) {
+    try {
+      return new Node(Kind.TABLE, Frame.ofRecords(new FromJava(Refusal.MAX_DEPTH).items(records)));
+    } catch (Refusal | OutOfMemoryError e) {
+      throw Refusal.of(e).named("records", Errors.NOT_STARTED);
     }
   }
 
@@ -127,8 +142,8 @@ public final class FromJava {
       return new Node(Kind.BOOL, value);
     } else if (value instanceof NdArray) {
       return new Node(Kind.ARRAY, value);
-    } else if (value instanceof Table) {
-      return new Node(Kind.TABLE, value);
+    } else if (value instanceof Table table) {
+      return new Node(Kind.TABLE, new Frame(table, -1));
     } else if (value instanceof PyObject) {
       return new Node(Kind.OBJECT, value);
     } else if (value instanceof Callback) {
@@ -205,13 +220,13 @@ public final class FromJava {
             keys.add(key);
             values.add(item);
           });
-      node = dict(keys, values);
+      node = dict(keys, values, false);
     } else if (value instanceof Tuple tuple) {
       node = new Node(Kind.TUPLE, new Node.Items(items(tuple.items()), List.of()));
     } else if (value instanceof Record) {
       Object target = value instanceof ByFields wrapped ? wrapped.target() : value;
       Fields fields = Fields.of(target.getClass());
-      node = dict(fields.names(), fields.read(target));
+      node = dict(fields.names(), fields.read(target), target instanceof SparseMatrix);
     } else {
       Collection<?> items =
           value instanceof Object[] array ? Arrays.asList(array) : (Collection<?>) value;
@@ -219,7 +234,11 @@ public final class FromJava {
           new Node(
               value instanceof Set ? Kind.SET : Kind.LIST, new Node.Items(items(items), List.of()));
     }
-    containers.put(original, node);
+    if (node.weight < LIGHT) {
+      containers.remove(original);
+    } else {
+      containers.put(original, node);
+    }
     depth--;
     return node;
   }
@@ -229,7 +248,7 @@ public final class FromJava {
     if (packed != null) {
       return packed;
     }
-    List<Node> nodes = new ArrayList<>(items.size());
+    Collector nodes = new Collector(items.size(), budget);
     for (Object item : items) {
       try {
         nodes.add(any(item));
@@ -237,16 +256,20 @@ public final class FromJava {
         throw refusal.within(nodes.size());
       }
     }
-    return nodes;
+    return nodes.list();
   }
 
-  private Node dict(List<?> keys, List<?> values) {
-    Node.Entries entries = new Node.Entries(new ArrayList<>(), new ArrayList<>());
+  private Node dict(List<?> keys, List<?> values, boolean isSparse) {
+    Node.Entries entries =
+        new Node.Entries(new ArrayList<>(keys.size()), new ArrayList<>(keys.size()), isSparse);
     for (int index = 0; index < keys.size(); index++) {
       Node key = any(keys.get(index));
       entries.keys().add(key);
       try {
-        entries.values().add(any(values.get(index)));
+        Node item = any(values.get(index));
+        entries.values().add(item);
+        budget.hold(key);
+        budget.hold(item);
       } catch (Refusal refusal) {
         throw refusal.within(key.kind == Kind.STR ? key.content : key);
       }

@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
@@ -21,24 +22,31 @@ import java.util.stream.IntStream;
 final class Node implements Value {
   static final Node NONE = new Node(Kind.NONE, null);
 
+  /** The None of a frame's cell. A double or a float takes it as NaN, which it is to pandas. */
+  static final Node MISSING = new Node(Kind.NONE, null);
+
   /** The content of a list, tuple or set. Only a named tuple has field names. */
   record Items(List<Node> items, List<String> fieldNames) {}
 
-  /** The content of a dict. */
-  record Entries(List<Node> keys, List<Node> values) {}
+  /** The content of a dict. One that has the parts of a sparse matrix arrives as that matrix. */
+  record Entries(List<Node> keys, List<Node> values, boolean isSparse) {
+    Entries(List<Node> keys, List<Node> values) {
+      this(keys, values, false);
+    }
+  }
 
   final Kind kind;
 
   /**
    * An int is a Long if it fits, a decimal is its text and a datetime its message, since Java's own
-   * types hold less. The rest are what their kinds suggest.
+   * types hold less. A table is a {@link Frame}. The rest are what their kinds suggest.
    */
   final Object content;
 
   /** About its least size in a frame. Shared parts count each time, as they unfold there. */
   final long weight;
 
-  private final boolean hasArrays;
+  final boolean hasArrays;
 
   Node(Kind kind, Object content) {
     this.kind = kind;
@@ -51,6 +59,8 @@ final class Node implements Value {
       bytes += data.length;
     } else if (content instanceof Items list && list.items() instanceof PackedList packed) {
       bytes += packed.weight();
+    } else if (content instanceof Frame frame && frame.parts != null) {
+      bytes += frame.parts.weight;
     } else if (content instanceof Items || content instanceof Entries) {
       for (List<Node> part : children()) {
         for (Node child : part) {
@@ -96,27 +106,29 @@ final class Node implements Value {
 
   @Override
   public List<Value> asList() {
+    if (content instanceof Frame frame) {
+      return checked(frame::asList).asList();
+    }
     Items list = content instanceof Items items ? items : (Items) contentOf(Kind.LIST);
     return Collections.unmodifiableList(list.items());
   }
 
   @Override
   public Map<Object, Value> asMap() {
-    try {
-      return Collections.unmodifiableMap(ToJava.lenientMap(this));
-    } catch (Refusal refusal) {
-      throw refusal.named("value", Errors.STARTED);
-    }
+    return Collections.unmodifiableMap(
+        checked(() -> ToJava.lenientMap(content instanceof Frame frame ? frame.asDict() : this)));
   }
 
   @Override
   public NdArray asArray() {
-    return (NdArray) contentOf(Kind.ARRAY);
+    return content instanceof Frame frame && frame.isSeries()
+        ? checked(frame::asVector).asArray()
+        : (NdArray) contentOf(Kind.ARRAY);
   }
 
   @Override
   public Table asTable() {
-    return (Table) contentOf(Kind.TABLE);
+    return checked(((Frame) contentOf(Kind.TABLE))::table);
   }
 
   @Override
@@ -128,18 +140,37 @@ final class Node implements Value {
   public Object as(Type type) {
     try {
       return ToJava.convert(this, type);
-    } catch (Refusal refusal) {
-      throw refusal.named("value", Errors.STARTED);
+    } catch (Refusal | OutOfMemoryError e) {
+      throw Refusal.of(e).named("value", Errors.STARTED);
+    }
+  }
+
+  private static <T> T checked(Supplier<T> conversion) {
+    try {
+      return conversion.get();
+    } catch (Refusal | OutOfMemoryError e) {
+      throw Refusal.of(e).named("value", Errors.STARTED);
     }
   }
 
   @Override
   public void close() {
-    if ((content instanceof Table table ? table.ipc() : content) instanceof AbstractArray array) {
+    Object held = content;
+    if (content instanceof Frame frame) {
+      held = frame.table == null ? frame.parts : frame.table.ipc();
+    }
+    if (held instanceof AbstractArray array) {
       array.closeUnlessDetached();
+    } else if (held instanceof Node parts) {
+      parts.close();
     } else if (hasArrays && (content instanceof Items || content instanceof Entries)) {
       children().forEach(part -> part.forEach(Node::close));
     }
+  }
+
+  @SuppressWarnings("ReferenceEquality") // It equals any other None.
+  boolean isMissing() {
+    return this == MISSING;
   }
 
   /** The entries of a dict or of a named tuple. */

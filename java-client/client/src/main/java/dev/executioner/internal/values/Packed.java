@@ -25,6 +25,8 @@ final class Packed {
   static final int FROZENSET = 6;
   static final int NAMED_TUPLE = 7;
   static final int DICT = 8;
+  static final int SPARSE = 9;
+  static final int FRAME = 10;
 
   private Packed() {}
 

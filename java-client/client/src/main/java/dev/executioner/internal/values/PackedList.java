@@ -3,45 +3,13 @@ package dev.executioner.internal.values;
 import dev.executioner.Value.Kind;
 import dev.executioner.internal.proto.Values.Sequence;
 import java.util.AbstractList;
-import java.util.ArrayList;
 import java.util.Collection;
-import java.util.List;
 import java.util.RandomAccess;
 import java.util.stream.IntStream;
 
 /** A long list of one scalar type, which stays in its message until an item is asked for. */
 final class PackedList extends AbstractList<Node> implements RandomAccess {
-  private static final int PACK_FROM = 16;
-
-  /** Gathers items, and keeps them packed for as long as they are all of one such type. */
-  static final class Collector {
-    private Sequence.Builder packed;
-    private Kind kind;
-    private List<Node> nodes;
-
-    Collector(int count) {
-      packed = count < PACK_FROM ? null : Sequence.newBuilder();
-      nodes = packed == null ? new ArrayList<>(count) : null;
-    }
-
-    void add(Node item) {
-      if (packed != null) {
-        kind = kind == null ? item.kind : kind;
-        if (item.kind == kind
-            && kind != Kind.DECIMAL
-            && PackedList.add(packed, item.content) != null) {
-          return;
-        }
-        nodes = new ArrayList<>(list());
-        packed = null;
-      }
-      nodes.add(item);
-    }
-
-    List<Node> list() {
-      return packed == null ? nodes : new PackedList(packed.build());
-    }
-  }
+  static final int PACK_FROM = 16;
 
   final Sequence message;
 
@@ -67,7 +35,7 @@ final class PackedList extends AbstractList<Node> implements RandomAccess {
     return new PackedList(packed.build());
   }
 
-  private static Kind add(Sequence.Builder packed, Object item) {
+  static Kind add(Sequence.Builder packed, Object item) {
     if (item instanceof Double || item instanceof Float) {
       packed.addReals(((Number) item).doubleValue());
       return Kind.FLOAT;

@@ -38,12 +38,12 @@ public final class Packer {
     this.name = name;
     try {
       Node node = FromJava.node(value, depthLimit);
-      Declared.check(spec, node, name, Errors.NOT_STARTED);
       requireWithinLimit(node.weight);
+      Declared.check(spec, node, name, Errors.NOT_STARTED);
       value(node, 0);
       count++;
-    } catch (Refusal refusal) {
-      throw refusal.named(name, Errors.NOT_STARTED);
+    } catch (Refusal | OutOfMemoryError e) {
+      throw Refusal.of(e).named(name, Errors.NOT_STARTED);
     }
   }
 
@@ -75,10 +75,15 @@ public final class Packer {
       case STR -> text((String) content);
       case BYTES -> bytes((byte[]) content);
       case LIST, TUPLE, SET, FROZENSET -> sequence(node.kind, (Node.Items) content, depth);
-      case DICT -> dict((Node.Entries) content, depth);
+      case DICT -> {
+        Node.Entries entries = (Node.Entries) content;
+        dict(entries, entries.isSparse() ? Packed.SPARSE : Packed.DICT, depth);
+      }
       default -> {
         if (content instanceof Long number) {
           integer(number);
+        } else if (content instanceof Frame frame && frame.parts != null) {
+          dict((Node.Entries) frame.parts.content, Packed.FRAME, depth);
         } else {
           leaf(leaves.message(node));
         }
@@ -145,14 +150,14 @@ public final class Packer {
   }
 
   /** Python reads a map at C speed, but would not notice two keys that are one to it. */
-  private void dict(Node.Entries entries, int depth) {
+  private void dict(Node.Entries entries, int type, int depth) {
     checkDepth(depth);
     List<Node> keys = entries.keys();
     int from = 0;
-    if (areDistinctTexts(keys)) {
+    if (type == Packed.DICT && areDistinctTexts(keys)) {
       length(keys.size(), 16, Packed.FIX_MAP, Packed.MAP_32);
     } else {
-      from = extension(Packed.DICT, 0).position();
+      from = extension(type, 0).position();
       list(2 * keys.size());
     }
     for (int index = 0; index < keys.size(); index++) {

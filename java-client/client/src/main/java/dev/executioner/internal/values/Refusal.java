@@ -17,6 +17,7 @@ final class Refusal extends RuntimeException {
 
   private final StringBuilder place = new StringBuilder();
   private int depthLimit;
+  private boolean isOfTheHeap;
 
   Refusal(String reason) {
     this(reason, null);
@@ -37,6 +38,23 @@ final class Refusal extends RuntimeException {
     return refusal;
   }
 
+  static Refusal tooLargeForTheHeap() {
+    Refusal refusal =
+        new Refusal(
+            "its items need more memory than this JVM has for them, which is the free heap and at"
+                + " most "
+                + Budget.LIMIT
+                + " bytes, half of all; raise that with -Xmx, or use arrays, an Arrow table or"
+                + " several calls");
+    refusal.isOfTheHeap = true;
+    return refusal;
+  }
+
+  /** For a refusal or an OutOfMemoryError: a budget cannot know what else is in the heap. */
+  static Refusal of(Throwable caught) {
+    return caught instanceof Refusal refusal ? refusal : tooLargeForTheHeap();
+  }
+
   Refusal within(Object key) {
     String text = key instanceof String ? "\"" + key + "\"" : String.valueOf(key);
     place.insert(0, "[" + (text.length() > 80 ? text.substring(0, 80) + "..." : text) + "]");
@@ -44,6 +62,10 @@ final class Refusal extends RuntimeException {
   }
 
   ExecutionerException named(String name, Context context) {
+    if (isOfTheHeap) {
+      String message = name + ": " + getMessage();
+      return new LimitExceededException(message, "heap", Budget.LIMIT, "-Xmx", context);
+    }
     String message = name + place + ": " + getMessage();
     ExecutionerException error =
         depthLimit == 0

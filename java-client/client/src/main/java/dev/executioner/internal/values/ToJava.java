@@ -31,6 +31,9 @@ final class ToJava {
     } else if (node.isNone() && !declared.isPrimitive()) {
       return Converter.anyFromPython(node, declared, generic); // Null, unless the type has its own.
     }
+    if (node.isMissing() && (declared == double.class || declared == float.class)) {
+      return convert(new Node(Kind.FLOAT, Double.NaN), declared);
+    }
     Class<?> type = Primitives.wrap(declared);
     Object converted =
         switch (node.kind) {
@@ -44,8 +47,8 @@ final class ToJava {
           case DICT ->
               type.isRecord() ? FieldsConverter.make(node, type, generic) : map(node, generic);
           case ARRAY -> type.isArray() ? elements(node.asArray(), type) : node.content;
-          case BOOL, COMPLEX, DATE, TIMEDELTA, TABLE, OBJECT, CALLBACK, UUID, TIME, PATH ->
-              node.content;
+          case TABLE -> ((Frame) node.content).table;
+          case BOOL, COMPLEX, DATE, TIMEDELTA, OBJECT, CALLBACK, UUID, TIME, PATH -> node.content;
         };
     if (!type.isInstance(converted)) {
       converted = Converter.anyFromPython(node, type, generic);
@@ -197,21 +200,21 @@ final class ToJava {
               + "; ask for an NdArray");
     }
     String dtype = array.dtype().name();
-    Object elements =
+    Class<?> element =
         switch (dtype.startsWith("U") ? "U" : dtype) {
-          case "bool" -> array.toBooleanArray();
-          case "int8", "uint8" -> array.toByteArray();
-          case "int16" -> array.toShortArray();
-          case "uint16" -> array.toCharArray();
-          case "int32" -> array.toIntArray();
-          case "int64" -> array.toLongArray();
-          case "float32" -> array.toFloatArray();
-          case "float64" -> array.toDoubleArray();
-          case "U" -> array.toStringArray();
+          case "bool" -> boolean.class;
+          case "int8", "uint8" -> byte.class;
+          case "int16" -> short.class;
+          case "uint16" -> char.class;
+          case "int32" -> int.class;
+          case "int64" -> long.class;
+          case "float32" -> float.class;
+          case "float64" -> double.class;
+          case "U" -> String.class;
           default -> null;
         };
     try {
-      return elements == null || shape.length == 1 ? elements : Nested.split(elements, shape);
+      return element == null ? null : Nested.rows(array, element);
     } catch (ArithmeticException e) {
       throw new Refusal(array + " has more rows than a Java array holds");
     }

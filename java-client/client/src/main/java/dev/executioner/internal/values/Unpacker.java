@@ -23,6 +23,10 @@ public final class Unpacker {
   private final ByteBuffer in;
   private final List<Values.Value> attached;
   private final BitSet used;
+  private final Budget budget = new Budget();
+
+  /** Whether the values are to become messages, which lack some types of the packed form. */
+  private boolean isForMessages;
 
   /** Takes a message and its depth. */
   private final BiFunction<Values.Value, Integer, Node> leaves;
@@ -45,8 +49,14 @@ public final class Unpacker {
   public static List<Values.Value> messages(ByteString list) {
     Unpacker unpacker =
         new Unpacker(list, List.of(), (message, depth) -> new Node(Kind.OBJECT, message));
+    unpacker.isForMessages = true;
     Encoder encoder = new Encoder(null);
-    return ((Node.Items) unpacker.value(0).content).items().stream().map(encoder::message).toList();
+    try {
+      List<Node> values = ((Node.Items) unpacker.value(0).content).items();
+      return values.stream().map(encoder::message).toList();
+    } catch (Refusal | OutOfMemoryError e) {
+      throw Refusal.of(e).named("values", Errors.NOT_STARTED);
+    }
   }
 
   /** Packed values that stand for the first {@code count} attached ones. */
@@ -65,8 +75,8 @@ public final class Unpacker {
   public Value next(String name) {
     try {
       return value(0);
-    } catch (Refusal refusal) {
-      throw refusal.named(name, Errors.STARTED);
+    } catch (Refusal | OutOfMemoryError e) {
+      throw Refusal.of(e).named(name, Errors.STARTED);
     }
   }
 
@@ -110,7 +120,7 @@ public final class Unpacker {
     };
   }
 
-  private static Node natural(long bits) {
+  static Node natural(long bits) {
     return new Node(
         Kind.INT, bits < 0 ? new BigInteger(Long.toUnsignedString(bits)) : (Object) bits);
   }
@@ -144,6 +154,7 @@ public final class Unpacker {
           case Packed.FROZENSET -> sequence(Kind.FROZENSET, listLength(), List.of(), depth);
           case Packed.NAMED_TUPLE -> namedTuple(listLength() - 1, depth);
           case Packed.DICT -> dict(listLength() / 2, depth);
+          case Packed.SPARSE, Packed.FRAME -> parts(type == Packed.SPARSE, depth);
           default -> throw Decoder.bad("extension type " + type + " is unknown");
         };
     if (in.hasRemaining()) {
@@ -151,6 +162,19 @@ public final class Unpacker {
     }
     in.limit(outerLimit);
     return node;
+  }
+
+  private Node parts(boolean isSparse, int depth) {
+    if (isForMessages) {
+      throw new Refusal(
+          (isSparse ? "a sparse matrix" : "a frame of records")
+              + " cannot be stored, and needs a newer server; send its parts");
+    }
+    Node dict = dict(listLength() / 2, depth);
+    Node.Entries entries = (Node.Entries) dict.content;
+    return isSparse
+        ? new Node(Kind.DICT, new Node.Entries(entries.keys(), entries.values(), true))
+        : new Node(Kind.TABLE, new Frame(dict));
   }
 
   private Values.Value array() throws InvalidProtocolBufferException {
@@ -187,7 +211,7 @@ public final class Unpacker {
 
   private Node sequence(Kind kind, int count, List<String> names, int depth) {
     checkDepth(depth);
-    PackedList.Collector items = new PackedList.Collector(count);
+    Collector items = new Collector(count, budget);
     for (int index = 0; index < count; index++) {
       try {
         items.add(value(depth + 1));
@@ -205,7 +229,10 @@ public final class Unpacker {
       Node key = value(depth + 1);
       entries.keys().add(key);
       try {
-        entries.values().add(value(depth + 1));
+        Node item = value(depth + 1);
+        entries.values().add(item);
+        budget.hold(key);
+        budget.hold(item);
       } catch (Refusal refusal) {
         throw refusal.within(key.kind == Kind.STR ? key.content : key);
       }
