@@ -14,8 +14,8 @@
   <properties>
     <module.name>dev.executioner</module.name>
     <grpc.version>1.85.1</grpc.version>
-    <!-- What grpc-java builds against. Generated code must never be newer than the runtime. -->
-    <protobuf.version>3.25.9</protobuf.version>
+    <!-- Older ones call sun.misc.Unsafe. Generated code must never be newer than the runtime. -->
+    <protobuf.version>4.36.2</protobuf.version>
   </properties>
 
   <dependencies>
@@ -39,6 +39,11 @@
           <artifactId>protobuf-javalite</artifactId>
         </exclusion>
       </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>io.grpc</groupId>
+      <artifactId>grpc-util</artifactId>
+      <version>${grpc.version}</version>
     </dependency>
     <dependency>
       <groupId>com.google.protobuf</groupId>

@@ -29,10 +29,17 @@ def find(version: int) -> Path:
     return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"there is no JDK {version}")
 
 
-def command(program: Path, *options: str) -> list[str]:
+def command(program: Path, *options: str, version: int | None = None) -> list[str]:
     """Runs a single-file program on the jar."""
     assert JAR.exists(), f"there is no {JAR}; run make build"
-    return [str(home() / "bin" / "java"), QUICK, *options, "-cp", str(JAR), str(program)]
+    return [
+        str((find(version) if version else home()) / "bin" / "java"),
+        QUICK,
+        *options,
+        "-cp",
+        str(JAR),
+        str(program),
+    ]
 
 
 def variables(python: str = sys.executable, **more: str) -> dict[str, str]:

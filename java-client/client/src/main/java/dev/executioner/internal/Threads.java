@@ -2,7 +2,6 @@ package dev.executioner.internal;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.lang.System.Logger;
-import java.lang.ref.Cleaner;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
@@ -16,22 +15,43 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
 
-/** The threads that all clients share. They are daemons, and end by themselves when idle. */
+/**
+ * The threads that all clients share. They are daemons, and end when they have been idle for a
+ * while, or as soon as they are idle if no client is open.
+ */
 public final class Threads {
   public static final Logger LOG = System.getLogger("dev.executioner");
-  public static final Cleaner CLEANER = Cleaner.create(factory("cleaner"));
+  public static final Leftovers CLEANER = new Leftovers();
+
+  private static final long IDLE_MILLIS = 10_000;
+  private static final long UNUSED_MILLIS = 10;
+  private static final ThreadPoolExecutor TASKS =
+      new ThreadPoolExecutor(
+          0,
+          Integer.MAX_VALUE,
+          UNUSED_MILLIS,
+          TimeUnit.MILLISECONDS,
+          new SynchronousQueue<>(),
+          factory("task"));
 
   /** For whatever may block or is the user's code, neither of which the transport thread runs. */
-  public static final Executor BLOCKING =
-      new ThreadPoolExecutor(
-          0, Integer.MAX_VALUE, 10, TimeUnit.SECONDS, new SynchronousQueue<>(), factory("task"));
+  public static final Executor BLOCKING = TASKS;
 
   private static final ScheduledThreadPoolExecutor TIMER =
       new ScheduledThreadPoolExecutor(1, factory("timer"));
 
+  private static int clients;
+
+  private static final class Own extends Thread {
+    Own(Runnable task, String name) {
+      super(task, name);
+      setDaemon(true);
+    }
+  }
+
   static {
     TIMER.setRemoveOnCancelPolicy(true);
-    TIMER.setKeepAliveTime(10, TimeUnit.SECONDS);
+    TIMER.setKeepAliveTime(UNUSED_MILLIS, TimeUnit.MILLISECONDS);
     TIMER.allowCoreThreadTimeOut(true);
   }
 
@@ -39,11 +59,31 @@ public final class Threads {
 
   public static ThreadFactory factory(String purpose) {
     AtomicInteger count = new AtomicInteger();
-    return task -> {
-      Thread thread = new Thread(task, "executioner-" + purpose + "-" + count.incrementAndGet());
-      thread.setDaemon(true);
-      return thread;
-    };
+    return task -> new Own(task, "executioner-" + purpose + "-" + count.incrementAndGet());
+  }
+
+  public static boolean isOurs(Thread thread) {
+    return thread instanceof Own;
+  }
+
+  public static synchronized void onClientOpened() {
+    if (clients == 0) {
+      CLEANER.start();
+      keepIdleThreads(IDLE_MILLIS);
+    }
+    clients++;
+  }
+
+  public static synchronized void onClientClosed() {
+    if (--clients == 0) {
+      CLEANER.stop();
+      keepIdleThreads(UNUSED_MILLIS);
+    }
+  }
+
+  private static void keepIdleThreads(long millis) {
+    TASKS.setKeepAliveTime(millis, TimeUnit.MILLISECONDS);
+    TIMER.setKeepAliveTime(millis, TimeUnit.MILLISECONDS);
   }
 
   /** Runs a task that does not block. */

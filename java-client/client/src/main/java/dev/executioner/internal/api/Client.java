@@ -9,6 +9,7 @@ import dev.executioner.Snippet;
 import dev.executioner.Value;
 import dev.executioner.array.DType;
 import dev.executioner.array.SharedArray;
+import dev.executioner.internal.Threads;
 import dev.executioner.internal.memory.Shared;
 import dev.executioner.internal.rpc.Connection;
 import dev.executioner.internal.rpc.Connections;
@@ -27,7 +28,13 @@ public final class Client implements Executioner {
   private final AtomicBoolean isClosed = new AtomicBoolean();
 
   Client(Connections.Server server, Connection.Options options) {
-    connections = new Connections(server, options);
+    Threads.onClientOpened();
+    try {
+      connections = new Connections(server, options);
+    } catch (RuntimeException | Error e) {
+      Threads.onClientClosed();
+      throw e;
+    }
   }
 
   @Override
@@ -90,6 +97,7 @@ public final class Client implements Executioner {
       var ended = hosts.stream().map(Host::beginClosing).toArray(CompletableFuture<?>[]::new);
       connections.latest().awaitEnd(CompletableFuture.allOf(ended));
       connections.close();
+      Threads.onClientClosed();
     }
   }
 

@@ -47,7 +47,7 @@ final class Bootstrap {
     byte[] server = server();
     Path zip = cache.write("servers", Cache.nameFor(server) + ".zip", server);
     request.addProperty("cache", cache.root().toString());
-    Process process = Pythons.process(python, "-I", "-c", PROGRAM, zip.toString()).start();
+    Process process = Pythons.start(Pythons.process(python, "-I", "-c", PROGRAM, zip.toString()));
     FutureTask<Optional<String>> answer = new FutureTask<>(() -> read(python, process, progress));
     Threads.BLOCKING.execute(answer);
     try {

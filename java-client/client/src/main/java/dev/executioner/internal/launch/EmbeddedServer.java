@@ -12,6 +12,7 @@ import java.lang.System.Logger.Level;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 
 /**
  * A server process of this JVM's own. It ends when its standard input does, and the kernel closes
@@ -38,8 +39,9 @@ final class EmbeddedServer {
     ProcessBuilder builder =
         Pythons.process(python, "-P", "-m", "executioner", "serve", "--embedded");
     builder.environment().putAll(options.environment);
+    Zones.pass(builder.environment());
     try {
-      process = builder.start();
+      process = Pythons.start(builder);
     } catch (IOException e) {
       throw Errors.unavailable("cannot run " + python + " (" + e.getMessage() + ")" + REMEDY, e);
     }
@@ -85,8 +87,17 @@ final class EmbeddedServer {
   void close() {
     Bootstrap.closeInput(process);
     // Killing it leaves nothing behind: its template then does the clearing up.
-    if (!readyLine.isDone() || !Threads.await(process.onExit(), STOP)) {
+    if (!readyLine.isDone() || !awaitExit()) {
       process.destroyForcibly();
+    }
+  }
+
+  private boolean awaitExit() {
+    try {
+      return process.waitFor(STOP.toSeconds(), TimeUnit.SECONDS);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      return false;
     }
   }
 

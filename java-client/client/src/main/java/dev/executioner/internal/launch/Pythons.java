@@ -1,6 +1,7 @@
 package dev.executioner.internal.launch;
 
 import java.io.File;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
@@ -68,5 +69,16 @@ final class Pythons {
       variables.remove("LD_LIBRARY_PATH", "");
     }
     return process;
+  }
+
+  /** JDK 17 gives this thread's class loader to a thread of its own, which may stay for good. */
+  static Process start(ProcessBuilder process) throws IOException {
+    ClassLoader loader = Thread.currentThread().getContextClassLoader();
+    Thread.currentThread().setContextClassLoader(null);
+    try {
+      return process.start();
+    } finally {
+      Thread.currentThread().setContextClassLoader(loader);
+    }
   }
 }

@@ -12,6 +12,7 @@ import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
 import java.util.TreeMap;
+import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Predicate;
@@ -31,7 +32,7 @@ public final class SegmentPool {
   private final SegmentSocket socket;
   private final TreeMap<Long, ArrayDeque<Segment>> free = new TreeMap<>();
   private final boolean keepsTenantsApart;
-  private boolean isTrimDue;
+  private Future<?> nextTrim;
   private boolean isClosed;
 
   public SegmentPool(SegmentSource source, SegmentSocket socket, boolean keepsTenantsApart) {
@@ -90,6 +91,9 @@ public final class SegmentPool {
     synchronized (this) {
       isClosed = true;
       free.clear();
+      if (nextTrim != null) {
+        nextTrim.cancel(false);
+      }
     }
     socket.close();
   }
@@ -173,16 +177,15 @@ public final class SegmentPool {
   }
 
   private synchronized void scheduleTrim() {
-    if (!isTrimDue && !free.isEmpty()) {
-      isTrimDue = true;
-      Threads.later(IDLE, () -> Threads.BLOCKING.execute(this::trimOnSchedule));
+    if (nextTrim == null && !free.isEmpty()) {
+      nextTrim = Threads.later(IDLE, () -> Threads.BLOCKING.execute(this::trimOnSchedule));
     }
   }
 
   private void trimOnSchedule() {
     trim(IDLE);
     synchronized (this) {
-      isTrimDue = false;
+      nextTrim = null;
       scheduleTrim();
     }
   }

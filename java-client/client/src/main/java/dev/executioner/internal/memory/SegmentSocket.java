@@ -1,5 +1,6 @@
 package dev.executioner.internal.memory;
 
+import com.google.common.base.Throwables;
 import dev.executioner.array.internal.Region;
 import io.grpc.netty.shaded.io.netty.channel.epoll.Epoll;
 import io.grpc.netty.shaded.io.netty.channel.unix.DomainSocketAddress;
@@ -43,10 +44,7 @@ public final class SegmentSocket {
     if (IS_PORTABLE) {
       throw new IOException("it is turned off by EXECUTIONER_PORTABLE");
     } else if (!isSupported()) {
-      throw new IOException(
-          "Netty's epoll does not load here ("
-              + Epoll.unavailabilityCause()
-              + "); it needs Linux, and a java.io.tmpdir that is writable and not noexec");
+      throw new IOException(whyNoEpoll());
     }
     SegmentSocket opened = new SegmentSocket(Socket.newSocketDomain());
     try {
@@ -56,6 +54,20 @@ public final class SegmentSocket {
       opened.close();
       throw e;
     }
+  }
+
+  private static String whyNoEpoll() {
+    Throwable cause = Epoll.unavailabilityCause();
+    // Netty tries several ways, and keeps their failures as causes and as suppressed exceptions.
+    if (Throwables.getStackTraceAsString(cause).contains(IllegalCallerException.class.getName())) {
+      Module ours = SegmentSocket.class.getModule();
+      return "this JVM denies native access (--illegal-native-access=deny); pass it"
+          + " --enable-native-access="
+          + (ours.isNamed() ? ours.getName() : "ALL-UNNAMED");
+    }
+    return "Netty's epoll does not load here ("
+        + cause
+        + "); it needs Linux, and a java.io.tmpdir that is writable and not noexec";
   }
 
   private void present(String path, byte[] ticket) throws IOException {

@@ -12,6 +12,7 @@ import io.grpc.netty.shaded.io.netty.channel.socket.nio.NioDomainSocketChannel;
 import io.grpc.netty.shaded.io.netty.channel.socket.nio.NioSocketChannel;
 import io.grpc.netty.shaded.io.netty.channel.unix.DomainSocketAddress;
 import java.net.InetSocketAddress;
+import java.net.URI;
 import java.net.UnixDomainSocketAddress;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
@@ -52,7 +53,9 @@ final class Channels {
 
   private static NettyChannelBuilder tcp(String target, Credentials credentials) {
     Matcher parts = TCP.matcher(target);
-    if (!parts.matches() || Integer.parseInt(parts.group(3)) > 65535) {
+    if (!parts.matches()
+        || Integer.parseInt(parts.group(3)) > 65535
+        || (parts.group(1) != null && !isIpv6(parts.group(1)))) {
       throw Errors.invalid(
           "cannot connect to '"
               + target
@@ -63,12 +66,10 @@ final class Channels {
         host.equals("localhost")
             || (InetAddresses.isInetAddress(host)
                 && InetAddresses.forString(host).isLoopbackAddress());
-    ChannelCredentials security = credentials.forTcp(isLoopback);
+    boolean isStandardName = URI.create("//" + target).getHost() != null;
+    ChannelCredentials security = credentials.forTcp(isLoopback, isStandardName ? null : host);
     try {
-      return NettyChannelBuilder.forTarget(
-              "dns:///" + target.replace("[", "%5B").replace("]", "%5D"), security)
-          .proxyDetector(address -> null)
-          .disableServiceConfigLookUp()
+      return NettyChannelBuilder.forTarget(Hosts.target(target), security)
           .keepAliveTime(30, TimeUnit.SECONDS) // A host that vanishes closes nothing.
           .keepAliveTimeout(30, TimeUnit.SECONDS);
     } catch (IllegalArgumentException e) {
@@ -79,5 +80,9 @@ final class Channels {
               + e.getMessage()
               + "; certificates must be in PEM, and a key in PKCS #8");
     }
+  }
+
+  private static boolean isIpv6(String text) {
+    return InetAddresses.isUriInetAddress("[" + text + "]");
   }
 }

@@ -26,7 +26,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Future;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 
 /** A client that is attached to a server: its limits, its shared memory and its interpreters. */
@@ -81,9 +80,12 @@ public final class Connection implements SegmentSource {
             "the server at " + target + " has no sandbox; start it with --sandbox");
       }
       pool = openPool();
-    } catch (RuntimeException e) {
+    } catch (RuntimeException | Error e) {
       transport.close(() -> {});
+      transport.awaitEnd();
       throw e;
+    } finally {
+      Traceless.wipe();
     }
     packs = welcome.getWindow() > 0;
     hasLanes = packs && pool != null && options.lane();
@@ -117,8 +119,8 @@ public final class Connection implements SegmentSource {
     var ended =
         CompletableFuture.allOf(
             interpreters.stream().map(Interpreter::ended).toArray(CompletableFuture<?>[]::new));
-    Threads.then(
-        ended.completeOnTimeout(null, LAST_FRAMES.toMillis(), TimeUnit.MILLISECONDS), this::close);
+    Threads.unless(ended, LAST_FRAMES, () -> ended.complete(null));
+    Threads.then(ended, this::close);
   }
 
   public void close() {

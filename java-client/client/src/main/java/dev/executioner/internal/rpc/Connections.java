@@ -106,6 +106,7 @@ public final class Connections {
     }
     latest.close();
     server.close();
+    latest.transport.awaitEnd();
   }
 
   private synchronized CompletableFuture<Connection> connected() {

@@ -4,11 +4,22 @@ import dev.executioner.internal.Errors;
 import io.grpc.ChannelCredentials;
 import io.grpc.InsecureChannelCredentials;
 import io.grpc.TlsChannelCredentials;
+import io.grpc.util.AdvancedTlsX509TrustManager;
+import io.grpc.util.AdvancedTlsX509TrustManager.SslSocketAndEnginePeerVerifier;
+import io.grpc.util.AdvancedTlsX509TrustManager.Verification;
 import java.io.IOException;
+import java.net.Socket;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.security.GeneralSecurityException;
+import java.security.cert.CertificateException;
+import java.security.cert.X509Certificate;
+import java.util.Collection;
+import java.util.List;
 import java.util.Objects;
+import javax.net.ssl.SSLEngine;
+import javax.net.ssl.TrustManager;
 
 /**
  * What opens a server, and how to know it. Files are read for each connection, so they can be
@@ -61,20 +72,65 @@ public final class Credentials {
     return text;
   }
 
-  /** Beyond loopback TLS is the default, so that a token is never sent in the clear by mistake. */
-  ChannelCredentials forTcp(boolean isLoopback) {
+  /**
+   * Beyond loopback TLS is the default, so that a token is never sent in the clear by mistake.
+   * {@code oddName} is the host if the JDK would match it with no certificate, and else null.
+   */
+  ChannelCredentials forTcp(boolean isLoopback, String oddName) {
     if (authority == null && certificate == null && (isLoopback || allowsPlaintext)) {
       return InsecureChannelCredentials.create();
     }
     try {
       TlsChannelCredentials.Builder tls = TlsChannelCredentials.newBuilder();
-      if (authority != null) {
+      if (oddName != null) {
+        tls.trustManager(trustingOnly(oddName));
+      } else if (authority != null) {
         tls.trustManager(authority.toFile());
       }
       return (certificate == null ? tls : tls.keyManager(certificate.toFile(), key.toFile()))
           .build();
-    } catch (IOException e) {
+    } catch (IOException | GeneralSecurityException e) {
       throw Errors.invalid("cannot read a file for TLS: " + e.getMessage());
+    }
+  }
+
+  /** Checks the chain as usual, and wants exactly this name in the certificate. */
+  private TrustManager trustingOnly(String name) throws IOException, GeneralSecurityException {
+    AdvancedTlsX509TrustManager manager =
+        AdvancedTlsX509TrustManager.newBuilder()
+            .setVerification(Verification.CERTIFICATE_ONLY_VERIFICATION)
+            .setSslSocketAndEnginePeerVerifier(new NameCheck(name))
+            .build();
+    if (authority != null) {
+      manager.updateTrustCredentials(authority.toFile());
+    } else {
+      manager.useSystemDefaultTrustCerts();
+    }
+    return manager;
+  }
+
+  private record NameCheck(String name) implements SslSocketAndEnginePeerVerifier {
+    private static final Integer DNS_NAME = 2;
+
+    @Override
+    public void verifyPeerCertificate(X509Certificate[] chain, String type, SSLEngine engine)
+        throws CertificateException {
+      check(chain[0].getSubjectAlternativeNames());
+    }
+
+    @Override
+    public void verifyPeerCertificate(X509Certificate[] chain, String type, Socket socket)
+        throws CertificateException {
+      check(chain[0].getSubjectAlternativeNames());
+    }
+
+    private void check(Collection<List<?>> names) throws CertificateException {
+      if (names == null
+          || names.stream()
+              .filter(each -> DNS_NAME.equals(each.get(0)))
+              .noneMatch(each -> name.equalsIgnoreCase((String) each.get(1)))) {
+        throw new CertificateException("the certificate is not for " + name);
+      }
     }
   }
 }

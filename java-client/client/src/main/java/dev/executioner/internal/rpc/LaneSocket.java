@@ -12,6 +12,7 @@ import java.nio.ByteOrder;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 
 /**
@@ -23,6 +24,7 @@ import java.util.function.Consumer;
  */
 final class LaneSocket implements EpollIoHandle {
   private static final int HEADER_BYTES = 8;
+  private static final int REGISTER_SECONDS = 30;
 
   private final FileDescriptor descriptor;
   private final IoEventLoop loop;
@@ -49,7 +51,13 @@ final class LaneSocket implements EpollIoHandle {
     this.guard = guard;
     this.receiver = receiver;
     this.onFrame = onFrame;
-    registration = loop.register(this).syncUninterruptibly().getNow();
+    var registering = loop.register(this);
+    if (!registering.awaitUninterruptibly(REGISTER_SECONDS, TimeUnit.SECONDS)
+        || !registering.isSuccess()) {
+      closeDescriptor();
+      throw new IllegalStateException("the transport does not take the lane", registering.cause());
+    }
+    registration = registering.getNow();
     loop.execute(() -> registration.submit(EpollIoOps.EPOLLIN));
   }
 

@@ -30,6 +30,7 @@ import io.grpc.protobuf.lite.ProtoLiteUtils;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.net.ConnectException;
+import java.net.UnknownHostException;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -65,6 +66,8 @@ final class Transport {
           FreeSegmentsRequest.getDefaultInstance(),
           FreeSegmentsResponse.getDefaultInstance());
 
+  private static final Duration ENDING = Duration.ofSeconds(2);
+
   final String target;
   private final String token;
 
@@ -73,14 +76,20 @@ final class Transport {
 
   private final AtomicReference<Long> lostAt = new AtomicReference<>();
   private final AtomicBoolean isClosed = new AtomicBoolean();
+  private final CompletableFuture<Void> ended = new CompletableFuture<>();
   private final MultiThreadIoEventLoopGroup loop;
   private final ManagedChannel channel;
 
-  /** Without {@code useEpoll} no native code is loaded, and there can be no lanes. */
+  /** Without {@code useEpoll} there can be no lanes. */
   Transport(String target, Credentials credentials, boolean useEpoll) {
     this.target = target;
     token = credentials.token();
-    NettyChannelBuilder builder = Channels.to(target, credentials, useEpoll);
+    NettyChannelBuilder builder;
+    try {
+      builder = Channels.to(target, credentials, useEpoll);
+    } finally {
+      Traceless.wipe();
+    }
     loop =
         new MultiThreadIoEventLoopGroup(
             1,
@@ -93,6 +102,7 @@ final class Transport {
             .maxInboundMessageSize(Integer.MAX_VALUE)
             .disableRetry()
             .directExecutor()
+            .offloadExecutor(Threads.BLOCKING)
             .build();
   }
 
@@ -113,13 +123,16 @@ final class Transport {
     // Our streams outlive whatever gRPC call the application may be serving on this thread.
     Context previous = Context.ROOT.attach();
     try {
-      return channel.newCall(method, CallOptions.DEFAULT);
+      return new Traceless<>(channel.newCall(method, CallOptions.DEFAULT));
     } finally {
       Context.ROOT.detach(previous);
     }
   }
 
-  /** The first answer. A stream stays open after it, until the channel is closed. */
+  /**
+   * The first answer, or a failure within the timeout whatever becomes of gRPC. A stream stays open
+   * after the answer, until the channel is closed.
+   */
   <Q, A> CompletableFuture<A> ask(MethodDescriptor<Q, A> method, Q request, Duration timeout) {
     CompletableFuture<A> answer = new CompletableFuture<>();
     ClientCall<Q, A> call = newCall(method);
@@ -147,7 +160,15 @@ final class Transport {
     call.request(2);
     call.sendMessage(request);
     call.halfClose();
-    Threads.unless(answer, timeout, () -> call.cancel("no answer within " + timeout, null));
+    Threads.unless(
+        answer,
+        timeout,
+        () -> {
+          Status late = Status.CANCELLED.withDescription("no answer within " + timeout);
+          if (answer.completeExceptionally(Errors.unavailable(explain(late), null))) {
+            call.cancel(late.getDescription(), null);
+          }
+        });
     return answer;
   }
 
@@ -177,6 +198,8 @@ final class Transport {
       reason = "it does not speak TLS";
     } else if (status.getCause() instanceof FileNotFoundException) {
       reason = "there is no such socket";
+    } else if (status.getCause() instanceof UnknownHostException) {
+      reason = "the host is not known: " + reason;
     } else if (Channels.socketPath(target) == null
         && !(status.getCause() instanceof ConnectException)) {
       reason += "; if the server is up, check that both sides agree on TLS and its certificates";
@@ -192,6 +215,7 @@ final class Transport {
     }
     channel.shutdownNow();
     loop.execute(last);
+    Traceless.wipe();
     Threads.BLOCKING.execute(
         () -> {
           try {
@@ -199,8 +223,14 @@ final class Transport {
           } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
           }
-          var unused = loop.shutdownGracefully(0, 1, TimeUnit.SECONDS);
+          var stopped = loop.shutdownGracefully(0, 1, TimeUnit.SECONDS);
+          var unused = stopped.addListener(done -> ended.complete(null));
         });
+  }
+
+  /** Ending loads classes, which it cannot do once the application has closed its class loader. */
+  void awaitEnd() {
+    Threads.await(ended, ENDING);
   }
 
   private static <Q extends MessageLite, A extends MessageLite> MethodDescriptor<Q, A> method(
