@@ -11,6 +11,9 @@ public final class Main {
   public static void main(String[] args) {
     ExecutionerBuilder builder =
         Executioner.builder().requirements(args).importPath(Main.class, "/python");
+    if (System.getenv("NEEDS") != null) {
+      builder.requirementsFile(Main.class, System.getenv("NEEDS"));
+    }
     try (Executioner py =
         builder.installProgress(line -> System.out.println("installer: " + line)).start()) {
       float[] ones = new float[200_000];

@@ -45,9 +45,7 @@ public final class ClientSettings implements Serializable {
   }
 
   private static Duration lingerOf(List<String> options) {
-    List<String> plain =
-        options.stream().filter(each -> !each.startsWith("import-resources=")).toList();
-    return new Configuration(plain, System.getenv(), Configuration.Local.NONE).linger();
+    return new Configuration(options, System.getenv(), Configuration.Local.NONE).linger();
   }
 
   private Configuration configuration() {

@@ -1,6 +1,7 @@
 package dev.executioner;
 
 import dev.executioner.internal.api.Configuration;
+import java.nio.file.FileSystems;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -35,21 +36,28 @@ public final class ExecutionerBuilder {
     return this;
   }
 
-  /** Like {@link #requirements}, from a file in pip's format. */
+  /** Like {@link #requirements}, from a file in pip's format, which may be in a jar. */
   public ExecutionerBuilder requirementsFile(Path file) {
-    return set("requirements-file", file.toAbsolutePath());
+    return isOnDisk(file)
+        ? set("requirements-file", file.toAbsolutePath())
+        : set("requirements-url", file.toUri().toASCIIString());
+  }
+
+  /** Like {@link #requirementsFile(Path)}, for a resource that {@code anchor} can find. */
+  public ExecutionerBuilder requirementsFile(Class<?> anchor, String name) {
+    return setResource("requirements-resource", anchor, name);
   }
 
   /** Lets snippets import the code in this folder. A sidecar is sent a copy. */
   public ExecutionerBuilder importPath(Path folder) {
-    return set("import-path", folder.toAbsolutePath());
+    return isOnDisk(folder)
+        ? set("import-path", folder.toAbsolutePath())
+        : set("import-url", folder.toUri().toASCIIString());
   }
 
   /** Like {@link #importPath(Path)}, for a folder of resources that {@code anchor} can find. */
   public ExecutionerBuilder importPath(Class<?> anchor, String folder) {
-    anchors.put(anchor.getName(), anchor);
-    return set(
-        "import-resources", anchor.getName() + ":" + Objects.requireNonNull(folder, "folder"));
+    return setResource("import-resources", anchor, folder);
   }
 
   /**
@@ -332,6 +340,15 @@ public final class ExecutionerBuilder {
         options,
         environment,
         new Configuration.Local(token, callListener, installProgress, Map.copyOf(anchors)));
+  }
+
+  private static boolean isOnDisk(Path path) {
+    return path.getFileSystem().equals(FileSystems.getDefault());
+  }
+
+  private ExecutionerBuilder setResource(String setting, Class<?> anchor, String name) {
+    anchors.put(anchor.getName(), anchor);
+    return set(setting, anchor.getName() + ":" + Objects.requireNonNull(name, setting));
   }
 
   private ExecutionerBuilder set(String setting, Object value) {

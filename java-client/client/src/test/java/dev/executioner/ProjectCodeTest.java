@@ -1,17 +1,22 @@
 package dev.executioner;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.executioner.error.InvalidRequestException;
+import dev.executioner.error.PythonException;
 import dev.executioner.error.UnavailableException;
 import dev.executioner.support.Await;
 import dev.executioner.support.Server;
 import java.io.IOException;
 import java.net.URL;
 import java.net.URLClassLoader;
+import java.nio.file.FileSystem;
+import java.nio.file.FileSystems;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipOutputStream;
@@ -32,7 +37,7 @@ class ProjectCodeTest {
 
   /** The class, from a jar that also has Python code and does not list its folders. */
   private Class<?> anchorInAJar() throws Exception {
-    Path jar = folder.resolve("app.jar");
+    Path jar = folder.resolve("my app.jar");
     String own = Anchor.class.getName().replace('.', '/') + ".class";
     byte[] compiled = Anchor.class.getResourceAsStream("/" + own).readAllBytes();
     try (ZipOutputStream out = new ZipOutputStream(Files.newOutputStream(jar))) {
@@ -43,7 +48,11 @@ class ProjectCodeTest {
                   "python/packed/__init__.py",
                   new byte[0],
                   "python/packed/word.txt",
-                  new byte[] {'b'})
+                  new byte[] {'b'},
+                  "python/needs.txt",
+                  "-r '../more/100% of#1.txt'\nnumpy\n".getBytes(UTF_8),
+                  "more/100% of#1.txt",
+                  "absent==1\n".getBytes(UTF_8))
               .entrySet()) {
         out.putNextEntry(new ZipEntry(entry.getKey()));
         out.write(entry.getValue());
@@ -101,6 +110,58 @@ class ProjectCodeTest {
             .hasMessageContainingAll("numpy==1.0 (it has ", "absent (not installed)")
             .hasMessageNotContaining("unneeded");
       }
+    }
+  }
+
+  @Test
+  void requirementsAreReadFromAJarWithThoseThatTheyInclude() throws Exception {
+    Class<?> anchor = anchorInAJar();
+    ClientSettings byPath;
+    try (FileSystem jar = FileSystems.newFileSystem(folder.resolve("my app.jar"))) {
+      byPath = Executioner.builder().requirementsFile(jar.getPath("python/needs.txt")).settings();
+    }
+    ExecutionerBuilder byName = Executioner.builder().requirementsFile(anchor, "/python/needs.txt");
+    for (Runnable opening : List.<Runnable>of(byName::start, byPath::acquire)) {
+      assertThatThrownBy(opening::run)
+          .isInstanceOf(InvalidRequestException.class)
+          .hasMessageContaining("absent==1 (not installed)");
+    }
+    assertThatThrownBy(Executioner.builder().requirementsFile(anchor, "needs.txt")::start)
+        .isInstanceOf(InvalidRequestException.class)
+        .hasMessageContainingAll("dev/executioner/needs.txt", "without a leading /");
+  }
+
+  @Test
+  void codeIsImportedFromAPathInAJar() throws Exception {
+    anchorInAJar();
+    try (FileSystem jar = FileSystems.newFileSystem(folder.resolve("my app.jar"));
+        Executioner py =
+            Executioner.builder().cache(folder).importPath(jar.getPath("/python")).start()) {
+      assertThat(py.eval("import packed\npacked.__name__").asString()).isEqualTo("packed");
+    }
+  }
+
+  @Test
+  void codeInAFolderOfClassesIsReadWhereItIs() throws Exception {
+    Path classes = folder.resolve("my classes");
+    String own = Anchor.class.getName().replace('.', '/') + ".class";
+    Files.createDirectories(classes.resolve(own).getParent());
+    Files.write(classes.resolve(own), Anchor.class.getResourceAsStream("/" + own).readAllBytes());
+    Path file = Files.createDirectory(classes.resolve("python")).resolve("edited.py");
+    Files.writeString(file, "word = 'old'");
+    try (URLClassLoader loader = new URLClassLoader(new URL[] {classes.toUri().toURL()}, null);
+        Executioner py =
+            Executioner.builder()
+                .importPath(loader.loadClass(Anchor.class.getName()), "/python")
+                .start()) {
+      assertThat(py.eval("import edited\nedited.word").asString()).isEqualTo("old");
+      Files.writeString(file, "\nraise ValueError('new')");
+      assertThatThrownBy(() -> py.run(Snippet.of("import edited")))
+          .isInstanceOfSatisfying(
+              PythonException.class,
+              e ->
+                  assertThat(e.traceback())
+                      .contains("\"" + file + "\", line 2", "ValueError: new"));
     }
   }
 

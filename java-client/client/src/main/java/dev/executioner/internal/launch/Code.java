@@ -7,7 +7,6 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.JarURLConnection;
-import java.net.URISyntaxException;
 import java.net.URL;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -15,6 +14,7 @@ import java.nio.file.StandardCopyOption;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.Map;
+import java.util.Objects;
 import java.util.TreeMap;
 import java.util.jar.JarEntry;
 import java.util.jar.JarFile;
@@ -27,21 +27,31 @@ final class Code {
   final Map<String, byte[]> files = new TreeMap<>();
   private int size;
 
-  private Code() {}
-
-  /** {@code folder} is on the disk if {@code anchor} is null, and else among its resources. */
-  static Code read(Class<?> anchor, String folder) {
+  static Code read(Source source) {
     Code code = new Code();
     try {
-      if (anchor == null) {
-        code.addFolder(Path.of(folder), "");
+      Location folder = source.find();
+      if (folder.isOnDisk()) {
+        code.addFolder(folder.path(), "");
       } else {
-        code.addResources(anchor, folder);
+        code.addPacked(folder.url());
       }
-    } catch (IOException | URISyntaxException e) {
-      throw Errors.invalid("cannot read the code in " + folder + ": " + e);
+    } catch (IOException e) {
+      throw source.unreadable("the code in", e);
     }
     return code;
+  }
+
+  /** The folder itself, so that edits count and tracebacks name it, unless it is in a jar. */
+  static Path onDisk(Source source, Cache cache) {
+    try {
+      Location folder = source.find();
+      return folder.isOnDisk() && Files.isDirectory(folder.path())
+          ? folder.path()
+          : read(source).unpack(cache);
+    } catch (IOException e) {
+      throw source.unreadable("the code in", e);
+    }
   }
 
   /** A folder with these files, which other JVMs may be making at the same time. */
@@ -80,28 +90,17 @@ final class Code {
     }
   }
 
-  private void addResources(Class<?> anchor, String name) throws IOException, URISyntaxException {
-    URL url = anchor.getResource(name);
-    String own = "/" + anchor.getName().replace('.', '/');
-    if (url != null && url.getProtocol().equals("file")) {
-      addFolder(Path.of(url.toURI()), "");
-    } else {
-      // A jar need not list its folders.
-      URL near = url != null ? url : anchor.getResource(own + ".class");
-      if (near != null && near.openConnection() instanceof JarURLConnection connection) {
-        String absolute =
-            name.startsWith("/") ? name : own.substring(0, own.lastIndexOf('/') + 1) + name;
-        String entry = url != null ? connection.getEntryName() : absolute.substring(1);
-        connection.setUseCaches(false);
-        try (JarFile jar = connection.getJarFile()) {
-          addEntries(jar, entry.endsWith("/") ? entry : entry + "/");
-        }
+  private void addPacked(URL folder) throws IOException {
+    // By the jar's root, since it need not list its folders.
+    if (Location.open(folder) instanceof JarURLConnection named
+        && Location.open(new URL(folder, "/")) instanceof JarURLConnection root) {
+      String entry = Objects.requireNonNullElse(named.getEntryName(), "");
+      try (JarFile jar = root.getJarFile()) {
+        addEntries(jar, entry.isEmpty() || entry.endsWith("/") ? entry : entry + "/");
       }
     }
     if (files.isEmpty()) {
-      throw new IOException(
-          "there are no such resources; a name without a leading / is looked up in the package of "
-              + anchor.getName());
+      throw new IOException("there are no such resources");
     }
   }
 

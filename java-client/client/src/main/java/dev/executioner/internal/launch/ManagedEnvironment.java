@@ -76,7 +76,7 @@ final class ManagedEnvironment {
       throws IOException {
     JsonObject needs = new JsonObject();
     needs.add("requirements", array(options.requirements.named));
-    needs.add("files", array(options.requirements.files));
+    needs.add("files", array(options.requirements.filesOnDisk(options.cache())));
     needs.addProperty("files_text", filesText);
     needs.addProperty("wheels", options.wheels);
     JsonObject request = new JsonObject();

@@ -3,9 +3,7 @@ package dev.executioner.internal.launch;
 import static java.nio.charset.StandardCharsets.UTF_16;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.executioner.internal.Errors;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -13,36 +11,68 @@ import java.util.List;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 
 /** The packages that a client needs. An installer reads the files itself; this is for the rest. */
 final class Requirements {
   final List<String> named = new ArrayList<>();
-  final List<String> files = new ArrayList<>();
+  final List<Source> files = new ArrayList<>();
+
+  /** What one file comes to, with those that it includes. */
+  private static final class Reading {
+    final StringBuilder text = new StringBuilder();
+    final List<String> required = new ArrayList<>();
+    final Set<Path> seen = new HashSet<>();
+    final Code packed = new Code();
+    Location first;
+  }
 
   /** Changes whenever a file does, or one that it includes. */
   String filesText() {
-    StringBuilder text = new StringBuilder();
-    for (String file : files) {
-      read(Path.of(file), text, new ArrayList<>(), new HashSet<>());
-    }
-    return text.toString();
+    return files.stream().map(file -> read(file).text).collect(Collectors.joining());
   }
 
   /** What can be held against an existing environment: neither options nor constraints. */
   List<String> toCheck() {
     List<String> all = new ArrayList<>(named);
-    for (String file : files) {
-      read(Path.of(file), new StringBuilder(), all, new HashSet<>());
-    }
+    files.forEach(file -> all.addAll(read(file).required));
     return all;
   }
 
-  private static void read(Path file, StringBuilder whole, List<String> required, Set<Path> seen) {
-    if (!seen.add(file.normalize())) {
+  /** For an installer. One from a jar is unpacked, with those that it includes. */
+  List<String> filesOnDisk(Cache cache) {
+    List<String> paths = new ArrayList<>();
+    for (Source file : files) {
+      Reading whole = read(file);
+      paths.add(
+          (whole.first.isOnDisk() ? "" : whole.packed.unpack(cache).toString())
+              + whole.first.path());
+    }
+    return paths;
+  }
+
+  private static Reading read(Source file) {
+    Reading whole = new Reading();
+    try {
+      whole.first = file.find();
+      read(whole.first, whole, whole.required);
+    } catch (IOException e) {
+      throw file.unreadable("the requirements file", e);
+    }
+    return whole;
+  }
+
+  private static void read(Location file, Reading whole, List<String> required) throws IOException {
+    if (!whole.seen.add(file.path().normalize())) {
       return;
     }
-    String text = text(file);
-    whole.append(text).append('\n');
+    byte[] bytes = file.read();
+    if (!file.isOnDisk()) {
+      whole.packed.files.put(file.path().toString().substring(1), bytes);
+    }
+    boolean isWide = bytes.length > 1 && (bytes[0] & bytes[1] & 0xFE) == 0xFE; // From PowerShell.
+    String text = new String(bytes, isWide ? UTF_16 : UTF_8).replace("\ufeff", "");
+    whole.text.append(text).append('\n');
     Pattern including =
         Pattern.compile("(-r|--requirement|-c|--constraint)[=\\s]*[\"']?(.+?)[\"']?");
     for (String raw : text.replaceAll("\\\\\\R", "").split("\\R", -1)) {
@@ -50,24 +80,10 @@ final class Requirements {
       Matcher included = including.matcher(line);
       if (included.matches() && !line.contains("://")) {
         boolean isConstraint = included.group(1).contains("-c");
-        read(
-            file.resolveSibling(included.group(2)),
-            whole,
-            isConstraint ? new ArrayList<>() : required,
-            seen);
+        read(file.beside(included.group(2)), whole, isConstraint ? new ArrayList<>() : required);
       } else if (!line.isEmpty() && !line.startsWith("-")) {
         required.add(line.replaceFirst("\\s+--.*", ""));
       }
-    }
-  }
-
-  private static String text(Path file) {
-    try {
-      byte[] bytes = Files.readAllBytes(file);
-      boolean isWide = bytes.length > 1 && (bytes[0] & bytes[1] & 0xFE) == 0xFE; // From PowerShell.
-      return new String(bytes, isWide ? UTF_16 : UTF_8).replace("\ufeff", "");
-    } catch (IOException e) {
-      throw Errors.invalid("cannot read the requirements file " + file + ": " + e);
     }
   }
 }

@@ -1,20 +1,16 @@
 package dev.executioner.internal.launch;
 
 import com.google.protobuf.ByteString;
-import dev.executioner.internal.Errors;
+import dev.executioner.internal.launch.Source.Kind;
 import dev.executioner.internal.proto.Service.AttachRequest;
 import dev.executioner.internal.proto.Service.Folder;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 
 /** What a client wants of its server. The server itself checks the values. */
 public final class ServerOptions {
-  /** With an anchor, the folder is among its resources. */
-  private record Source(Class<?> anchor, String folder) {}
-
   final Requirements requirements = new Requirements();
   final Map<String, String> environment = new LinkedHashMap<>();
   String python = variable("EXECUTIONER_PYTHON");
@@ -40,9 +36,13 @@ public final class ServerOptions {
       case "wheels" -> wheels = value;
       case "cache" -> cache = value;
       case "requirement" -> requirements.named.add(value);
-      case "requirements-file" -> requirements.files.add(value);
-      case "import-path" -> code.add(new Source(null, value));
-      case "import-resources" -> code.add(resources(value));
+      case "requirements-file" -> requirements.files.add(new Source(Kind.PATH, value, anchors));
+      case "requirements-url" -> requirements.files.add(new Source(Kind.URL, value, anchors));
+      case "requirements-resource" ->
+          requirements.files.add(new Source(Kind.RESOURCE, value, anchors));
+      case "import-path" -> code.add(new Source(Kind.PATH, value, anchors));
+      case "import-url" -> code.add(new Source(Kind.URL, value, anchors));
+      case "import-resources" -> code.add(new Source(Kind.RESOURCE, value, anchors));
       case "sandbox", "sandbox-network" -> {
         if (!value.equals("false")) {
           flags.add("--" + name);
@@ -62,7 +62,7 @@ public final class ServerOptions {
         AttachRequest.newBuilder().addAllRequirements(requirements.toCheck());
     for (Source source : code) {
       Folder.Builder folder = request.addImportPathBuilder();
-      Code.read(source.anchor(), source.folder())
+      Code.read(source)
           .files
           .forEach((name, content) -> folder.putFiles(name, ByteString.copyFrom(content)));
     }
@@ -77,30 +77,11 @@ public final class ServerOptions {
   List<String> flags() {
     List<String> all = new ArrayList<>(flags);
     for (Source source : code) {
-      Object folder =
-          source.anchor() == null
-              ? source.folder()
-              : Code.read(source.anchor(), source.folder()).unpack(cache());
-      all.add("--import-path=" + folder);
+      all.add(
+          "--import-path="
+              + (source.kind() == Kind.PATH ? source.text() : Code.onDisk(source, cache())));
     }
     return all;
-  }
-
-  private Source resources(String classAndFolder) {
-    String[] parts = classAndFolder.split(":", 2);
-    ClassLoader loader =
-        Objects.requireNonNullElse(
-            Thread.currentThread().getContextClassLoader(), getClass().getClassLoader());
-    try {
-      Class<?> anchor =
-          anchors.containsKey(parts[0])
-              ? anchors.get(parts[0])
-              : Class.forName(parts[0], false, loader);
-      return new Source(anchor, parts[parts.length - 1]);
-    } catch (ClassNotFoundException e) {
-      throw Errors.invalid(
-          "this JVM lacks the class " + parts[0] + ", whose resources are to be imported");
-    }
   }
 
   private static String variable(String name) {
