@@ -1,6 +1,9 @@
 """A gRPC channel to a server, with its token and its TLS."""
 
+import contextlib
+import os
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import grpc
@@ -66,4 +69,22 @@ def _tls(credentials: Credentials) -> grpc.ChannelCredentials:
         "--tls-client-key": credentials.tls_client_key,
         "--tls-client-cert": credentials.tls_client_cert,
     }
-    return grpc.ssl_channel_credentials(*(targets.read(flag, file) if file else None for flag, file in files.items()))
+    authorities, key, certificate = (targets.read(flag, file) if file else None for flag, file in files.items())
+    if authorities is None and not os.environ.get("GRPC_DEFAULT_SSL_ROOTS_FILE_PATH"):
+        authorities = _system_authorities() or None
+    return grpc.ssl_channel_credentials(authorities, key, certificate)
+
+
+def _system_authorities() -> bytes:
+    """Those that `ssl` trusts, in PEM. Left to itself, grpcio trusts a list of its own."""
+    import ssl  # Too slow to import for every command.
+
+    loaded = ssl.create_default_context().get_ca_certs(binary_form=True)
+    found = [ssl.DER_cert_to_PEM_cert(each).encode() for each in loaded]
+    # OpenSSL reads those in folders only as it needs them.
+    paths = ssl.get_default_verify_paths()
+    for folder in filter(None, os.environ.get(paths.openssl_capath_env, paths.openssl_capath).split(os.pathsep)):
+        for file in Path(folder).glob("[0-9a-f]" * 8 + ".[0-9]"):
+            with contextlib.suppress(OSError):
+                found.append(file.read_bytes())
+    return b"\n".join(found)

@@ -108,6 +108,20 @@ def test_tls_and_mutual_tls(secrets):
             assert outcome("--connect", server.tcp, *trusting, *identity) == expected
 
 
+def test_without_an_authority_of_its_own_a_client_trusts_the_systems(secrets, tmp_path, monkeypatch):
+    monkeypatch.delenv("GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", raising=False)
+    (tmp_path / "0123abcd.0").symlink_to(secrets["ca.crt"])
+    identity = ("--tls-client-cert", secrets["client.crt"], "--tls-client-key", secrets["client.key"])
+    with serve("--bind", "localhost:0", *secrets.server_flags()) as server:
+        words = ("--connect", server.tcp, "--token-file", secrets["token"], *identity)
+        assert outcome(*words) == "unavailable"
+        assert outcome(*words, env={"SSL_CERT_FILE": secrets["ca.crt"]}) == 7
+        assert outcome(*words, env={"SSL_CERT_DIR": f"{tmp_path}/absent:{tmp_path}"}) == 7
+        assert outcome(*words, env={"GRPC_DEFAULT_SSL_ROOTS_FILE_PATH": secrets["ca.crt"]}) == 7
+        named = ("--tls-ca", secrets["other-ca.crt"])
+        assert outcome(*words, *named, env={"SSL_CERT_FILE": secrets["ca.crt"]}) == "unavailable"
+
+
 def test_a_second_server_cannot_share_a_live_port(secrets):
     token = ("--token-file", secrets["token"])
     with serve("--bind", "127.0.0.1:0", *token) as server:
