@@ -48,4 +48,9 @@ def remedy(python: str, cache: Path) -> str:
         command = shlex.join(["uv", "pip", "install", "--python", python, server])
     else:
         command = f"{shlex.join([python, '-m', 'ensurepip'])} && {shlex.join([python, '-m', 'pip', 'install', server])}"
-    return f"{python} lacks the server, jvm-executioner, or a package that it needs. Install it with:\n  {command}"
+    advice = f"{python} lacks the server, jvm-executioner, or a package that it needs. Install it with:\n  {command}"
+    probe = "import importlib.util as u, sysconfig as s"
+    probe += "; print(bool(s.get_config_var('Py_GIL_DISABLED') and not u.find_spec('grpc')))"
+    if subprocess.run([python, "-I", "-c", probe], capture_output=True).stdout.strip() == b"True":
+        advice += "\nBut it is a free-threaded Python. grpcio has no wheel for it, and takes long to build."
+    return advice

@@ -1,81 +1,93 @@
 """The commands that make an environment and install into it: uv's where there is one, else venv's and pip's."""
 
-import configparser
-import contextlib
 import os
+import re
 import shutil
 import sys
-import tomllib
 from pathlib import Path
+
+from executioner.launch import installer_settings
 
 # Each would have packages found in, or put into, some other place than the new environment.
 _DROPPED = ("PYTHONHOME", "PYTHONPATH", "VIRTUAL_ENV", "PIP_TARGET", "PIP_PREFIX", "PIP_ROOT", "PIP_PYTHON")
+# In variables, a password is in no command line.
 _PIP_TO_UV = {
     "index-url": "UV_INDEX_URL",
     "extra-index-url": "UV_EXTRA_INDEX_URL",
     "find-links": "UV_FIND_LINKS",
     "trusted-host": "UV_INSECURE_HOST",
-    "cert": "SSL_CERT_FILE",
-    "proxy": "ALL_PROXY",
+    "constraint": "UV_CONSTRAINT",
+    "client-cert": "SSL_CLIENT_CERT",
 }
-_UV_INDEX_VARIABLES = {"UV_INDEX", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL", "UV_CONFIG_FILE"}
+_BUNDLES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem")
+_INDEX_LINE = re.compile(r"^\s*(-i|--index-url)", re.MULTILINE)
 
 
 class Installer:
-    def __init__(self, python: str) -> None:
-        """`python` is the one to install for."""
-        self._python = python
+    def __init__(self, folder: Path, files_text: str) -> None:
+        """`folder` is the environment's, and `files_text` is that of the requirements files."""
+        self._folder = folder
+        self._python = str(folder / "bin/python")
         self._uv = shutil.which("uv")
         self._options: list[str] = []
         self.variables = {name: value for name, value in os.environ.items() if name not in _DROPPED}
         self.variables |= {"PIP_USER": "0", "PIP_NO_INPUT": "1", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
-        if self._uv and not _uv_has_an_index():
-            self._take_over_pips_index()
+        if not self._uv:
+            return
+        own = installer_settings.of_uv()
+        authorities = []
+        if not own & {"index", "default-index", "index-url", "extra-index-url", "no-index"}:
+            settings = installer_settings.of_pip()
+            if _INDEX_LINE.search(files_text):  # For pip that line replaces these, and for uv they would replace it.
+                settings |= {"index-url": "", "extra-index-url": ""}
+            self._take_over(settings, own)
+            authorities = [settings.get("cert", ""), os.environ.get("REQUESTS_CA_BUNDLE", "")]
+        self._trust(authorities, with_the_systems=not own & {"native-tls", "system-certs"})
 
-    def create(self, folder: Path) -> list[str]:
+    def use_only(self, wheels: Path) -> None:
+        self._options += ["--no-index", f"--find-links={wheels.absolute().as_uri()}"]
+
+    def create(self) -> list[str]:
         if self._uv:
-            return [self._uv, "venv", "--no-project", "--python", sys.executable, str(folder)]
-        return [sys.executable, "-I", "-m", "venv", str(folder)]
+            return [self._uv, "venv", "--no-project", "--python", sys.executable, str(self._folder)]
+        return [sys.executable, "-I", "-m", "venv", str(self._folder)]
 
     def install(self, arguments: list[str]) -> list[str]:
+        arguments = [*dict.fromkeys(self._options), *arguments]
         if self._uv:
-            options = ["--python", self._python, "--compile-bytecode", *self._options]
-            return [self._uv, "pip", "install", *options, *arguments]
+            return [self._uv, "pip", "install", "--python", self._python, "--compile-bytecode", *arguments]
         return [self._python, "-I", "-u", "-m", "pip", "install", "--progress-bar=off", *arguments]
 
-    def _take_over_pips_index(self) -> None:
-        """uv reads none of pip's settings. In variables, a password is in no command line."""
-        settings = _pips_settings()
+    def _take_over(self, settings: dict[str, str], own: set[str]) -> None:
+        """uv reads none of pip's settings."""
         for name, variable in _PIP_TO_UV.items():
             if value := settings.get(name):
                 separator = "," if name == "find-links" else " "
-                self.variables.setdefault(variable, value if name == "cert" else separator.join(value.split()))
-        if settings.get("no-index", "").lower() in ("1", "true", "yes", "on"):
+                self.variables.setdefault(variable, separator.join(value.split()))
+        if "index-strategy" not in own:  # pip takes the best version of all indexes, and uv that of the first.
+            self.variables["UV_INDEX_STRATEGY"] = "unsafe-best-match"
+        if _is_on(settings.get("pre", "")) and "prerelease" not in own:
+            self.variables["UV_PRERELEASE"] = "allow"
+        if _is_on(settings.get("no-index", "")):
             self._options.append("--no-index")
+        for name in ("only-binary", "no-binary"):
+            self._options += [f"--{name}={each}" for each in settings.get(name, "").replace(",", " ").split()]
+        if proxy := settings.get("proxy"):
+            self.variables |= dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"), proxy)
+
+    def _trust(self, pips: list[str], with_the_systems: bool) -> None:
+        """pip trusts the system's authorities and those that it is given. uv trusts one file, or else its own list."""
+        systems = list(filter(os.path.isfile, _BUNDLES))[:1] if with_the_systems else []
+        if with_the_systems and sys.platform == "darwin":
+            self.variables["UV_SYSTEM_CERTS"] = "1"
+        named = os.environ.get("SSL_CERT_FILE")
+        places = [Path(each).expanduser() for each in dict.fromkeys([*pips, *([named] if named else systems)]) if each]
+        files = [file for each in places for file in (each.iterdir() if each.is_dir() else [each]) if file.is_file()]
+        if files:
+            bundle = self._folder.with_suffix(".pem")
+            bundle.write_bytes(b"\n".join(map(Path.read_bytes, files)))
+            self.variables["SSL_CERT_FILE"] = str(bundle)
 
 
-def _config_folders() -> list[Path]:
-    """The most binding last."""
-    user = Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"))
-    return [Path("/etc/xdg"), Path("/etc"), user]
-
-
-def _uv_has_an_index() -> bool:
-    for folder in (*(each / "uv" for each in _config_folders()), Path.cwd(), *Path.cwd().parents):
-        with contextlib.suppress(OSError, ValueError):
-            settings = tomllib.loads((folder / "uv.toml").read_text())
-            if any("index" in name for name in (*settings, *settings.get("pip", ()))):
-                return True
-    return any(map(os.environ.get, _UV_INDEX_VARIABLES))
-
-
-def _pips_settings() -> dict[str, str]:
-    older = [os.path.expanduser(f"~/{each}/pip.conf") for each in (".pip", "Library/Application Support/pip")]
-    shared, system, user = (each / "pip/pip.conf" for each in _config_folders())
-    named = os.environ.get("PIP_CONFIG_FILE", "")
-    parser = configparser.RawConfigParser()
-    with contextlib.suppress(configparser.Error, UnicodeError):
-        parser.read([] if named == os.devnull else [shared, system.parent.with_suffix(".conf"), *older, user, named])
-    found = [item for section in ("global", "install") if section in parser for item in parser[section].items()]
-    found += [(name.removeprefix("PIP_").lower(), value) for name, value in os.environ.items() if name[:4] == "PIP_"]
-    return {name.replace("_", "-"): value for name, value in found if value}
+def _is_on(text: str) -> bool:
+    return text.lower() in ("1", "true", "t", "yes", "y", "on")

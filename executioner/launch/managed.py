@@ -7,6 +7,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -17,6 +18,10 @@ from executioner.launch import wheel
 
 # Written last, so a folder without it is what a killed installer left.
 READY = "ready"
+_FREE_THREADED = (
+    "is a free-threaded Python. grpcio has no wheel for it, and takes long to build. Name a usual Python (in Java "
+    "with basePython), or build that wheel yourself and name its folder with EXECUTIONER_WHEELS."
+)
 Progress = Callable[[str], None]
 
 
@@ -83,15 +88,23 @@ def _build(folder: Path, needs: Needs, server: Path, progress: Progress, lock: i
     """In place, since a virtual environment cannot be moved."""
     from executioner.launch.installers import Installer
 
-    installer = Installer(str(folder / "bin/python"))
-    source = ["--no-index", f"--find-links={Path(needs.wheels).absolute().as_uri()}"] if needs.wheels else []
+    installer = Installer(folder, needs.files_text)
+    if needs.wheels:
+        installer.use_only(Path(needs.wheels))
+    is_free_threaded = sysconfig.get_config_var("Py_GIL_DISABLED")
+    options = ["--only-binary=grpcio"] if is_free_threaded else []
     files = [f"--requirement={each}" for each in needs.files]
     named = ["--", str(server), *needs.requirements]
     # With one hash among them, an installer wants one for everything.
     steps = [files, named] if "--hash" in needs.files_text else [files + named]
     progress(f"Making a Python environment in {folder}")
-    for command in (installer.create(folder), *(installer.install(source + step) for step in steps)):
-        _run(command, installer.variables, progress, lock)
+    try:
+        for command in (installer.create(), *(installer.install(options + step) for step in steps)):
+            _run(command, installer.variables, progress, lock)
+    except UnavailableError as error:
+        if is_free_threaded and "grpcio" in str(error):
+            raise UnavailableError(f"{sys.executable} {_FREE_THREADED}\nSo {error}") from None
+        raise
     (folder / READY).touch()
     progress("The environment is ready")
 

@@ -83,6 +83,23 @@ def test_a_failure_shows_the_installers_words_and_leaves_no_environment(program,
     assert "is not a requirement" in program.run(with_uv, "--target=elsewhere")
 
 
+def test_a_requirements_file_in_the_jar_is_installed_with_what_it_includes(program, with_uv):
+    prefix = main_job(program.run(with_uv | {"NEEDS": "/needs/all.txt"}))
+    assert list(prefix.glob("lib/*/site-packages/six.py"))
+
+
+def test_a_free_threaded_python_is_told_of_grpcio_and_builds_nothing(with_uv, wheels, tmp_path):
+    """The usual Python stands in: it claims to be free-threaded, and is offered grpcio only as source."""
+    offered = shutil.copytree(wheels, tmp_path / "offered", ignore=shutil.ignore_patterns("grpcio-*"))
+    (offered / "grpcio-99.tar.gz").touch()
+    claim = "import sysconfig; sysconfig.get_config_vars()['Py_GIL_DISABLED'] = 1"
+    run = [sys.executable, "-c", f"{claim}; import executioner.cli.main as m; m.command()", "run", "--with=six", "-c1"]
+    done = subprocess.run(run, env=with_uv | {"EXECUTIONER_WHEELS": str(offered)}, capture_output=True, text=True)
+    assert done.returncode == 3
+    assert "is a free-threaded Python. grpcio has no wheel" in done.stderr
+    assert "no usable wheels" in done.stderr
+
+
 def test_a_python_that_is_missing_or_too_old_is_named(program, variables, tmp_path):
     variables["PATH"] = str(tmp_path / "bin")
     (tmp_path / "bin/python3").unlink()

@@ -1,0 +1,87 @@
+"""What the user has told pip and uv, in files and in variables."""
+
+import configparser
+import contextlib
+import os
+import sys
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from executioner.errors import UnavailableError
+
+
+def of_pip() -> dict[str, str]:
+    """Those that `pip install` would go by."""
+    sections: dict[str, dict[str, str]] = {"global": {}, "install": {}}
+    for file in _pips_files():
+        parser = configparser.RawConfigParser()
+        try:
+            parser.read(file)
+        except (configparser.Error, UnicodeError) as error:
+            # To go on would be to ask the public index for private names. The error's text may quote a password.
+            raise UnavailableError(f"pip's settings in {file} cannot be read: {type(error).__name__}") from None
+        for section in sections.keys() & parser.sections():
+            sections[section] |= {_plain(name): value for name, value in parser[section].items()}
+    levels = (*sections.values(), _variables("PIP_"))
+    return {name: value for level in levels for name, value in level.items() if value}
+
+
+def of_uv() -> set[str]:
+    """The names of those that `uv pip` would find."""
+    variables = _variables("UV_")
+    if named := variables.get("config-file"):
+        tables = [_table(Path(named))]
+    elif variables.get("no-config", "").lower() in ("1", "true", "yes", "on"):
+        tables = []
+    else:
+        tables = [_table(folder / "uv/uv.toml") for folder in (*_shared_folders(), Path("/etc"), _user_folder())]
+        near = (
+            _table(folder / "uv.toml") or _table(folder / "pyproject.toml").get("tool", {}).get("uv")
+            for folder in (Path.cwd(), *Path.cwd().parents)
+        )
+        tables.append(next(filter(None, near), {}))
+    names = {name for name, value in variables.items() if value}
+    for table in tables:
+        # An explicit index serves only the packages that a project assigns to it.
+        table["index"] = [each for each in table.get("index", ()) if not each.get("explicit")]
+        found = (*table.items(), *table.get("pip", {}).items())
+        names |= {name for name, value in found if value or (value is False and name != "no-index")}
+    return names
+
+
+def _pips_files() -> list[Path]:
+    """The most binding last."""
+    named = os.environ.get("PIP_CONFIG_FILE", "")
+    if named == os.devnull:
+        return []
+    shared = [*(each / "pip" for each in _shared_folders()), Path("/etc")]
+    user = _user_folder() / "pip"
+    if sys.platform == "darwin":
+        shared = [Path("/Library/Application Support/pip")]
+        if (apples := Path(os.path.expanduser("~/Library/Application Support/pip"))).is_dir():
+            user = apples
+    users = [Path(os.path.expanduser("~/.pip/pip.conf")), user / "pip.conf"]
+    return [each / "pip.conf" for each in shared] + ([Path(named)] if os.path.exists(named) else users)
+
+
+def _shared_folders() -> list[Path]:
+    return list(map(Path, (os.environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(os.pathsep)))
+
+
+def _user_folder() -> Path:
+    return Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"))
+
+
+def _variables(prefix: str) -> dict[str, str]:
+    return {_plain(name.removeprefix(prefix)): value for name, value in os.environ.items() if name.startswith(prefix)}
+
+
+def _plain(name: str) -> str:
+    return name.lower().replace("_", "-").removeprefix("--")
+
+
+def _table(file: Path) -> dict[str, Any]:
+    with contextlib.suppress(OSError, ValueError):  # uv reports a file that it cannot parse.
+        return tomllib.loads(file.read_text())
+    return {}
