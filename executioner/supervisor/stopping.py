@@ -18,6 +18,7 @@ class _Stop:
     reason: wire.Failure
     timers: list[asyncio.TimerHandle]
     pause: float = 0.01
+    was_paused: bool = False  # At some time in this grace period.
 
 
 class Stopper:
@@ -67,7 +68,10 @@ class Stopper:
         page, process = self._worker.status, self._worker.process
         if event is Event.CANCEL:  # Marked before the look, so that a call which has not started by then never does.
             page.set_cancelled([*self._stops, stop.call])
-        for action in lifecycle.ACTIONS[self._state(stop), event]:
+        state = self._state(stop)
+        was_paused = stop.was_paused
+        stop.was_paused = state is State.PAUSED or (was_paused and event is not Event.END_OF_GRACE)
+        for action in lifecycle.ACTIONS[State.PAUSED if was_paused else state, event]:
             match action:
                 case Action.MARK:
                     self._stops[stop.call] = stop

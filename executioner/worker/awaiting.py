@@ -18,6 +18,7 @@ class Awaiting:
         self._interrupts = interrupts
         self._loop: asyncio.AbstractEventLoop | None = None
         self.detaches = False  # Whether a call that comes to await lets later calls start.
+        self.beside_tasks = 0  # The latest call that has turned the loop for detached ones too.
 
     def result_of(self, coroutine: Coroutine[Any, Any, Any]) -> Any:
         import asyncio
@@ -32,6 +33,8 @@ class Awaiting:
             if self._loop and self._loop.is_running():
                 return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
             return asyncio.run(coroutine)
+        if self._interrupts.tasks:
+            self.beside_tasks = self._interrupts.armed
         task = self.loop().create_task(coroutine)
         self._interrupts.awaited = CallsTask(task)
         try:
@@ -91,10 +94,13 @@ def iterator(items: Any) -> Iterator[Any] | Steps:
 
 def _turn_until_done(task: asyncio.Future[Any]) -> None:
     """Unlike with `run_until_complete`, the task's exception gets none of asyncio's frames."""
-    loop = task.get_loop()
-    task.add_done_callback(lambda _: loop.stop())
-    while not task.done():
-        loop.run_forever()
+    loop, is_turning = task.get_loop(), True
+    task.add_done_callback(lambda _: loop.stop() if is_turning else None)  # Else it would stop the loop's next user.
+    try:
+        while not task.done():
+            loop.run_forever()
+    finally:
+        is_turning = False
 
 
 def _close(loop: asyncio.AbstractEventLoop) -> None:

@@ -93,7 +93,7 @@ class Calls:
         self._outbox = self._caller.outbox()
         self.stops.install(is_session=request.session)
         if request.log_level:
-            Logs(self._send_aside, self._current, self._sources).install(request.log_level)
+            Logs(self._link, self._interrupts, self._current, self._sources).install(request.log_level)
         if not request.session:
             return
         self._leftovers.note_end_of_call()
@@ -170,7 +170,8 @@ class Calls:
             ending.end_script()
             ending.clear(self._tools.namespace)
         if words[WATCHED] >= call_id and self._open.session and self._interrupts.is_cancelled(call_id):
-            self._leftovers.stop()
+            if self._tools.awaiting.beside_tasks != call_id:  # Else what was started may be theirs.
+                self._leftovers.stop()
             self._tools.jvm.forget_interrupt()
         now = monotonic_ns()
         nanos, loans = now - began, self._loans
@@ -219,10 +220,6 @@ class Calls:
 
         self.tasks.start(call, detached.coroutine, end)
 
-    def _send_aside(self, frame: wire.Response) -> bool:
-        with self._interrupts.held_back():
-            return self._link.send_aside(frame)
-
     def _start(self, call_id: int, work: Callable[[Any], Any], values: Any) -> Any:
         words, interrupts = self._words, self._interrupts
         try:
@@ -239,17 +236,17 @@ class Calls:
 
     def _start_nested(self, call_id: int, work: Callable[[Any], Any], values: Any) -> Any:
         interrupts = self._interrupts
-        is_main = interrupts.on_main_thread()
+        is_main, outer_task = interrupts.on_main_thread(), interrupts.awaited
         try:
             if is_main:
-                interrupts.armed = call_id
+                interrupts.awaited, interrupts.armed = None, call_id
             if interrupts.is_cancelled(call_id):
                 raise CancelledError("the call was cancelled before it started")
             self._words[status.STARTED_NESTED] = max(call_id, self._words[status.STARTED_NESTED])
             result = work(values)
         finally:
             if is_main:
-                interrupts.armed = 0
+                interrupts.armed, interrupts.awaited = 0, outer_task
         if self._link.in_child:
             self._leave_child(None)
         return result

@@ -96,10 +96,11 @@ class CallsTask:
             self._request = time.monotonic(), self._task.get_loop().call_soon_threadsafe(self._cancel)
 
     def blocks_loop(self) -> bool:
-        """Then only an exception can stop it. The cancel is withdrawn, or it would break the `finally` blocks."""
+        """Whether it, or a task that it has started, does. Then only an exception can stop that."""
         if self._request is None or time.monotonic() - self._request[0] < _BLOCKED_SECONDS:
             return False
-        self._request[1].cancel()
+        if getattr(self._task.get_coro(), "cr_running", False):
+            self._request[1].cancel()  # It would break the `finally` blocks that the exception runs.
         return True
 
     def stack(self) -> list[tuple[FrameType, int]]:

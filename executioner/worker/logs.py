@@ -6,14 +6,17 @@ what they would get under plain Python.
 
 import contextlib
 import logging
+import os
 import sys
 import warnings
-from collections.abc import Callable
+import weakref
 from typing import Any, TextIO
 
 from executioner import wire
 from executioner.worker import tracebacks
 from executioner.worker.current import Current
+from executioner.worker.interrupts import Interrupts
+from executioner.worker.link import Link
 from executioner.worker.sources import Sources
 
 _MAX_NAME = 256
@@ -24,15 +27,18 @@ class _DefaultLevel(int):
 
 
 class Logs:
-    def __init__(self, send: Callable[[wire.Response], bool], current: Current, sources: Sources) -> None:
-        """`send` says whether it could. If not, Python prints as it would have."""
-        self._send = send
+    def __init__(self, link: Link, interrupts: Interrupts, current: Current, sources: Sources) -> None:
+        self._send = link.send_aside  # Where that fails, Python prints as it would have.
+        self._held_back = interrupts.held_back
         self._current = current
         self._sources = sources
+        self._pipes = [os.fstat(descriptor) for descriptor in (1, 2)]
 
     def install(self, lowest_level: int) -> None:
         is_enabled, call_handlers = logging.Logger.isEnabledFor, logging.Logger.callHandlers
-        emit, show_warning = logging.StreamHandler.emit, warnings.showwarning
+        make_record, emit, show_warning = logging.Logger.makeRecord, logging.StreamHandler.emit, warnings.showwarning
+        sent: weakref.WeakSet[logging.LogRecord] = weakref.WeakSet()
+        for_client_alone: weakref.WeakSet[logging.LogRecord] = weakref.WeakSet()
         if logging.root.level == logging.WARNING:
             logging.root.level = _DefaultLevel(logging.WARNING)
 
@@ -47,15 +53,27 @@ class Logs:
         def is_enabled_too(logger: logging.Logger, level: int) -> bool:
             return is_enabled(logger, level) or (level >= lowest_level and is_for_client_alone(logger, level))
 
+        def make_and_mark(logger: logging.Logger, name: str, level: int, *rest: Any, **more: Any) -> logging.LogRecord:
+            if not is_for_client_alone(logger, level):
+                return make_record(logger, name, level, *rest, **more)
+            try:
+                record = make_record(logger, name, level, *rest, **more)
+            except KeyError:  # Its `extra` has a reserved name, which plain Python would never have looked at.
+                record = make_record(logger, name, level, *rest[:5])
+            for_client_alone.add(record)
+            return record
+
         def send_and_call_handlers(logger: logging.Logger, record: logging.LogRecord) -> None:
-            with contextlib.suppress(Exception):  # A handler reports a message whose arguments do not fit.
-                vars(record)["_is_sent"] = self._send_record(record)
-            if not is_for_client_alone(logger, record.levelno):
+            # A handler reports a message whose arguments do not fit.
+            with self._held_back(), contextlib.suppress(Exception):
+                if self._send_record(record):
+                    sent.add(record)
+            if record not in for_client_alone:
                 call_handlers(logger, record)
 
         def emit_unless_sent(handler: Any, record: logging.LogRecord) -> None:
             with contextlib.suppress(Exception):
-                if vars(record).get("_is_sent") and self._would_repeat(handler.stream):
+                if record in sent and self._would_repeat(handler.stream):
                     self._echo(handler.stream, handler.format(record) + handler.terminator)
                     return
             emit(handler, record)
@@ -65,12 +83,15 @@ class Logs:
         ) -> None:
             text = warnings.formatwarning(message, category, filename, lineno, line)
             logged = wire.Logged(name="warnings", level=logging.WARNING)
-            if self._send_logged(logged, text.rstrip()) and self._would_repeat(file or sys.stderr):
+            with self._held_back():
+                is_sent = self._send_logged(logged, text.rstrip())
+            if is_sent and self._would_repeat(file or sys.stderr):
                 self._echo(file or sys.stderr, text)
             else:
                 show_warning(message, category, filename, lineno, file, line)
 
         logging.Logger.isEnabledFor = is_enabled_too  # type: ignore[method-assign,assignment]
+        logging.Logger.makeRecord = make_and_mark  # type: ignore[method-assign,assignment]
         logging.Logger.callHandlers = send_and_call_handlers  # type: ignore[method-assign,assignment]
         logging.StreamHandler.emit = emit_unless_sent  # type: ignore[method-assign,assignment]
         warnings.showwarning = send_warning
@@ -88,7 +109,13 @@ class Logs:
 
     def _would_repeat(self, stream: TextIO) -> bool:
         """The client logs output that it does not show."""
-        return (stream is sys.__stderr__ or stream is sys.__stdout__) and not self._current().shows_output
+        if (stream is not sys.__stderr__ and stream is not sys.__stdout__) or self._current().shows_output:
+            return False
+        try:
+            now = os.fstat(stream.fileno())
+        except (OSError, ValueError):
+            return False
+        return any(os.path.samestat(now, pipe) for pipe in self._pipes)  # The code may have redirected it.
 
     def _echo(self, stream: TextIO, text: str) -> None:
         """Should the call fail, its exception still has this among what it printed."""
@@ -96,4 +123,5 @@ class Logs:
             data = tracebacks.cut(text).encode("utf-8", "backslashreplace")
             stderr = stream is sys.__stderr__
             printed = wire.Printed(stderr=stderr, data=data, call_id=call, outer_call_id=call, is_logged=True)
-            self._send(wire.Response(printed=printed))
+            with self._held_back():
+                self._send(wire.Response(printed=printed))

@@ -47,7 +47,9 @@ def test_an_application_that_streams_over_tls_without_unsafe_is_collected(classe
 
 
 def test_an_application_that_could_not_connect_is_collected(classes, tmp_path):
-    assert deploy(classes, 17, ["-Dpatience=0"], f"unix://{tmp_path}/absent")[0].startswith("dev.executioner.error.Unavailable")
+    assert deploy(classes, 17, ["-Dpatience=0"], f"unix://{tmp_path}/absent")[0].startswith(
+        "dev.executioner.error.Unavailable"
+    )
 
 
 def test_where_native_access_is_denied_arrays_are_streamed_and_the_flag_is_named(classes, server):

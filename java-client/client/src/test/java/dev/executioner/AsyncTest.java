@@ -131,6 +131,8 @@ class AsyncTest {
       call.cancel(true);
     }
     assertThat(log()).isEqualTo(List.of("CancelledError", "KeyboardInterrupt"));
+    assertThat(session.eval("asyncio.get_event_loop().run_until_complete(shout('b'))").asString())
+        .isEqualTo("B");
     assertThrows(
         DeadlineExceededException.class,
         () -> session.function("asyncio.sleep").withTimeout(Duration.ofMillis(50)).call(600));
@@ -149,6 +151,15 @@ class AsyncTest {
                     session.eval(
                         Snippet.of("await save(0)\nawait save(f())\n0").input("f", nested))))
         .hasMessageContaining("asyncio.to_thread");
+  }
+
+  @Test
+  void aNestedCallsDeadlineLeavesTheAsyncCallAroundItAlone() {
+    PyFunction sleep = session.function("time.sleep").withTimeout(Duration.ofMillis(50));
+    Callback late =
+        args -> assertThrows(DeadlineExceededException.class, () -> sleep.call(600)) != null;
+    session.run(Snippet.of("async def outer(f): f(); return await shout('a')"));
+    assertThat(session.function("outer").call(late).asString()).isEqualTo("A");
   }
 
   @Test

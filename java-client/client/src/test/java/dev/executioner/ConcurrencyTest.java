@@ -78,6 +78,15 @@ class ConcurrencyTest {
           async def block(started):
               await asyncio.to_thread(started)
               time.sleep(600)
+          async def consume(started):
+              producer = asyncio.create_task(block(started))
+              await wait(0)
+          async def spawn():
+              await go.wait()
+              child = await asyncio.create_subprocess_exec("cat", stdin=-1, stdout=-1)
+              await barrier(2).wait()
+              await barrier(2).wait()
+              return (await child.communicate(b"alive"))[0].decode()
           async def stubborn():
               while True:
                   try:
@@ -201,6 +210,27 @@ class ConcurrencyTest {
     assertThat(session.function("ask").call((Callback) args -> 2).asLong()).isEqualTo(4);
     session.eval("go.set()");
     assertInOrder(others);
+  }
+
+  @Test
+  void aCallIsCancelledAlthoughATaskOfItsOwnBlocksTheLoop() {
+    CompletableFuture<Void> started = new CompletableFuture<>();
+    var call = session.function("consume").callAsync((Callback) args -> started.complete(null));
+    Await.result(started);
+    call.cancel(true);
+    Await.until("it is cancelled", () -> session.get("ended").asList().size() == 1);
+  }
+
+  @Test
+  void aStoppedSnippetLeavesTheProcessesOfOtherCallsAlone() {
+    var other = session.function("spawn").callAsync();
+    Lines lines = new Lines();
+    String code = "go.set(); await barrier(2).wait(); print('spawned'); await asyncio.sleep(600)";
+    var snippet = session.runAsync(Snippet.of(code).listener(lines));
+    assertThat(lines.next()).isEqualTo("spawned");
+    snippet.cancel(true);
+    session.eval("await barrier(2).wait()");
+    assertThat(Await.result(other).asString()).isEqualTo("alive");
   }
 
   @Test

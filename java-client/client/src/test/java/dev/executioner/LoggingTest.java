@@ -103,6 +103,50 @@ class LoggingTest {
   }
 
   @Test
+  void recordsAreLeftAsTheyAreAndARedirectedStreamGetsThem(@TempDir Path folder) {
+    String code =
+        """
+        seen = []
+        log.addHandler(handler := logging.Handler())
+        handler.emit = seen.append
+        log.info("unseen", extra={"name": "reserved"})
+        log.handle(relayed := logging.makeLogRecord({"name": "child", "levelno": 20}))
+        assert seen == [relayed] and vars(relayed).keys() == vars(logging.makeLogRecord({})).keys()
+        log.removeHandler(handler)
+        os.dup2(os.open(path, os.O_WRONLY | os.O_CREAT), 2)
+        log.warning("filed")
+        """;
+    try (Session session = carrier.client().openSession(SETUP)) {
+      session.eval(Snippet.of(code).input("path", folder.resolve("log")));
+    }
+    assertThat(folder.resolve("log")).hasContent("filed");
+    assertThat(log.lines()).contains("INFO python.model.io: unseen");
+  }
+
+  @Test
+  void anInterruptThatComesWhileAnExceptionIsLoggedIsNotLost(@TempDir Path folder) {
+    String code =
+        """
+        class Slow(Exception):
+            def __str__(self):
+                started.touch()
+                time.sleep(0.1)
+                return "slow"
+        def retry():
+            log.error("failed", exc_info=Slow())
+            time.sleep(600)
+        """;
+    Path started = folder.resolve("started");
+    try (Session session = carrier.client().openSession(SETUP)) {
+      session.run(Snippet.of(code).input("started", started));
+      var call = session.function("retry").callAsync();
+      Await.until("it logs", () -> Files.exists(started));
+      call.cancel(true);
+      assertThat(session.eval("6 * 7").asLong()).isEqualTo(42);
+    }
+  }
+
+  @Test
   void outputIsLoggedUnlessAResultOrAListenerTakesIt() {
     try (Session session = carrier.client().openSession(Snippet.of("print('setup')"))) {
       PyFunction print = session.function("print");
