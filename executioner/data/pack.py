@@ -59,6 +59,9 @@ _NOT_PLAIN = (OverflowError, UnicodeEncodeError)
 class Packer(ABC):
     """Packs the values of one message. A subclass says where arrays go."""
 
+    # Whether the receiver takes a frame as plain columns, where Arrow is missing or cannot hold it.
+    packs_frames = False
+
     def __init__(self, limit: int, depth_limit: int) -> None:
         self.limit = limit
         self.converts = True  # Without this, only the types of the first release cross.
@@ -69,11 +72,6 @@ class Packer(ABC):
         self._size = 0
         self._spec: wire.ArraySpec | None = None
         self._has_array = False
-
-    @property
-    def packs_frames(self) -> bool:
-        """Whether the receiver takes a frame as plain columns, where Arrow is missing or cannot hold it."""
-        return False
 
     @abstractmethod
     def inlines(self, size: int) -> bool:

@@ -25,6 +25,8 @@ _INLINE, _SHARED = wire.Open.RESULTS_INLINE, wire.Open.RESULTS_SHARED
 
 
 class Outbox(Packer):
+    packs_frames = True
+
     def __init__(
         self, link: Link, results: wire.Open.Results, launch: Launch, borrow: Callable[[int], Segment]
     ) -> None:
@@ -47,10 +49,6 @@ class Outbox(Packer):
         if self.message is None:
             self.message = wire.Response()
         return self.message
-
-    @property
-    def packs_frames(self) -> bool:
-        return type(self) is Outbox  # The one for released clients has only messages.
 
     def inlines(self, size: int) -> bool:
         if fits := handles.travels_inline(size, self.inline_bytes):

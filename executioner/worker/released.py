@@ -33,6 +33,8 @@ class MessageInbox(Inbox):
 
 
 class MessageOutbox(Outbox):
+    packs_frames = False
+
     def seal(self, values: bytes) -> bytes:
         super().seal(values)
         frame = self.frame

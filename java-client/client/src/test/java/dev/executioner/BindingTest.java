@@ -77,6 +77,7 @@ class BindingTest {
 
   @Test
   @Tag("newer")
+  @SuppressWarnings("UnusedMethod") // They are refused before they could be called.
   void aMethodThatPythonCouldNeverTakeIsRefusedAtOnce() {
     interface TooFew {
       long scale();

@@ -51,7 +51,6 @@ class LoggingTest {
 
   @Parameter Carrier carrier;
   @AutoClose private final Log log = new Log();
-  @AutoClose private final AutoCloseable context = Log.CONTEXT::remove;
 
   @Test
   void recordsArriveOnceWithNameLevelTracebackAndTheCallersContext() {

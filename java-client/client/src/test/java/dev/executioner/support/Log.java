@@ -41,5 +41,6 @@ public final class Log extends Handler implements AutoCloseable {
   public void close() {
     logger.removeHandler(this);
     logger.setLevel(null);
+    CONTEXT.remove();
   }
 }
