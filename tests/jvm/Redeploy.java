@@ -11,6 +11,9 @@ import java.util.function.Consumer;
  * the client's jar, the folder of that class, and what the application is to do.
  */
 public final class Redeploy {
+  /** Of a library that the container shares. */
+  public record Shared(int x) {}
+
   public static void main(String[] args) throws Exception {
     for (int round = 0; round < 2; round++) {
       WeakReference<ClassLoader> loader = deploy(args);

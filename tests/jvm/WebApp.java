@@ -55,6 +55,7 @@ public final class WebApp implements Consumer<List<String>> {
     Point point = new Point(5, UUID.randomUUID());
     got.add(session.function("dict").call(point).as(Point.class).x());
     got.add(session.function("len").call(Map.of("a", "b".repeat(100_000))).asLong());
+    session.function("len").call(new Redeploy.Shared(1));
     session.run(Snippet.of("print(1)").listener(new Listener() {})).close();
     try {
       pool.function("time.sleep").withTimeout(Duration.ofMillis(50)).call(600);

@@ -19,7 +19,7 @@ def classes(tmp_path_factory):
     folder = tmp_path_factory.mktemp("classes")
     for name in ("Redeploy", "WebApp"):
         source = Path(__file__).with_name(f"{name}.java")
-        options = [f"-J{jdk.QUICK}", "--release=17", "-cp", jdk.JAR, "-d", folder / name]
+        options = [f"-J{jdk.QUICK}", "--release=17", "-cp", f"{jdk.JAR}:{folder}/Redeploy", "-d", folder / name]
         subprocess.run([jdk.home() / "bin/javac", *options, source], check=True)
     return folder
 

@@ -62,6 +62,11 @@ def test_a_python_that_cannot_make_environments_gets_one_line(tools):
     assert_one_line(check(tools), "Install Python's venv module")
 
 
+def test_a_free_threaded_python_gets_one_line(tools):
+    python_with(tools, "import sysconfig; sysconfig.get_config_vars()['Py_GIL_DISABLED'] = 1")
+    assert_one_line(check(tools), "Install a Python that is not free-threaded")
+
+
 def test_an_old_jdk_gets_one_line(tools):
     program(tools / "javac", "echo 'error: release version 17 not supported' >&2; echo 'Usage: javac'; exit 2")
     assert_one_line(check(tools), "Install a JDK 17")

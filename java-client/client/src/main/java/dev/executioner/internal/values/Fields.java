@@ -11,7 +11,11 @@ import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
 
 /** How a record, a Kotlin data class, a Scala case class or a bean is read and made. */
 public final class Fields {
@@ -25,12 +29,20 @@ public final class Fields {
     }
   }
 
+  /** A class of a parent loader outlives ours, and would keep it if it held its own fields. */
+  private static final Map<Class<?>, Fields> OF_PARENTS = new ConcurrentHashMap<>();
+
   private static final ClassValue<Optional<Fields>> BY_TYPE =
       new ClassValue<>() {
         @Override
         protected Optional<Fields> computeValue(Class<?> type) {
           try {
-            return Optional.ofNullable(find(type));
+            Fields found = find(type);
+            if (found != null && isOfAParent(type)) {
+              OF_PARENTS.put(type, found);
+              return Optional.empty();
+            }
+            return Optional.ofNullable(found);
           } catch (NoSuchMethodException e) {
             return Optional.empty();
           }
@@ -63,7 +75,15 @@ public final class Fields {
 
   /** Null for any other type. */
   static Fields of(Class<?> type) {
-    return BY_TYPE.get(type).orElse(null);
+    Fields own = BY_TYPE.get(type).orElse(null);
+    return own != null ? own : OF_PARENTS.get(type);
+  }
+
+  private static boolean isOfAParent(Class<?> type) {
+    return type.getClassLoader() == null
+        || Stream.iterate(Fields.class.getClassLoader(), Objects::nonNull, ClassLoader::getParent)
+            .skip(1)
+            .anyMatch(type.getClassLoader()::equals);
   }
 
   List<Field> all() {
