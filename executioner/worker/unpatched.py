@@ -12,6 +12,8 @@ _PATCHED = ("_thread", "os", "queue", "select", "signal", "socket", "threading",
 def keep_originals() -> None:
     """Give our modules copies of these as they are now. To see or set the live one, import it under another name."""
     copies = {name: _copy(sys.modules[name]) for name in _PATCHED}
+    # That function asks the live module, and gevent's answer can hang when real threads contend for it.
+    vars(copies["threading"]).update(RLock=copies["threading"]._CRLock)
     for key, module in list(sys.modules.items()):
         if key == "__main__" or key.startswith("executioner."):
             vars(module).update({name: copies[name] for name in copies if vars(module).get(name) is sys.modules[name]})

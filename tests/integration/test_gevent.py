@@ -61,8 +61,8 @@ def test_a_timeout_kills_the_calls_process(client):
 
 @pytest.mark.parametrize("pool", ["gevent.pool.Pool(3)", "gevent.get_hub().threadpool"])
 def test_greenlets_and_real_threads_call_back(session, pool):
-    code = Snippet(f"import gevent.pool\n{pool}.map(twice, range(50))", inputs={"twice": lambda x: 2 * x})
-    assert session.eval(code) == list(range(0, 100, 2))
+    code = Snippet(f"import gevent.pool\n{pool}.map(twice, range(200))", inputs={"twice": lambda x: 2 * x}, timeout=30)
+    assert session.eval(code) == list(range(0, 400, 2))
 
 
 def test_calls_share_one_event_loop(session):
