@@ -82,6 +82,11 @@ def test_an_import_path_serves_snippets_preloads_and_named_functions(project, po
         assert session.run(MAIN).stdout == under_python(project)
 
 
+def test_a_folder_that_the_client_sends_counts_too(server, project):
+    with executioner.client.connect(server.target, import_path=[project]) as py:
+        assert py.run(MAIN).stdout == under_python(project)
+
+
 @pytest.mark.parametrize("is_imported", [False, True], ids=["unused", "imported"])
 def test_the_worker_and_libraries_work_beside_a_file_for_every_standard_module(py, tmp_path, is_imported):
     names = [*filter(importlib.util.find_spec, sorted(sys.stdlib_module_names)), "google", "msgpack"]
