@@ -1,21 +1,21 @@
 """Applies a function to one batch of a data frame, and fits its result to a declared schema, as for Spark."""
 
+import contextlib
 import functools
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from executioner.data import foreign, tables
 from executioner.errors import ConversionError
+from executioner.worker.fitting import Fitting
 
 
-def map_batch(name: str, batch: Any, declared: pa.Table) -> pa.Table:
-    """The function takes a table, and returns one with any number of rows."""
-    result = _function(name)(batch)
+def map_batch(name: str, batch: Any, declared: pa.Table, keeps_nan: bool = False) -> pa.Table:
+    """The function takes a table, and returns one with any number of rows. See `_call` for `keeps_nan`."""
+    result, fitting = _call(_function(name), batch, keeps_nan)
     if isinstance(result, Mapping):
         columns = dict(result)
     elif tables.is_pandas(result) and hasattr(result, "columns"):
@@ -31,17 +31,34 @@ def map_batch(name: str, batch: Any, declared: pa.Table) -> pa.Table:
         raise ConversionError(f"{name} returned a {type(result).__name__}, not a table or a dict of columns")
     if columns.keys() != set(declared.column_names):
         raise ConversionError(f"{name} returned the columns {list(columns)}, but {declared.column_names} are declared")
-    return _table(name, [columns[field.name] for field in declared.schema], declared.schema)
+    return _table(name, [columns[field.name] for field in declared.schema], declared.schema, fitting)
 
 
-def map_columns(name: str, batch: Any, declared: pa.Table) -> pa.Table:
+def map_columns(name: str, batch: Any, declared: pa.Table, keeps_nan: bool = False) -> pa.Table:
     """The function takes a Series for each column, and returns as many values."""
-    result = _function(name)(*(series for _, series in batch.items()))
+    function = _function(name)
+    result, fitting = _call(lambda frame: function(*(series for _, series in frame.items())), batch, keeps_nan)
     if not hasattr(result, "__len__") or isinstance(result, str | bytes) or getattr(result, "shape", 1) == ():
         raise ConversionError(f"{name} returned a {type(result).__name__}, not a value for each row")
     if len(result) != len(batch):
         raise ConversionError(f"{name} returned {len(result)} values for {len(batch)} rows")
-    return _table(name, [result], declared.schema)
+    return _table(name, [result], declared.schema, fitting)
+
+
+def _call(function: Callable[[Any], Any], batch: Any, keeps_nan: bool) -> tuple[Any, Fitting]:
+    """With `keeps_nan` the batch is still Arrow's, and the function gets a DataFrame whose floats stay so."""
+    with contextlib.ExitStack() as options:
+        if keeps_nan:
+            table, batch = batch, tables.to_pandas(batch)
+            import pandas as pd
+
+            with contextlib.suppress(pd.errors.OptionError):  # Before version 3, pandas always does.
+                options.enter_context(pd.option_context("future.distinguish_nan_and_na", True))
+            for index, column in enumerate(table.columns):
+                if pa.types.is_floating(column.type):
+                    batch.isetitem(index, pd.arrays.ArrowExtensionArray(column))
+        fitting = Fitting.after(batch, keeps_nan)
+        return function(batch), fitting
 
 
 def _function(name: str) -> Any:
@@ -57,37 +74,13 @@ def _by_name(columns: list[tuple[Any, Any]]) -> dict[Any, Any]:
     return named
 
 
-def _table(name: str, columns: list[Any], schema: pa.Schema) -> pa.Table:
+def _table(name: str, columns: list[Any], schema: pa.Schema, fitting: Fitting) -> pa.Table:
     fitted = []
     for column, field in zip(columns, schema, strict=True):
         try:
-            fitted.append(_fit(column, field.type))
+            fitted.append(fitting.column(column, field.type))
         except (pa.ArrowException, ArithmeticError, TypeError, ValueError) as error:
             raise ConversionError(f"{name}: the column {field.name!r} is declared as {field.type}: {error}") from None
     if len(lengths := set(map(len, fitted))) > 1:
         raise ConversionError(f"{name} returned columns of different lengths: {sorted(lengths)}")
     return pa.Table.from_arrays(fitted, schema=schema)
-
-
-def _fit(column: Any, kind: pa.DataType) -> Any:
-    """Refuses to lose a fraction, a digit or a nanosecond. Floats are rounded to the declared width."""
-    if not len(column):
-        return pa.array([], kind)
-    if hasattr(column, "to_arrow"):
-        column = column.to_arrow()
-    elif tables.is_pandas(column) and hasattr(column, "columns"):
-        column = pa.StructArray.from_arrays(
-            [pa.array(_fit(column[each.name], each.type)) for each in kind], fields=list(kind)
-        )
-    elif isinstance(column, np.ndarray) and column.ndim > 1:
-        column = list(column)
-    if not isinstance(column, pa.Array | pa.ChunkedArray):
-        # Given a type, pyarrow would drop the fractions of Python's floats. Without one, it takes a map for a struct.
-        column = pa.array(column, kind if _has_map(kind) else None, from_pandas=tables.is_pandas(column))
-    if pa.types.is_timestamp(kind) and kind.tz and pa.types.is_timestamp(column.type) and not column.type.tz:
-        column = pc.assume_timezone(column, kind.tz)
-    return column if column.type == kind else column.cast(kind)
-
-
-def _has_map(kind: pa.DataType) -> bool:
-    return pa.types.is_map(kind) or any(_has_map(kind.field(index).type) for index in range(kind.num_fields))

@@ -129,14 +129,14 @@ final class Partition implements Iterator<InternalRow> {
     String helper = work.form() == Work.Form.COLUMNS ? "map_columns" : "map_batch";
     PyFunction function = pool.function("executioner.worker.frames:" + helper);
     Table batch = ArrowTables.toTable(gathered);
-    sent =
-        new Sent(
-            (work.timeout() == null ? function : function.withTimeout(work.timeout()))
-                .callAsync(
-                    work.function(),
-                    work.form() == Work.Form.ARROW ? batch : batch.asPandas(),
-                    ArrowTables.toTable(declared)),
-            rows);
+    Table schema = ArrowTables.toTable(declared);
+    PyFunction timed = work.timeout() == null ? function : function.withTimeout(work.timeout());
+    CompletableFuture<Value> result =
+        work.keepsNaN()
+            ? timed.callAsync(work.function(), batch, schema, true)
+            : timed.callAsync(
+                work.function(), work.form() == Work.Form.ARROW ? batch : batch.asPandas(), schema);
+    sent = new Sent(result, rows);
   }
 
   private void receive(Value result, List<InternalRow> rows) {

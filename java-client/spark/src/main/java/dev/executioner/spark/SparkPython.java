@@ -27,11 +27,13 @@ public final class SparkPython {
   private final PoolSettings pool;
   private final int batchRows;
   private final Duration timeout;
+  private final boolean keepsNaN;
 
-  private SparkPython(PoolSettings pool, int batchRows, Duration timeout) {
+  private SparkPython(PoolSettings pool, int batchRows, Duration timeout, boolean keepsNaN) {
     this.pool = Objects.requireNonNull(pool, "pool");
     this.batchRows = batchRows;
     this.timeout = timeout;
+    this.keepsNaN = keepsNaN;
   }
 
   /** The functions that {@code setup} defines. */
@@ -41,12 +43,12 @@ public final class SparkPython {
 
   /** The functions of this pool. */
   public static SparkPython of(PoolSettings pool) {
-    return new SparkPython(pool, 65_536, null);
+    return new SparkPython(pool, 65_536, null, false);
   }
 
   /** With these settings for each executor's client. */
   public SparkPython client(ClientSettings settings) {
-    return new SparkPython(pool.client(settings), batchRows, timeout);
+    return new SparkPython(pool.client(settings), batchRows, timeout, keepsNaN);
   }
 
   /** The most rows in a batch; by default 65,536. A batch also ends at about 64 MiB. */
@@ -54,12 +56,21 @@ public final class SparkPython {
     if (rows < 1) {
       throw new IllegalArgumentException("a batch needs at least 1 row, not " + rows);
     }
-    return new SparkPython(pool, rows, timeout);
+    return new SparkPython(pool, rows, timeout, keepsNaN);
   }
 
   /** Fails the task of a batch that takes longer. There is no limit by default. */
   public SparkPython timeout(Duration timeout) {
-    return new SparkPython(pool, batchRows, Objects.requireNonNull(timeout, "timeout"));
+    return new SparkPython(pool, batchRows, Objects.requireNonNull(timeout, "timeout"), keepsNaN);
+  }
+
+  /**
+   * Keeps NaN apart from null in pandas, where by default both are NaN and come back as null, as in
+   * PySpark. Floats then arrive with an Arrow dtype, whose null is {@code pd.NA}, and a NaN in a
+   * result stays one.
+   */
+  public SparkPython keepNaN() {
+    return new SparkPython(pool, batchRows, timeout, true);
   }
 
   /**
@@ -126,7 +137,8 @@ public final class SparkPython {
             result.asNullable(),
             zone,
             batchRows,
-            timeout);
+            timeout,
+            keepsNaN && form != Work.Form.ARROW);
     // An unsupported type fails here, and not in each task.
     var unused = List.of(work.arrowSchema(sent), work.arrowSchema(result));
     return input.sparkSession().baseRelationToDataFrame(new Applied(input, work));

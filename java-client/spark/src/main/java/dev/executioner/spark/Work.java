@@ -20,7 +20,8 @@ record Work(
     StructType result,
     String zone,
     int batchRows,
-    Duration timeout)
+    Duration timeout,
+    boolean keepsNaN)
     implements Serializable {
   /** Versions of Spark add switches to it. We want only the first, which refuses repeated names. */
   private static final Method TO_ARROW =

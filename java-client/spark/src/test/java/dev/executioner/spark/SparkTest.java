@@ -212,6 +212,43 @@ class SparkTest {
     assertThat(noon.where("t = timestamp'2024-07-01 10:00:00Z'").count()).isOne();
   }
 
+  private static List<String> texts(Dataset<Row> rows) {
+    return rows.selectExpr("cast(v as string)").collectAsList().stream()
+        .map(row -> row.getString(0))
+        .toList();
+  }
+
+  @Test
+  void nanComesBackAsNullAsInPySparkUnlessItIsKept() {
+    Dataset<Row> input = ids(1, 1).selectExpr("explode(array(double('nan'), null, 1d)) as v");
+    assertThat(texts(python.mapInPandas(input, "same", input.schema())))
+        .containsExactly(null, null, "1.0");
+    SparkPython keeping = python.keepNaN();
+    assertThat(texts(keeping.mapInPandas(input, "same", input.schema())))
+        .containsExactly("NaN", null, "1.0");
+    assertThat(texts(keeping.mapInArrow(input, "same", input.schema())))
+        .containsExactly("NaN", null, "1.0");
+    assertThat(texts(keeping.withColumn(input, "v", DataTypes.DoubleType, "doubled", col("v"))))
+        .containsExactly("NaN", null, "2.0");
+  }
+
+  @Test
+  void aZonedTimeFitsAColumnWithoutAZoneAsInPySpark() {
+    Dataset<Row> input = ids(1, 1).selectExpr("timestamp'2024-07-01 12:00:00' as v");
+    assertThat(texts(python.mapInPandas(input, "same", StructType.fromDDL("v timestamp_ntz"))))
+        .containsExactly("2024-07-01 12:00:00");
+    Dataset<Row> foreign =
+        python.withColumn(input, "v", DataTypes.TimestampNTZType, "noon_in_tokyo", col("v"));
+    assertThat(texts(foreign)).containsExactly("2024-07-01 03:00:00");
+  }
+
+  @Test
+  void anIntegerFitsADecimalColumn() {
+    Dataset<Row> three =
+        python.withColumn(ids(1, 1), "v", DataTypes.createDecimalType(5, 2), "three", col("id"));
+    assertThat(texts(three)).containsExactly("3.00");
+  }
+
   @Test
   void aPythonErrorOrAWrongResultFailsTheTaskWithItsCause() {
     assertThatThrownBy(() -> python.mapInPandas(ids(4, 1), "divide", IDS).count())

@@ -49,6 +49,18 @@ def noon(ids):
     return [dt.datetime(2024, 7, 1, 12)] * len(ids)
 
 
+def doubled(values):
+    return values * 2
+
+
+def noon_in_tokyo(ids):
+    return [pd.Timestamp("2024-07-01 12:00", tz="Asia/Tokyo")] * len(ids)
+
+
+def three(ids):
+    return [3] * len(ids)
+
+
 def divide(frame):
     return 1 / 0
 
