@@ -54,8 +54,12 @@ def status(pid: int) -> Status:
 
 def was_killed(pid: int) -> bool:
     """True from the moment that SIGKILL is sent, long before the process has closed its descriptors."""
+    return is_pending(pid, signal.SIGKILL)
+
+
+def is_pending(pid: int, number: int) -> bool:
     pending = re.search(rb"^ShdPnd:\s+(\w+)", _read(f"/proc/{pid}/status"), re.MULTILINE)
-    return bool(pending and int(pending[1], 16) >> (signal.SIGKILL - 1) & 1)
+    return bool(pending and int(pending[1], 16) >> (number - 1) & 1)
 
 
 def own_memory(pid: int) -> int:

@@ -52,7 +52,7 @@ class Stacks:
                 # A dump can crash a thread that is just entering a Python function. So there is none until the worker
                 # has had the interrupt for a while, which it would have answered if it were running Python.
                 await asyncio.sleep(_LOOK_SECONDS)
-                while _is_pending(worker.process.pid, status.INTERRUPT):
+                while procfs.is_pending(worker.process.pid, status.INTERRUPT):
                     await asyncio.sleep(_LOOK_SECONDS)
                 await asyncio.sleep(_LOOK_SECONDS)
                 worker.status.clear_stack()
@@ -60,11 +60,6 @@ class Stacks:
                 while not _WHOLE_DUMP.search(dump := worker.status.dumped_stack()):
                     await asyncio.sleep(_LOOK_SECONDS / 5)
         self.give_all(as_tracebacks(f"Current thread\n{dump}", worker.directory, self._users_files)[0])
-
-
-def _is_pending(pid: int, number: int) -> bool:
-    pending = re.search(rb"^ShdPnd:\s+(\w+)", procfs._read(f"/proc/{pid}/status"), re.MULTILINE)
-    return bool(pending and int(pending[1], 16) >> (number - 1) & 1)
 
 
 def as_tracebacks(dump: str, directory: str, users_files: Collection[str]) -> tuple[str, int]:
