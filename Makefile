@@ -104,6 +104,8 @@ lint: $(VENV)/installed-lint $(FORMATTER)
 	$(BIN)/ruff format --check .
 	$(BIN)/ruff check .
 	$(BIN)/mypy
+	$(BIN)/mypy --platform win32 executioner/system/windows/*.py
+	$(BIN)/mypy --platform darwin executioner/system/macos.py
 	$(BIN)/lint-imports
 	buf lint proto
 	buf format --diff --exit-code proto

@@ -44,6 +44,7 @@ class WorkerDiedError(ExecutionerError):
     kind = "worker_died"
     signal: str | None = None
     exit_code: int | None = None
+    exception_code: int | None = None  # On Windows, with the nearest `signal`.
     line: int | None = None
     python_stack: str = ""
 

@@ -60,7 +60,7 @@ def _masked(name: str, value: str) -> str:
 
 
 def _process() -> dict[str, Any]:
-    inherited = []
+    inherited, mask = [], getattr(signal, "pthread_sigmask", None)
     for descriptor in map(int, os.listdir("/dev/fd") if os.path.isdir("/dev/fd") else ()):
         with contextlib.suppress(OSError):
             inherited += [descriptor] if descriptor > 2 and os.get_inheritable(descriptor) else []
@@ -68,7 +68,7 @@ def _process() -> dict[str, Any]:
         "locale": locale.setlocale(locale.LC_CTYPE),
         "encoding": locale.getpreferredencoding(False).lower(),
         "file_name_encoding": sys.getfilesystemencoding(),
-        "blocked_signals": sorted(map(int, signal.pthread_sigmask(signal.SIG_BLOCK, ()))),
+        "blocked_signals": sorted(map(int, mask(vars(signal)["SIG_BLOCK"], ()))) if mask else [],
         "ignored_signals": [int(each) for each in signal.valid_signals() if signal.getsignal(each) == signal.SIG_IGN],
         "inheritable_descriptors": sorted(inherited),
     }

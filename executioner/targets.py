@@ -4,10 +4,9 @@ import ipaddress
 import os
 import re
 import socket
-import urllib.parse
 from dataclasses import dataclass
-from pathlib import Path
 
+from executioner import system
 from executioner.errors import InvalidRequestError
 
 TOKEN_VARIABLE = "EXECUTIONER_TOKEN"
@@ -30,11 +29,6 @@ class Target:
             else f"{self.host}:{self.port}"
         )
 
-    @property
-    def address(self) -> str:
-        """As gRPC spells it."""
-        return "unix:" + urllib.parse.quote(os.fsencode(self.path)) if self.path else str(self)
-
     def addresses(self) -> list[str]:
         """Empty if the host is not known."""
         try:
@@ -51,8 +45,8 @@ class Target:
 
 
 def parse(text: str) -> Target:
-    if text.startswith("unix:///") and "\0" not in text:
-        return Target(path=text.removeprefix("unix://"))
+    if text.startswith("unix://") and "\0" not in text and (path := system.sockets.path_in(text[7:])):
+        return Target(path=path)
     found = re.fullmatch(r"(?:\[([0-9A-Fa-f:.]+)]|([\w.-]+)):([0-9]{1,5})", text, re.ASCII)
     if not found or int(found[3]) > 65535 or found[2] == "unix":
         raise InvalidRequestError(f"{text!r} is no target: it must be unix:// and an absolute path, or HOST:PORT")
@@ -60,9 +54,7 @@ def parse(text: str) -> Target:
 
 
 def default() -> Target:
-    runtime = os.environ.get("XDG_RUNTIME_DIR", "")
-    folder = Path(runtime, "executioner") if os.path.isdir(runtime) else Path(f"/tmp/executioner-{os.getuid()}")
-    return Target(path=f"{folder}/server.sock")
+    return Target(path=system.sockets.default_path())
 
 
 def token(file: str | None) -> str:

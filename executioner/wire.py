@@ -101,6 +101,7 @@ def error_of(failure: Failure) -> ExecutionerError:
         error = kind(failure.message)
     if cause := death.WhichOneof("cause"):
         vars(error).update({cause: getattr(death, cause)}, line=death.line or None, python_stack=death.stack)
+        vars(error).update(exception_code=death.exception_code or None)
     if failure.execution != execution(False):
         error.execution = "started" if failure.execution == execution(True) else "unknown"
     error.call_id = failure.call_id

@@ -26,7 +26,7 @@ _LOADER_FIX = (
 
 class Check(NamedTuple):
     name: str
-    status: str  # ok, warning or failed
+    status: str  # ok, absent, warning or failed
     detail: str
     fix: str = ""
 
@@ -74,8 +74,10 @@ def _checks(py: "Client", modules: list[str], found: dict[str, Any]) -> Iterator
     if py.shares_memory():
         yield Check("shared memory", "ok", "arrays cross without a copy")
     else:
-        fix = "Run client and server on one Linux host: in one pod, or with the socket's whole folder on a volume."
+        fix = "Run client and server on one host: in one pod, or with the socket's whole folder on a volume."
         yield Check("shared memory", "warning", "arrays are streamed", fix)
+    for name, why in sorted(py.unavailable().items()):
+        yield Check(name, "warning" if name == "memory limits" else "absent", why)
     try:
         found |= py.fingerprint(*modules)
     except ExecutionerError as error:

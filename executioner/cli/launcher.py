@@ -7,12 +7,11 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, NoReturn
 
-from executioner import settings
+from executioner import settings, system
 from executioner.cli import connecting
 from executioner.cli.parser import SHAPING
 from executioner.errors import InvalidRequestError
 from executioner.launch import embedded
-from executioner.system import USES_LINUX, importing
 
 if TYPE_CHECKING:
     from executioner.client import Client
@@ -25,7 +24,7 @@ _ARRIVED = "EXECUTIONER_SWITCHED"
 class Launcher:
     def __init__(self, words: list[str], become: Become) -> None:
         self._words = words
-        self._become = become if USES_LINUX else None
+        self._become = become
 
     def switch_python(self, options: argparse.Namespace, also_needed: Sequence[str] = ()) -> None:
         """Starts this command anew under `--python`, or in the environment for `--with`."""
@@ -35,7 +34,6 @@ class Launcher:
             or not (options.python or options.requirements)
         ):
             return
-        embedded.check_platform()
         from executioner.launch import existing, managed
 
         if options.python:
@@ -45,7 +43,7 @@ class Launcher:
         else:
             needs = managed.Needs(list(dict.fromkeys([*options.requirements, *also_needed])))
             python = managed.python_with(needs, managed.default_cache(), lambda line: print(line, file=sys.stderr))
-        os.execve(python, [*embedded.command(python), *self._words], os.environ | {_ARRIVED: "1"})
+        system.processes.become([*embedded.command(python), *self._words], os.environ | {_ARRIVED: "1"})
 
     @contextlib.contextmanager
     def client(
@@ -71,7 +69,7 @@ class Launcher:
             )
             stack.callback(server.close)
             connecting.quieten()
-            with importing():
+            with system.importing():
                 from executioner.client.api import attach
 
             yield lambda: stack.enter_context(attach(server, options.requirements if options.python else ()))

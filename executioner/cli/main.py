@@ -85,7 +85,6 @@ def _carry_out(options: argparse.Namespace, script_arguments: list[str], launche
 
 
 def _serve(options: argparse.Namespace, stdin: int | None) -> int:
-    embedded.check_platform()
     from executioner.server.serve import serve
 
     variables = dict(os.environ)

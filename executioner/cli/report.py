@@ -104,7 +104,7 @@ def describe(error: ExecutionerError) -> dict[str, Any]:
     if isinstance(error, PythonError):
         described |= {"type": error.type, "message": error.message, "line": error.line, "traceback": error.traceback}
     elif isinstance(error, WorkerDiedError):
-        cause = {"signal": error.signal, "exit_code": error.exit_code}
+        cause = {"signal": error.signal, "exit_code": error.exit_code, "exception_code": error.exception_code}
         described |= {"line": error.line, "traceback": error.python_stack}
         described |= {name: value for name, value in cause.items() if value is not None}
     elif isinstance(error, LimitExceededError) and error.limit:

@@ -5,12 +5,11 @@ import dataclasses
 import functools
 import os
 import re
-import stat
 import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from executioner import settings
+from executioner import settings, system
 from executioner.cli import connecting, report
 from executioner.cli.launcher import Launcher
 from executioner.cli.parser import TABLE_SUFFIXES
@@ -32,12 +31,12 @@ def run(options: argparse.Namespace, arguments: list[str], launcher: Launcher) -
     launcher.switch_python(options, ["pandas", "pyarrow"] if has_tables else ["pyarrow"] * has_frames)
 
     is_own, is_confined = options.connect is None, connecting.is_on("--sandbox", options.sandbox)
-    has_stdin = options.file != "-" and _has_stdin()
+    read_stdin = None if options.file == "-" else system.processes.stdin_reader()
     flags = [f"--memory-limit={memory_limit}"] if memory_limit else []
     if options.file in (None, "-") and not is_confined:  # As `python -c` does.
         flags.append("--import-path=.")
     # The descriptor itself where that can be, so that a script takes no more of it than it reads.
-    lends_stdin = has_stdin and is_own and not (is_confined and os.isatty(0))
+    lends_stdin = read_stdin and is_own and system.processes.lends_descriptors and not (is_confined and os.isatty(0))
     with launcher.client(options, flags, 0 if lends_stdin else None) as client:
         printer = report.Report(as_json=options.json)
         snippet = dataclasses.replace(
@@ -48,7 +47,7 @@ def run(options: argparse.Namespace, arguments: list[str], launcher: Launcher) -
             environment={} if is_own else _variables(options.environment or []),
             classpath=[each for path in options.classpath for each in path.split(os.pathsep)],
             jvm_options=options.jvm_option,
-            stdin=functools.partial(os.read, 0, 1 << 18) if has_stdin and not lends_stdin else None,
+            stdin=None if lends_stdin else read_stdin,
             on_output=printer.printed,
             on_progress=printer.progress if printer.shows_progress else None,
         )
@@ -81,14 +80,6 @@ def _parsed(flag: str, text: str | None, parse: Callable[[str], T]) -> T | None:
         return None if text is None else parse(text)
     except ValueError as error:
         raise InvalidRequestError(f"{flag} is {text!r}: {error}") from None
-
-
-def _has_stdin() -> bool:
-    """Not a device such as /dev/null, nor the terminal of a job in the background."""
-    try:
-        return os.tcgetpgrp(0) == os.getpgrp() if os.isatty(0) else not stat.S_ISCHR(os.fstat(0).st_mode)
-    except (OSError, AttributeError):
-        return False
 
 
 def _variables(given: list[str]) -> dict[str, str]:

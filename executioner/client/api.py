@@ -108,6 +108,10 @@ class Client:
         """If not, a shared array is copied to each call, and back if it is writable."""
         return self._open().shares_memory()
 
+    def unavailable(self) -> dict[str, str]:
+        """What the server cannot do on its system, such as `sandbox` or `forking`, each with the reason."""
+        return dict(self._open().channel.status().unavailable)
+
     def fingerprint(self, *modules: str) -> dict[str, Any]:
         """What `executioner doctor` shows of a worker, with the native libraries that these modules load."""
         code = "import executioner.fingerprint\nexecutioner.fingerprint.take(modules)"
@@ -151,7 +155,6 @@ def start(
     environment if there are requirements. `settings` are the flags of `serve`, as in `preload=["pandas"]`.
     """
     check_lists(requirements=requirements)
-    embedded.check_platform()
     from executioner.launch import existing, managed
 
     executable = sys.executable
@@ -185,16 +188,18 @@ def connect(
     sandbox: bool = False,
     requirements: Sequence[str] = (),
     import_path: Sequence[AnyPath] = (),
+    shared_memory: bool = True,
 ) -> Client:
     """Connects to a server at `unix:///path` or `host:port`. The default token is `EXECUTIONER_TOKEN`.
 
     The server must have the `requirements`, and a sandbox if one is asked for. The folders of `import_path` are
-    uploaded.
+    uploaded. Without `shared_memory`, arrays are streamed even to a server on this machine.
     """
     check_lists(requirements=requirements, import_path=import_path)
     file, *tls = (os.fspath(each) if each else None for each in (token_file, tls_ca, tls_client_cert, tls_client_key))
     credentials = Credentials(token or targets.token(file), tls[0], tls[1], tls[2], insecure_plaintext)
     connection = Connection(Channel(target, credentials), requirements, list(map(Path, import_path)))
+    connection.may_share = shared_memory
     if sandbox and not connection.welcome.sandbox:
         connection.close()
         raise InvalidRequestError(f"the server at {target} has no sandbox; start it with --sandbox")

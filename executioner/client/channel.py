@@ -8,7 +8,7 @@ from typing import Any
 
 import grpc
 
-from executioner import targets, wire
+from executioner import system, targets, wire
 from executioner.errors import ExecutionerError, InvalidRequestError, UnauthenticatedError, UnavailableError
 
 ANSWER_SECONDS = 30
@@ -28,11 +28,12 @@ class Credentials:
 class Channel:
     def __init__(self, text: str, credentials: Credentials) -> None:
         self.target = target = targets.parse(text)
-        self.metadata = (("authorization", f"Bearer {credentials.token}"),) if credentials.token else ()
+        address, secret = system.sockets.find(target.path) if target.path else ("", "")
+        self.metadata = (("authorization", f"Bearer {token}"),) if (token := secret or credentials.token) else ()
         options: list[tuple[str, Any]] = [("grpc.max_receive_message_length", -1), ("grpc.enable_http_proxy", 0)]
         is_asked = credentials.tls_ca or credentials.tls_client_cert or credentials.tls_client_key
         if target.path:
-            self.grpc = grpc.insecure_channel(target.address, [*options, ("grpc.default_authority", "localhost")])
+            self.grpc = grpc.insecure_channel(address, [*options, ("grpc.default_authority", "localhost")])
         elif is_asked or not (target.is_loopback() or credentials.insecure_plaintext):
             self.grpc = grpc.secure_channel(f"dns:///{target}", _tls(credentials), options)
         else:

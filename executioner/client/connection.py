@@ -6,6 +6,7 @@ import itertools
 import math
 import os
 import threading
+import weakref
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -14,8 +15,9 @@ import grpc
 
 from executioner import wire
 from executioner.client.channel import ANSWER_SECONDS, Channel
-from executioner.client.shared import SegmentSocket, SharedArray
-from executioner.errors import InvalidRequestError
+from executioner.client.shared import SegmentFiles, SegmentSocket, SharedArray
+from executioner.errors import InvalidRequestError, UnavailableError
+from executioner.system.contract import SEGMENT_SUFFIX, Mapped
 
 _MAX_CODE_BYTES = 64 << 20
 
@@ -25,6 +27,8 @@ class Connection:
         """Takes over the channel."""
         self.channel = channel
         self.numbers = itertools.count(1 << 62)  # For transfers and callbacks. Segments' ids stay below.
+        self._forgotten: list[int] = []  # Segments whose mapping nothing uses any more.
+        self.may_share = True
         self._sharing = threading.Lock()
         try:
             request = wire.AttachRequest(protocol_version=wire.PROTOCOL_VERSION, requirements=requirements)
@@ -36,12 +40,12 @@ class Connection:
 
     def close(self) -> None:
         self.channel.close()
-        if opened := vars(self).get("_segment_socket"):
+        if opened := vars(self).get("_mapper"):
             opened.close()
 
     def shares_memory(self) -> bool:
         with self._sharing:
-            return self._segment_socket is not None
+            return self.may_share and self._mapper is not None
 
     def allocate(self, dtype: Any, shape: Sequence[int]) -> SharedArray:
         import numpy as np
@@ -54,21 +58,40 @@ class Connection:
         element = dtypes.to_numpy(name)
         size = math.prod(shape) * element.itemsize
         handles.check(name, shape, 0, size, size)
-        if not (size and self.shares_memory() and (opened := self._segment_socket)):
+        if not (size and self.shares_memory() and (opened := self._mapper)):
             return SharedArray(np.zeros(shape, element), self, 0, lambda: None)
-        self._free([opened.forgotten.pop() for _ in range(len(opened.forgotten))])
+        self._free([self._forgotten.pop() for _ in range(len(self._forgotten))])
+        try:
+            segment, mapping = self._create(opened, size)
+        except (OSError, ValueError) as error:
+            raise UnavailableError(f"the segment of {size} bytes cannot be mapped: {error}") from None
+        array = np.frombuffer(mapping, element, math.prod(shape)).reshape(shape)
+        return SharedArray(array, self, segment, lambda: self._free([segment]))
+
+    def _create(self, mapper: SegmentFiles | SegmentSocket, size: int) -> tuple[int, Mapped]:
         request = wire.CreateSegmentRequest(client=self.welcome.client, size=size)
         created = wire.CreateSegmentResponse.FromString(self._ask("CreateSegment", request))
         if created.HasField("failure"):
             raise wire.error_of(created.failure)
-        array = np.frombuffer(opened.map(created.segment, size), element).reshape(shape)
-        return SharedArray(array, self, created.segment, lambda: self._free([created.segment]))
+        try:
+            mapping = mapper.map(created.segment, size)
+        except BaseException:
+            self._free([created.segment])
+            raise
+        weakref.finalize(mapping, self._forgotten.append, created.segment)
+        return created.segment, mapping
 
     @functools.cached_property
-    def _segment_socket(self) -> SegmentSocket | None:
-        path = self.channel.target.path
-        with contextlib.suppress(OSError):
-            return SegmentSocket(f"{path}.shm" if path else f"\0{self.welcome.segment_socket}", self.welcome.ticket)
+    def _mapper(self) -> SegmentFiles | SegmentSocket | None:
+        target, welcome = self.channel.target, self.welcome
+        with contextlib.suppress(OSError, ValueError):
+            if not welcome.segment_folder:
+                address = target.path + SEGMENT_SUFFIX if target.path else f"\0{welcome.segment_socket}"
+                return SegmentSocket(address, welcome.ticket)
+            if target.path or target.is_loopback():
+                files = SegmentFiles(welcome.segment_folder)
+                self._free([self._create(files, 1)[0]])  # It may be another user's, or in a container.
+                return files
         return None
 
     def _free(self, segments: list[int]) -> None:

@@ -1,16 +1,13 @@
 """Arrays in the server's shared memory."""
 
 import copy
-import mmap
-import os
-import socket
 import threading
-import weakref
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self
 
+from executioner import system
 from executioner.data import segments
-from executioner.errors import UnavailableError
+from executioner.system.contract import Mapped
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -53,18 +50,15 @@ class SharedArray:
 
 
 class SegmentSocket:
-    """Maps a client's segments, and notes those whose mapping nothing uses any more."""
+    """Maps segments whose descriptors the server passes."""
 
     def __init__(self, address: str, ticket: bytes) -> None:
         """Raises OSError where memory cannot be shared."""
         if not ticket:
             raise OSError("the server does not share memory")
-        self.forgotten: list[int] = []
         self._lock = threading.Lock()
-        self._socket = socket.socket(socket.AF_UNIX)
+        self._socket = system.sockets.connect(address)
         try:
-            self._socket.settimeout(30)
-            self._socket.connect(address)
             self._socket.sendall(ticket)
             if self._socket.recv(1) != segments.GRANTED:
                 raise OSError("the segment socket refused the ticket")
@@ -72,21 +66,32 @@ class SegmentSocket:
             self._socket.close()
             raise
 
-    def map(self, segment: int, size: int) -> mmap.mmap:
+    def map(self, segment: int, size: int) -> Mapped:
         try:
             with self._lock:
                 self._socket.sendall(segments.SEGMENT_ID.pack(segment))
                 is_granted = self._socket.recv(1) == segments.GRANTED
-                (descriptor,) = socket.recv_fds(self._socket, 1, 1)[1] if is_granted else []
-            try:
-                mapping = mmap.mmap(descriptor, size)
-            finally:
-                os.close(descriptor)
-        except (OSError, ValueError) as error:
+                if not is_granted or (key := system.memory.receive(self._socket, 1)[1]) is None:
+                    raise OSError("the server refused it")
+            return system.memory.map(key)
+        except OSError:
             self._socket.close()  # A late answer would be taken for the next segment's.
-            raise UnavailableError(f"the segment of {size} bytes cannot be mapped: {error}") from None
-        weakref.finalize(mapping, self.forgotten.append, segment)
-        return mapping
+            raise
 
     def close(self) -> None:
         self._socket.close()
+
+
+class SegmentFiles:
+    """Maps segments that are files in a folder."""
+
+    def __init__(self, folder: str) -> None:
+        if not system.sockets.path_in(folder):
+            raise OSError("the server's folder is not on this machine")
+        self._folder = folder
+
+    def map(self, segment: int, size: int) -> Mapped:
+        return system.memory.map_file(segments.path(self._folder, segment), size)
+
+    def close(self) -> None:
+        pass

@@ -28,18 +28,11 @@ class Launch:
     def dumps(self) -> str:
         return json.dumps(asdict(self))
 
+    def arguments(self) -> list[str]:
+        """For Python."""
+        return ["-P", "-m", "executioner.worker.process", self.dumps()]
+
     @classmethod
     def loads(cls, text: str) -> Self:
         fields = json.loads(text)
         return cls(**fields | {"sandbox": fields["sandbox"] and Sandbox(*fields["sandbox"])})
-
-
-class Descriptors(NamedTuple):
-    """A worker's ends of its connections to the server."""
-
-    stdout: int
-    stderr: int
-    channel: int
-    segments: int
-    status: int
-    lifeline: int

@@ -1,9 +1,8 @@
 """The layout of a lane's shared memory: a ring of records for each way. docs/protocol.md describes its use."""
 
-import platform
+from executioner.system import ordering
 
-# Python has no memory barriers. On x86-64 stores are seen in the order made, and taking a lock is a full fence.
-IS_POSSIBLE = platform.machine() == "x86_64"
+IS_POSSIBLE = ordering.IS_KNOWN
 
 MAX_RECORD_BYTES = 32 << 10
 HEADER_BYTES = 16

@@ -6,14 +6,18 @@ import re
 import shutil
 import stat
 
+from executioner import system
+
+_MOVED_BACK = {0xF000 + code: code for code in range(128)}
+
 
 def source_path(directory: str, number: int, name: str) -> str:
-    return f"{directory}/{number}/{name}"
+    return os.path.join(directory, str(number), system.machine.storable(name))
 
 
 def tidy(text: str, directory: str) -> str:
     """`text` with those paths cut down to the names. The files are gone by the time that anyone reads a traceback."""
-    return re.sub(re.escape(directory) + r"/\d+/", "", text)
+    return re.sub(re.escape(directory) + r'[/\\]\d+[/\\]([^"\s]*)', lambda path: path[1].translate(_MOVED_BACK), text)
 
 
 def remove(directory: str) -> None:
@@ -31,3 +35,5 @@ def _open_up(folder: str) -> None:
             os.chmod(folder, 0o700)
             for name in os.listdir(folder):
                 _open_up(os.path.join(folder, name))
+        elif (found := os.lstat(folder)).st_nlink == 1 and stat.S_ISREG(found.st_mode):
+            os.chmod(folder, 0o600)  # Windows removes no read-only file.

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
+from executioner import system
 from executioner.errors import InvalidRequestError, UnavailableError
 
 WORDS = ["serve", "--embedded"]
@@ -18,11 +19,6 @@ def command(python: str) -> list[str]:
     return [python, "-E", "-P", "-X", "utf8", *unwritten, "-m", "executioner"]
 
 
-def check_platform() -> None:
-    if sys.platform == "win32":
-        raise UnavailableError("the server does not run on Windows; run it as a sidecar or under WSL, and connect")
-
-
 class EmbeddedServer:
     def __init__(
         self,
@@ -32,29 +28,26 @@ class EmbeddedServer:
         stdin: int | None = None,
         become: Callable[[list[str]], NoReturn] | None = None,
     ) -> None:
-        """Its workers read `stdin`. With `become`, for a process without threads, it is a fork that calls that."""
-        check_platform()
+        """Its workers read `stdin`. With `become`, for a process without threads, it may be a fork that calls that."""
         their_input, lifeline = os.pipe()
         report, their_output = os.pipe()
         self._lifeline, self._report = open(lifeline, "wb"), open(report, "rb")  # noqa: SIM115
         shared = [] if stdin is None else [os.dup(stdin)]
-        try:
-            if become:
-                self._wait = self._fork(their_input, their_output, become)
-            else:
-                import subprocess
 
-                self._wait = subprocess.Popen(
-                    [*command(python), *WORDS],
-                    stdin=their_input,
-                    stdout=their_output,
-                    pass_fds=shared,
-                    start_new_session=True,  # Ctrl-C is for us alone, also while it starts.
-                ).wait
+        def in_fork() -> NoReturn:
+            assert become
+            self._lifeline.close()
+            self._report.close()
+            become(WORDS)
+
+        try:
+            self._wait = system.processes.start_apart(
+                [*command(python), *WORDS], their_input, their_output, shared, in_fork if become else None
+            )
         finally:
             for descriptor in (their_input, their_output, *shared):
                 os.close(descriptor)
-        with contextlib.suppress(BrokenPipeError):
+        with contextlib.suppress(OSError):
             start = {"flags": list(flags), "stdin": shared[0] if shared else None}
             self._lifeline.write(json.dumps(start).encode() + b"\n")
             self._lifeline.flush()
@@ -72,22 +65,7 @@ class EmbeddedServer:
 
     def close(self) -> None:
         if not self._report.closed:
-            with contextlib.suppress(BrokenPipeError):
+            with contextlib.suppress(OSError):
                 self._lifeline.close()
             with self._report, contextlib.suppress(ChildProcessError):
                 self._wait()
-
-    def _fork(self, stdin: int, stdout: int, become: Callable[[list[str]], NoReturn]) -> Callable[[], object]:
-        if pid := os.fork():
-            return lambda: os.waitpid(pid, 0)
-        try:
-            os.setsid()
-            self._lifeline.close()
-            self._report.close()
-            os.dup2(stdin, 0)
-            os.dup2(stdout, 1)
-            become(WORDS)
-        except Exception as error:
-            sys.excepthook(type(error), error, error.__traceback__)
-        finally:
-            os._exit(1)

@@ -1,17 +1,17 @@
 """Environments that the user keeps, and that are never changed for them."""
 
 import os
-import shlex
 import shutil
 import subprocess
 from pathlib import Path
 
+from executioner import system
 from executioner.errors import InvalidRequestError, UnavailableError
 
 
 def python_of(name: str) -> str:
     """`name` is a Python, the folder of a venv or a conda environment, or a command on the PATH."""
-    found = shutil.which(os.path.join(name, "bin", "python") if os.path.isdir(name) else name)
+    found = shutil.which(str(system.machine.python_in(Path(name))) if os.path.isdir(name) else name)
     if not found:
         raise InvalidRequestError(f"{name} is neither a Python nor the folder of an environment")
     return os.path.abspath(found)
@@ -40,14 +40,14 @@ def remedy(python: str, cache: Path) -> str:
             f"{python} lacks the server, and belongs to the system, which lets pip install nothing. Name a venv, or "
             "let one be made from it: with basePython(path) in Java, or --with PACKAGE in place of --python"
         )
-    server = str(wheel.build(cache))
+    server, quote = str(wheel.build(cache)), system.processes.quote
     has_pip = subprocess.run([python, "-I", "-c", "import pip"], capture_output=True).returncode == 0
     if has_pip:
-        command = shlex.join([python, "-m", "pip", "install", server])
+        command = quote([python, "-m", "pip", "install", server])
     elif shutil.which("uv"):
-        command = shlex.join(["uv", "pip", "install", "--python", python, server])
+        command = quote(["uv", "pip", "install", "--python", python, server])
     else:
-        command = f"{shlex.join([python, '-m', 'ensurepip'])} && {shlex.join([python, '-m', 'pip', 'install', server])}"
+        command = f"{quote([python, '-m', 'ensurepip'])} && {quote([python, '-m', 'pip', 'install', server])}"
     advice = f"{python} lacks the server, jvm-executioner, or a package that it needs. Install it with:\n  {command}"
     probe = "import importlib.util as u, sysconfig as s"
     probe += "; print(bool(s.get_config_var('Py_GIL_DISABLED') and not u.find_spec('grpc')))"

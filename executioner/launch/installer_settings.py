@@ -3,11 +3,11 @@
 import configparser
 import contextlib
 import os
-import sys
 import tomllib
 from pathlib import Path
 from typing import Any
 
+from executioner import system
 from executioner.errors import UnavailableError
 
 
@@ -35,7 +35,7 @@ def of_uv() -> set[str]:
     elif variables.get("no-config", "").lower() in ("1", "true", "yes", "on"):
         tables = []
     else:
-        tables = [_table(folder / "uv/uv.toml") for folder in (*_shared_folders(), Path("/etc"), _user_folder())]
+        tables = list(map(_table, system.machine.uv_files()))
         near = (
             _table(folder / "uv.toml") or _table(folder / "pyproject.toml").get("tool", {}).get("uv")
             for folder in (Path.cwd(), *Path.cwd().parents)
@@ -55,22 +55,8 @@ def _pips_files() -> list[Path]:
     named = os.environ.get("PIP_CONFIG_FILE", "")
     if named == os.devnull:
         return []
-    shared = [*(each / "pip" for each in _shared_folders()), Path("/etc")]
-    user = _user_folder() / "pip"
-    if sys.platform == "darwin":
-        shared = [Path("/Library/Application Support/pip")]
-        if (apples := Path(os.path.expanduser("~/Library/Application Support/pip"))).is_dir():
-            user = apples
-    users = [Path(os.path.expanduser("~/.pip/pip.conf")), user / "pip.conf"]
-    return [each / "pip.conf" for each in shared] + ([Path(named)] if os.path.exists(named) else users)
-
-
-def _shared_folders() -> list[Path]:
-    return list(map(Path, (os.environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(os.pathsep)))
-
-
-def _user_folder() -> Path:
-    return Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"))
+    shared, users = system.machine.pip_files()
+    return shared + ([Path(named)] if os.path.exists(named) else users)
 
 
 def _variables(prefix: str) -> dict[str, str]:

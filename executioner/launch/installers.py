@@ -6,6 +6,7 @@ import shutil
 import sys
 from pathlib import Path
 
+from executioner import system
 from executioner.launch import installer_settings
 
 # Each would have packages found in, or put into, some other place than the new environment.
@@ -19,7 +20,6 @@ _PIP_TO_UV = {
     "constraint": "UV_CONSTRAINT",
     "client-cert": "SSL_CLIENT_CERT",
 }
-_BUNDLES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem")
 _INDEX_LINE = re.compile(r"^\s*(-i|--index-url)", re.MULTILINE)
 
 
@@ -27,7 +27,7 @@ class Installer:
     def __init__(self, folder: Path, files_text: str) -> None:
         """`folder` is the environment's, and `files_text` is that of the requirements files."""
         self._folder = folder
-        self._python = str(folder / "bin/python")
+        self._python = str(system.machine.python_in(folder))
         self._uv = shutil.which("uv")
         self._options: list[str] = []
         self.variables = {name: value for name, value in os.environ.items() if name not in _DROPPED}
@@ -77,8 +77,8 @@ class Installer:
 
     def _trust(self, pips: list[str], with_the_systems: bool) -> None:
         """pip trusts the system's authorities and those that it is given. uv trusts one file, or else its own list."""
-        systems = list(filter(os.path.isfile, _BUNDLES))[:1] if with_the_systems else []
-        if with_the_systems and sys.platform == "darwin":
+        if (systems := system.machine.authorities() if with_the_systems else []) is None:
+            systems = []
             self.variables["UV_SYSTEM_CERTS"] = "1"
         named = os.environ.get("SSL_CERT_FILE")
         places = [Path(each).expanduser() for each in dict.fromkeys([*pips, *([named] if named else systems)]) if each]

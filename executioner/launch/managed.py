@@ -1,6 +1,5 @@
 """Cached virtual environments with the server and some requirements, made from the Python that runs this."""
 
-import fcntl
 import hashlib
 import json
 import os
@@ -13,6 +12,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from executioner import system
 from executioner.errors import InvalidRequestError, UnavailableError
 from executioner.launch import wheel
 
@@ -34,8 +34,7 @@ class Needs:
 
 
 def default_cache() -> Path:
-    user = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return Path(os.environ.get("EXECUTIONER_CACHE") or Path(user, "executioner"))
+    return Path(os.environ.get("EXECUTIONER_CACHE") or system.machine.cache_folder() / "executioner")
 
 
 def python_with(needs: Needs, cache: Path, progress: Progress) -> str:
@@ -52,11 +51,13 @@ def python_with(needs: Needs, cache: Path, progress: Progress) -> str:
         raise UnavailableError(
             f"no Python environment can be made: {error}; EXECUTIONER_CACHE says where they are kept"
         ) from None
-    return str(folder / "bin/python")
+    return str(system.machine.python_in(folder))
 
 
 def _name(needs: Needs, server: Path) -> str:
-    paths = [each for each in needs.requirements if "/" in each or each.startswith(".") or each.endswith(".whl")]
+    paths = [
+        each for each in needs.requirements if os.path.dirname(each) or each.startswith(".") or each.endswith(".whl")
+    ]
     paths += [needs.wheels] if needs.wheels else []
     stamps = [(os.path.abspath(each), os.path.getmtime(each)) for each in paths if os.path.exists(each)]
     parts = [sys.base_prefix, sys.version, server.parent.name, sorted(needs.requirements), needs.files_text, stamps]
@@ -64,17 +65,15 @@ def _name(needs: Needs, server: Path) -> str:
 
 
 def _is_ready(folder: Path) -> bool:
-    return (folder / READY).exists() and (folder / "bin/python").exists()
+    return (folder / READY).exists() and system.machine.python_in(folder).exists()
 
 
 def _build_once(folder: Path, needs: Needs, server: Path, progress: Progress) -> None:
     folder.parent.mkdir(exist_ok=True)
     with folder.with_suffix(".lock").open("a") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+        if not system.machine.lock(lock.fileno(), wait=False):
             progress(f"Waiting for another process that is making {folder}")
-            fcntl.flock(lock, fcntl.LOCK_EX)
+            system.machine.lock(lock.fileno(), wait=True)
         if not _is_ready(folder):
             shutil.rmtree(folder, ignore_errors=True)
             try:
@@ -118,7 +117,7 @@ def _run(command: list[str], variables: dict[str, str], progress: Progress, lock
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
-        pass_fds=[lock],
+        pass_fds=[lock] if system.processes.lends_descriptors else [],
         errors="replace",
     ) as process:
         try:

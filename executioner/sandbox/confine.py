@@ -5,10 +5,11 @@ import os
 import site
 import struct
 import sys
+from collections.abc import Mapping
 
-from executioner import reaper
 from executioner.data.launch import Launch, Sandbox
 from executioner.sandbox import kernel, landlock, seccomp
+from executioner.system.linux.inside import volunteer_for_the_oom_killer
 
 # Has the command's own variables, in JSON. One such as LD_PRELOAD must not take effect before the sandbox does.
 VARIABLES = "EXECUTIONER_CONFINED_VARIABLES"
@@ -36,10 +37,17 @@ def confine(sandbox: Sandbox, directory: str) -> None:
     seccomp.restrict(network=sandbox.network)
 
 
+def around(launch: Launch, command: list[str], environment: Mapping[str, str]) -> tuple[list[str], Mapping[str, str]]:
+    """For a new process. It is confined ahead of its imports, whose threads the sandbox would not bind."""
+    changes = {name: value for name, value in environment.items() if os.environ.get(name) != value}
+    variables = os.environ | {VARIABLES: json.dumps(changes)}
+    return [sys.executable, "-P", "-m", __name__, launch.dumps(), *command], variables
+
+
 if __name__ == "__main__":
     launch = Launch.loads(sys.argv[1])
     assert launch.sandbox
-    reaper.volunteer_for_the_oom_killer()
+    volunteer_for_the_oom_killer()
     confine(launch.sandbox, launch.directory)
     variables = json.loads(os.environ.pop(VARIABLES))
     os.execve(sys.argv[2], sys.argv[2:], os.environ | variables)

@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import executioner
+from executioner import system
 from executioner.data.launch import Sandbox
 from executioner.errors import InvalidRequestError, UnavailableError
-from executioner.sandbox import landlock, seccomp
 from executioner.settings import Settings
-from executioner.system import USES_LINUX
+from executioner.system.contract import LINUX_ONLY
 
 _SYSTEM = (
     "/usr", "/bin", "/sbin", "/lib", "/lib64", "/proc", "/sys",
@@ -32,7 +32,8 @@ def of(settings: Settings, import_path: list[str], private: Iterable[str]) -> Sa
         if settings.sandbox_read or settings.sandbox_write or settings.sandbox_network:
             raise InvalidRequestError("the sandbox is given rules, but is not on; add --sandbox")
         return None
-    _check_kernel()
+    if why := why_not():
+        raise UnavailableError(why)
     python = [sys.prefix, sys.base_prefix, os.path.dirname(executioner.__file__), *import_path]
     readable = [*python, *_SYSTEM, *(_FOR_NETWORK if settings.sandbox_network else ()), *settings.sandbox_read]
     for secret in filter(None, private):
@@ -45,11 +46,15 @@ def of(settings: Settings, import_path: list[str], private: Iterable[str]) -> Sa
     return Sandbox(list(dict.fromkeys(readable)), [*_DEVICES, *settings.sandbox_write], settings.sandbox_network)
 
 
-def _check_kernel() -> None:
-    if not USES_LINUX or platform.machine() not in seccomp.MACHINES:
-        raise UnavailableError("--sandbox needs Linux on x86-64 or ARM64")
+def why_not() -> str:
+    """Empty where there can be a sandbox."""
+    if why := system.serving.lacks().get("sandbox"):
+        return why
+    from executioner.sandbox import landlock, seccomp
+
+    if platform.machine() not in seccomp.MACHINES:
+        return LINUX_ONLY["sandbox"]
     if (found := landlock.version()) < landlock.NEEDED_VERSION:
         has = f"has version {found}" if found else "has none, or it is turned off or blocked"
-        raise UnavailableError(
-            f"--sandbox needs Landlock version {landlock.NEEDED_VERSION} (Linux 6.12), and this kernel {has}"
-        )
+        return f"--sandbox needs Landlock version {landlock.NEEDED_VERSION} (Linux 6.12), and this kernel {has}"
+    return ""

@@ -1,18 +1,14 @@
 """Who may connect. A server that would be open by mistake does not start."""
 
-import ctypes
-import grp
-import sys
 from dataclasses import dataclass, field
 
-from executioner import targets
+from executioner import system, targets
 from executioner.errors import InvalidRequestError
 from executioner.settings import Settings
 from executioner.targets import Target
 
 _SHORTEST_TOKEN = 16
 _MAKE_TOKEN = "make one with `python3 -c 'import secrets; print(secrets.token_hex())' > FILE`"
-_PR_SET_DUMPABLE = 4
 
 
 @dataclass(frozen=True)
@@ -50,8 +46,8 @@ def of(settings: Settings) -> Access:
                 f"{target} is not loopback, so its token could be overheard; pass --tls-cert and --tls-key, "
                 "bind to 127.0.0.1, or accept that with --insecure-plaintext"
             )
-    if access.token and sys.platform == "linux":  # Else any worker could read it from our memory or our environment.
-        ctypes.CDLL(None).prctl(_PR_SET_DUMPABLE, *map(ctypes.c_ulong, (0, 0, 0, 0)))
+    if access.token:  # Else any worker could read it from our memory or our environment.
+        system.machine.hide_own_memory()
     return access
 
 
@@ -81,7 +77,4 @@ def _group(settings: Settings) -> int | None:
         return None
     if not settings.bind:
         raise InvalidRequestError("--socket-group needs --bind: the default socket is in a private folder")
-    try:
-        return int(name) if name.isdecimal() and len(name) < 10 else grp.getgrnam(name).gr_gid
-    except KeyError:
-        raise InvalidRequestError(f"--socket-group is {name!r}, but there is no such group") from None
+    return system.sockets.group_id(name)

@@ -3,22 +3,20 @@
 import asyncio
 import contextlib
 import dataclasses
-import functools
 import secrets
 import socket
 
 import grpc
 
-from executioner import wire
+from executioner import system, wire
 from executioner.errors import UnavailableError
-from executioner.server import health, reflection, sockets
+from executioner.server import health, reflection
 from executioner.server.access import Access
 from executioner.server.guard import Guard
 from executioner.server.segment_socket import Tickets
 from executioner.server.service import Service
 from executioner.settings import Settings
 from executioner.supervisor.supervisor import Supervisor
-from executioner.system import USES_LINUX
 from executioner.targets import Target
 
 
@@ -27,13 +25,15 @@ class Listening:
         self._access = access
         self._stack = stack
         self._tickets = Tickets()
-        abstract_name = f"executioner-{secrets.token_hex(16)}" if access.has_tcp and USES_LINUX else ""
-        if abstract_name:
-            self._accept(stack.enter_context(sockets.abstract_listener(abstract_name)))
-        self.service = Service(supervisor, self._tickets, abstract_name)
+        name = f"executioner-{secrets.token_hex(16)}"
+        if abstract := system.sockets.abstract_listener(name) if access.has_tcp else None:
+            self._accept(stack.enter_context(abstract))
+        self._secret = secrets.token_hex() if system.sockets.needs_secret and not access.token else ""
+        token = access.token or self._secret
+        self.service = Service(supervisor, self._tickets, name if abstract else "")
         self.server = grpc.aio.server(
             handlers=[self.service.handler(), health.handler(supervisor), *reflection.handlers()],
-            interceptors=[Guard(access.token, supervisor.ledger)] if access.token else [],
+            interceptors=[Guard(token, supervisor.ledger)] if token else [],
             options=list(_options(supervisor.settings, access).items()),
         )
         self.targets = [self._bind_unix(each) if each.path else self._bind_tcp(each) for each in access.targets]
@@ -42,8 +42,9 @@ class Listening:
         self._stack.callback(asyncio.create_task(self._tickets.accept(listener)).cancel)
 
     def _bind_unix(self, target: Target) -> Target:
-        bind = functools.partial(self.server.add_insecure_port, target.address)
-        self._accept(self._stack.enter_context(sockets.claimed(target.path, self._access.group, bind)))
+        claim = system.sockets.claimed(target.path, self._access.group, self._secret, self.server.add_insecure_port)
+        if segment_socket := self._stack.enter_context(claim):
+            self._accept(segment_socket)
         return target
 
     def _bind_tcp(self, target: Target) -> Target:
@@ -54,8 +55,8 @@ class Listening:
             if tls := self._access.tls:
                 is_mutual = tls.client_authority is not None
                 credentials = grpc.ssl_server_credentials([(tls.key, tls.chain)], tls.client_authority, is_mutual)
-                return dataclasses.replace(target, port=self.server.add_secure_port(target.address, credentials))
-            return dataclasses.replace(target, port=self.server.add_insecure_port(target.address))
+                return dataclasses.replace(target, port=self.server.add_secure_port(str(target), credentials))
+            return dataclasses.replace(target, port=self.server.add_insecure_port(str(target)))
         except (OSError, RuntimeError, TypeError, UnicodeError) as error:
             raise UnavailableError(f"cannot listen on {target}: {error}") from None
 

@@ -74,7 +74,7 @@ async def _page(supervisor: Supervisor) -> str:
             "template_restarts_total",
             "counter",
             "Template processes after the first.",
-            supervisor.spares.template_starts - 1,
+            supervisor.spares.starter.restarts,
         ),
         ("shared_memory_bytes", "gauge", "Shared memory of all clients.", status.shared_memory_bytes),
         ("shared_memory_limit_bytes", "gauge", "The value of --shm-limit.", status.shared_memory_limit_bytes),

@@ -4,26 +4,19 @@ import asyncio
 import contextlib
 import json
 import os
-import selectors
-import signal
 
+from executioner import system
 from executioner.server import access, logs, metrics
 from executioner.server.listening import Listening
 from executioner.settings import Settings
 from executioner.supervisor.ledger import log
 from executioner.supervisor.origin import Origin
 from executioner.supervisor.supervisor import Supervisor
-from executioner.system import USES_LINUX
 
 
 def run(settings: Settings, entry: access.Access, origin: Origin, embedded: bool) -> None:
     logs.start(settings.log_level)
-    selector = selectors.DefaultSelector() if USES_LINUX else selectors.PollSelector()
-    with asyncio.Runner(loop_factory=lambda: asyncio.SelectorEventLoop(selector)) as runner:
-        try:
-            runner.run(_serve(settings, entry, origin, embedded))
-        finally:
-            signal.set_wakeup_fd(-1)  # The loop closes that descriptor first, and a signal then logs a traceback.
+    system.serving.run(_serve(settings, entry, origin, embedded))
 
 
 async def _serve(settings: Settings, entry: access.Access, origin: Origin, embedded: bool) -> None:
@@ -47,6 +40,8 @@ async def _serve(settings: Settings, entry: access.Access, origin: Origin, embed
         log.info(
             "the server is ready", extra={"fields": {"targets": announcement["targets"], "sandbox": settings.sandbox}}
         )
+        if why := system.serving.lacks().get("memory limits"):
+            log.warning("memory limits cannot be kept here", extra={"fields": {"reason": why}})
         print(json.dumps(announcement), flush=True)
         await stop
         log.info("the server is stopping")
@@ -68,15 +63,5 @@ def _stop_signals(embedded: bool) -> tuple[asyncio.Future[None], asyncio.Future[
             if not each.done():
                 each.set_result(None)
 
-    def watch_stdin() -> None:
-        if not os.read(0, 4096):
-            loop.remove_reader(0)
-            request_stop(False)
-
-    signal.pthread_sigmask(signal.SIG_SETMASK, ())
-    for number in (signal.SIGTERM, signal.SIGINT):
-        loop.add_signal_handler(number, request_stop, number == signal.SIGTERM)
-    if embedded:
-        # The kernel closes the owner's end however the owner dies. PR_SET_PDEATHSIG would fire with a mere thread.
-        loop.add_reader(0, watch_stdin)
+    system.serving.on_stop(request_stop, embedded=embedded)
     return stop, stop_now

@@ -25,9 +25,6 @@ class Tickets:
     @contextlib.contextmanager
     def issued_to(self, client: Client) -> Iterator[bytes]:
         """A ticket, which with its connection lasts as long as the block."""
-        if not segments.SEALABLE:
-            yield b""
-            return
         ticket = secrets.token_bytes(_TICKET_BYTES)
         self._unused[ticket] = client
         try:

@@ -9,12 +9,12 @@ import grpc
 from google.protobuf.message import DecodeError
 
 import executioner
-from executioner import procfs, wire
+from executioner import system, wire
 from executioner.errors import ExecutionerError, InvalidRequestError, OverloadedError
 from executioner.server import unary
 from executioner.server.segment_socket import Tickets
 from executioner.supervisor import inheritance
-from executioner.supervisor.interpreter import WINDOW, Interpreter
+from executioner.supervisor.interpreter import Interpreter
 from executioner.supervisor.quota import Quota
 from executioner.supervisor.supervisor import Client, Supervisor
 from executioner.supervisor.uploads import Upload
@@ -56,9 +56,7 @@ class Service:
         return await unary.run(self._supervisor, self._unary_bytes, request)
 
     async def _status(self, request: wire.StatusRequest, context: Context) -> wire.StatusResponse:
-        status = await self._supervisor.status()
-        await asyncio.to_thread(_measure, status)
-        return status
+        return await self._supervisor.full_status()
 
     async def _attach(self, request: wire.AttachRequest, context: Context) -> None:
         response = wire.AttachResponse(protocol_version=wire.PROTOCOL_VERSION, server_version=executioner.__version__)
@@ -74,9 +72,11 @@ class Service:
         response.depth_limit, response.handle_limit = settings.depth_limit, settings.handle_limit
         response.call_queue_limit, response.queue_timeout_seconds = settings.call_queue_limit, settings.queue_timeout
         response.segment_socket, response.sandbox = self._segment_socket, settings.sandbox
-        response.grace_seconds, response.window = settings.grace, WINDOW
+        response.grace_seconds, response.window = settings.grace, system.serving.window
+        response.segment_folder = self._supervisor.segment_folder
         try:
-            with self._tickets.issued_to(client) as response.ticket:
+            with self._tickets.issued_to(client) as ticket:
+                response.ticket = b"" if response.segment_folder else ticket
                 await context.write(response)
                 await self._stopping.wait()
         finally:
@@ -131,11 +131,6 @@ class Service:
         with contextlib.suppress(ExecutionerError):  # The segments of a client that is not attached are gone already.
             await self._supervisor.client(request.client).free_segments(list(request.segments))
         return wire.FreeSegmentsResponse()
-
-
-def _measure(status: wire.StatusResponse) -> None:
-    for worker in status.workers:
-        worker.memory_bytes = sum(map(procfs.own_memory, procfs.with_descendants([worker.pid])))
 
 
 def _parse_open(body: bytes) -> wire.Open:

@@ -1,15 +1,14 @@
 """What a worker inherits, so that it is the same under a shell, a JVM, a notebook or no environment at all."""
 
-import contextlib
 import fnmatch
 import os
-import pwd
 import re
 import sys
 from collections.abc import Mapping
 
 from executioner import system, targets
 from executioner.settings import Settings
+from executioner.system.contract import PORTABLE_VARIABLE
 
 # These describe the launcher: its Python, its locale, its terminal, its notebook, its shell, or this server.
 _LAUNCHERS_OWN = re.compile(
@@ -36,12 +35,10 @@ def environment(settings: Settings, launcher: Mapping[str, str]) -> dict[str, st
     for name in kept.keys() & _LIBRARY_PATHS:
         if own := [each for each in kept.pop(name).split(os.pathsep) if not _is_from_a_jvm(each)]:
             kept[name] = os.pathsep.join(own)
-    kept |= {"LANG": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8", "PYTHONUTF8": "1"}
-    kept["PATH"] = _path(kept.get("PATH") or "/usr/local/bin:/usr/bin:/bin")
-    with contextlib.suppress(KeyError):
-        kept["HOME"] = kept.get("HOME") or pwd.getpwuid(os.getuid()).pw_dir
-    if sys.platform == "linux" and not system.USES_LINUX:
-        kept[system.PORTABLE_VARIABLE] = "1"
+    machine = system.machine
+    ours = {"LANG": machine.locale, "PYTHONUTF8": "1", "PATH": _path(kept.get("PATH") or machine.default_path)}
+    ours |= {"HOME": kept.get("HOME") or machine.home(), PORTABLE_VARIABLE: launcher.get(PORTABLE_VARIABLE, "")}
+    kept |= {name: value for name, value in ours.items() if value}
     for name, equals, value in (each.partition("=") for each in settings.environment):
         if (equals or name in launcher) and name != targets.TOKEN_VARIABLE:
             kept[name] = value if equals else launcher[name]
@@ -54,14 +51,6 @@ def import_path(settings: Settings, launcher: Mapping[str, str]) -> list[str]:
     ours = map(os.path.abspath, sys.path[0 if sys.flags.safe_path else 1 :])  # Without the folder of our own script.
     added = [*settings.import_path, *_python_path(environment(settings, launcher))]
     return added + [each for each in ours if each not in dropped or each.startswith(sys.prefix)]
-
-
-def withhold_descriptors() -> None:
-    """Those that the launcher left open in this process."""
-    with contextlib.suppress(OSError):
-        for descriptor in map(int, os.listdir("/dev/fd")):
-            with contextlib.suppress(OSError):
-                os.set_inheritable(descriptor, descriptor <= 2)
 
 
 def _python_path(variables: Mapping[str, str]) -> list[str]:
@@ -79,5 +68,5 @@ def _path(given: str) -> str:
     """As if this Python's environment were activated."""
     if sys.prefix == sys.base_prefix and not os.path.isdir(os.path.join(sys.prefix, "conda-meta")):
         return given
-    own = os.path.join(sys.prefix, "bin")
-    return os.pathsep.join([own, *(each for each in given.split(os.pathsep) if each != own)])
+    own = system.machine.command_folders(sys.prefix)
+    return os.pathsep.join([*own, *(each for each in given.split(os.pathsep) if each not in own)])

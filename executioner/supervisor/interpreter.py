@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from google.protobuf.message import DecodeError
 
-from executioner import wire
+from executioner import system, wire
 from executioner.data import status
 from executioner.data.segments import READ_OUTPUT
 from executioner.errors import InvalidRequestError
@@ -18,10 +18,6 @@ from executioner.supervisor.segments import Segments
 from executioner.supervisor.stacks import Stacks
 from executioner.supervisor.stopping import Stopper
 from executioner.supervisor.worker import Worker
-from executioner.system import USES_LINUX
-
-# Only on Linux can a worker tell when its output has been read, and so start one call right after another.
-WINDOW = 64 if USES_LINUX else 1
 
 _BUFFERED_BYTES = 1 << 20
 _JOINED_BYTES = 64 << 10
@@ -60,7 +56,7 @@ class Interpreter:
         self._stacks = Stacks(worker, self._users_files)
         self._end_expected = False
         self._killed_for: wire.Failure | None = None
-        self._segment_service = self._loop.create_task(segments.serve(worker.segment_socket, self._on_asked))
+        self._segment_service = self._loop.create_task(segments.serve(worker.process.segment_socket, self._on_asked))
         self._questions = 0  # Callbacks and requests for segments that the client has yet to answer.
         self._client_acted_at = self._loop.time()
         self.dropped: asyncio.Future[None] = self._loop.create_future()
@@ -187,7 +183,7 @@ class Interpreter:
 
         if request.wants_stack and page.word(status.STARTED_CALL) >= call:
             page.set_cancelled([call])
-            self._worker.process.signal(status.INTERRUPT)
+            self._worker.process.interrupt()
             self._stacks.ask(call, kill_and_tell)
         else:
             kill_and_tell("")
@@ -253,7 +249,7 @@ class Interpreter:
         if kind == "stopping":
             self._stacks.give(frame.stopping.call_id, frame.stopping.stack)
             return
-        if kind in ("outcome", "progress", "callback", "logged") or (kind is None and WINDOW == 1):
+        if kind in ("outcome", "progress", "callback", "logged") or (kind is None and system.serving.window == 1):
             self._worker.drain_output()
         if kind in ("callback", "need_segment"):
             self._questions += 1

@@ -3,7 +3,6 @@
 import time
 
 from executioner import wire
-from executioner.data import status
 from executioner.supervisor.ledger import Ledger, log, new_id
 from executioner.supervisor.worker import Worker
 
@@ -48,8 +47,12 @@ class Record:
         if call := self._running_call():
             described.snippet = self._snippet if call == self._snippet_call else ""
             described.call_id = f"{self.id}-{call}"
-            described.running_seconds = (time.monotonic_ns() - self._worker.status.word(status.BEGAN_NANOS)) / 1e9
+            described.running_seconds = (time.perf_counter_ns() - self._worker.status.began().nanos) / 1e9
         return described
+
+    def measure(self) -> int:
+        """For any thread."""
+        return self._worker.process.own_memory()
 
     def _running_call(self) -> int:
         return self._worker.status.marks().running

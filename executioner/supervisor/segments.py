@@ -2,16 +2,17 @@
 
 import asyncio
 import contextlib
-import os
-import resource
+import functools
 import secrets
 import socket
 from collections.abc import Callable, Iterable
 
+from executioner import system
 from executioner.data import segments
-from executioner.errors import InvalidRequestError, LimitExceededError, UnavailableError
+from executioner.errors import InvalidRequestError, LimitExceededError
 from executioner.settings import Settings
 from executioner.supervisor.quota import Quota
+from executioner.system.contract import Block
 
 # From this size on, reserving or freeing the pages takes long enough to hold up other clients.
 _SLOW_BYTES = 1 << 20
@@ -21,7 +22,7 @@ _MAX_SEGMENTS = 16384
 
 class Budget:
     def __init__(self, settings: Settings, check_room: Callable[[int], None]) -> None:
-        most = min(_MAX_SEGMENTS, resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 2)
+        most = min(_MAX_SEGMENTS, system.serving.descriptor_limit() // 2)
         self._bytes = Quota("shared memory", settings.shm_limit, "--shm-limit", settings.client_share)
         self._segments = Quota("segment", most, "ulimit -n, up to 16384 segments", settings.client_share)
         self._check_room = check_room
@@ -46,25 +47,24 @@ class Budget:
 class Segments:
     """One client's segments. The client pools them, and lends them to its interpreters."""
 
-    def __init__(self, budget: Budget) -> None:
+    def __init__(self, budget: Budget, folder: str) -> None:
         self._budget = budget
-        self._owned: dict[int, tuple[int, int]] = {}  # The descriptor and the size, by number.
-        self._offered: dict[int, int] = {}  # Descriptors that are handed out once, by number.
+        self._folder = folder
+        self._owned: dict[int, tuple[Block, int]] = {}  # With its size, by number.
+        self._offered: dict[int, Block] = {}  # Those that are handed out once, by number.
         self._closed = False
 
-    def offer(self, descriptor: int) -> int:
-        """Take over a descriptor, for whoever first asks for the number returned."""
+    def offer(self, block: Block) -> int:
+        """Take it over, for whoever first asks for the number returned."""
         number = _new_number()
-        self._offered[number] = descriptor
+        self._offered[number] = block
         return number
 
     def withdraw(self, number: int) -> None:
         if number in self._offered:
-            os.close(self._offered.pop(number))
+            self._offered.pop(number).close()
 
     async def create(self, size: int) -> int:
-        if not segments.SEALABLE:
-            raise UnavailableError("this platform has no sealed shared memory")
         if size <= 0:
             raise InvalidRequestError(f"a segment cannot have {size} bytes")
         self._budget.reserve(self, size)
@@ -72,15 +72,16 @@ class Segments:
         return await asyncio.shield(self._create(size))
 
     async def _create(self, size: int) -> int:
+        number = _new_number()
+        create = functools.partial(system.memory.create, size, segments.path(self._folder, number))
         try:
-            descriptor = segments.create(size) if size < _SLOW_BYTES else await asyncio.to_thread(segments.create, size)
+            block = create() if size < _SLOW_BYTES else await asyncio.to_thread(create)
         except OSError as error:
             self._budget.release(self, size)
             raise LimitExceededError(
                 f"the system gave no {size} bytes of shared memory: {error}", "memory", 0, ""
             ) from None
-        number = _new_number()
-        self._owned[number] = (descriptor, size)
+        self._owned[number] = (block, size)
         if self._closed:
             self.close()
         return number
@@ -89,18 +90,18 @@ class Segments:
         freed = [self._owned.pop(number) for number in numbers if number in self._owned]
         for _, size in freed:
             self._budget.release(self, size)
-        await asyncio.shield(asyncio.gather(*(asyncio.to_thread(segments.discard, each) for each, _ in freed)))
+        await asyncio.shield(asyncio.gather(*(asyncio.to_thread(each.discard) for each, _ in freed)))
 
     def close(self) -> None:
         """The pages are not discarded: arrays that the client still holds keep their values."""
         self._closed = True
         while self._owned:
-            descriptor, size = self._owned.popitem()[1]
-            os.close(descriptor)
+            block, size = self._owned.popitem()[1]
+            block.close()
             self._budget.release(self, size)
 
     async def serve(self, connection: socket.socket, on_asked: Callable[[int], None] | None = None) -> None:
-        """Hand out descriptors on a segment socket, until the other side closes it or stops reading.
+        """Hand out segments on a segment socket, until the other side closes it or stops reading.
 
         A worker, for which there is `on_asked`, gets its question back with each answer.
         """
@@ -109,12 +110,12 @@ class Segments:
                 (number,) = segments.SEGMENT_ID.unpack(request)
                 if on_asked and (number in self._owned or number == segments.READ_OUTPUT):
                     on_asked(number)
-                descriptor = self._owned[number][0] if number in self._owned else self._offered.get(number)
-                answer = (segments.REFUSED if descriptor is None else segments.GRANTED) + (request if on_asked else b"")
-                if descriptor is None or not on_asked:  # Java must know beforehand whether a descriptor comes.
+                block = self._owned[number][0] if number in self._owned else self._offered.get(number)
+                answer = (segments.REFUSED if block is None else segments.GRANTED) + (request if on_asked else b"")
+                if block is None or not on_asked:  # Java must know beforehand whether a descriptor comes.
                     connection.send(answer)
-                if descriptor is not None:
-                    socket.send_fds(connection, [answer], [descriptor])
+                if block is not None:
+                    block.send(connection, answer)
                     self.withdraw(number)
 
 

@@ -2,16 +2,19 @@
 
 import asyncio
 import contextlib
+import os
 import re
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from executioner import procfs, wire
-from executioner.data import scratch, status
+from executioner import wire
+from executioner.data import scratch
 from executioner.supervisor.worker import Worker
 
 _FRAME = re.compile(r'  File "(.*)", line (\d+) in (.*)')
-_OUR_FILES = (str(Path(wire.__file__).parent) + "/", "<frozen runpy>")
+# faulthandler escapes all but printable ASCII, and so leaves the backslashes of a Windows path as they are.
+_ESCAPE = re.compile(r"\\(x[0189a-f][0-9a-f]|x7f|u[0-9a-f]{4}|U00(?:0[1-9a-f]|10)[0-9a-f]{4})")
+_OUR_FILES = (str(Path(wire.__file__).parent) + os.sep, "<frozen runpy>")
 _MAX_SOURCE_BYTES = 16 << 20
 _LOOK_SECONDS = 0.005
 _PATIENCE_SECONDS = 0.1
@@ -52,11 +55,11 @@ class Stacks:
                 # A dump can crash a thread that is just entering a Python function. So there is none until the worker
                 # has had the interrupt for a while, which it would have answered if it were running Python.
                 await asyncio.sleep(_LOOK_SECONDS)
-                while procfs.is_pending(worker.process.pid, status.INTERRUPT):
+                while worker.process.is_interrupt_pending():
                     await asyncio.sleep(_LOOK_SECONDS)
                 await asyncio.sleep(_LOOK_SECONDS)
                 worker.status.clear_stack()
-                worker.process.signal(status.DUMP_STACK)
+                worker.process.dump_stack()
                 while not _WHOLE_DUMP.search(dump := worker.status.dumped_stack()):
                     await asyncio.sleep(_LOOK_SECONDS / 5)
         self.give_all(as_tracebacks(f"Current thread\n{dump}", worker.directory, self._users_files)[0])
@@ -70,7 +73,7 @@ def as_tracebacks(dump: str, directory: str, users_files: Collection[str]) -> tu
     for block in threads:
         frames = []
         for escaped, line, function in _FRAME.findall(block):
-            path = re.sub(r"\\(x..|u....|U........)", lambda match: _unescape(match[1]), escaped)
+            path = _ESCAPE.sub(lambda match: chr(int(match[1][1:], 16)), escaped)
             if path.startswith(_OUR_FILES):
                 continue
             is_snippet = path in users_files or _is_inside(path, directory)
@@ -89,13 +92,6 @@ def _is_inside(path: str, directory: str) -> bool:
         return path.startswith(directory) and Path(path).resolve().is_relative_to(Path(directory).resolve())
     except (OSError, RuntimeError, ValueError):
         return False
-
-
-def _unescape(escape: str) -> str:
-    try:
-        return chr(int(escape[1:], 16))
-    except (ValueError, OverflowError):
-        return "\\" + escape
 
 
 def _source_line(path: str, line: int) -> str:

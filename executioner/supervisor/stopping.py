@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from executioner import procfs, reaper, wire
+from executioner import wire
 from executioner.data import lifecycle, status
 from executioner.data.lifecycle import Action, Event, State
 from executioner.supervisor.worker import Worker
@@ -79,15 +79,14 @@ class Stopper:
                     if not stop.is_nested:
                         self._after(self._grace / 2, stop, Event.HALF_GRACE)
                 case Action.INTERRUPT:
-                    process.signal(status.INTERRUPT)
+                    process.interrupt()
                 case Action.TELL:
                     self._tell(stop.request)
                 case Action.REMIND:
                     self._after(stop.pause, stop, Event.REMINDER)
                     stop.pause *= 2
                 case Action.KILL_CHILDREN:
-                    moment = procfs.moment_at(page.word(status.BEGAN_NANOS), page.word(status.BEGAN_PID))
-                    reaper.kill_started_since(process.pid, moment)
+                    process.kill_offspring()
                 case Action.KILL:
                     self._kill(stop.reason)
                 case Action.RENEW_GRACE:

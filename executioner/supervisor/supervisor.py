@@ -8,10 +8,11 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 
 import executioner
-from executioner import wire
+from executioner import system, wire
 from executioner.data import environment
 from executioner.errors import InvalidRequestError, OverloadedError, UnavailableError
 from executioner.limits import over_limit
+from executioner.sandbox import policy
 from executioner.settings import Settings
 from executioner.supervisor.interpreter import Interpreter
 from executioner.supervisor.ledger import Ledger
@@ -45,6 +46,7 @@ class Supervisor:
     def __init__(self, settings: Settings, origin: Origin) -> None:
         self.settings = settings
         self.directory = origin.launch.directory  # Removed when the server ends, however it ends.
+        self.segment_folder = system.memory.folder(self.directory)
         self._environments = origin.environments
         self.spares = Spares(origin)
         self._watchdog = Watchdog(settings.grace)
@@ -64,7 +66,7 @@ class Supervisor:
         self._check_open()
         if account is None:
             self._attachments.take(None, 1, "another client needs a place")
-        segments = Segments(self._budget)
+        segments = Segments(self._budget, self.segment_folder)
         client = Client(segments, account or segments)
         self._clients[client.name] = client
         return client
@@ -136,7 +138,7 @@ class Supervisor:
             uptime_seconds=time.monotonic() - self._started_at,
             draining=self.is_draining,
             sandbox=self.settings.sandbox,
-            why_spawned=self.spares.why_spawned(),
+            why_spawned=self.spares.starter.why_spawned,
             clients=self._attachments.used,
             run_slots=self.settings.workers,
             queued_runs=self._slots.queued,
@@ -144,6 +146,17 @@ class Supervisor:
             shared_memory_limit_bytes=self.settings.shm_limit,
             workers=[each.record.describe() for each in self._interpreters()],
         )
+
+    async def full_status(self) -> wire.StatusResponse:
+        status = await self.status()
+        records = {each.record.id: each.record for each in self._interpreters()}
+        for worker in status.workers:
+            worker.memory_bytes = await asyncio.to_thread(records[worker.id].measure)
+        status.unavailable.update(system.serving.lacks())
+        for name, why in (("sandbox", policy.why_not()), ("forking", status.why_spawned)):
+            if why:
+                status.unavailable[name] = why
+        return status
 
     def durations(self) -> list[int]:
         """Of all successful calls so far, as a status page has them."""

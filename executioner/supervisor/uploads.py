@@ -6,7 +6,7 @@ import secrets
 import shutil
 from collections.abc import Sequence
 
-from executioner import wire
+from executioner import system, wire
 from executioner.data import scratch
 from executioner.errors import InvalidRequestError, UnavailableError
 
@@ -46,7 +46,8 @@ class Upload:
                 for name, content in folder.files.items():
                     if "\0" in name or {"", ".", ".."} & set(name.split("/")):
                         raise InvalidRequestError(f"{name[:200]!r} is not the relative path of a file")
-                    os.makedirs(os.path.dirname(path := os.path.join(root, name)), exist_ok=True)
+                    path = os.path.join(root, *map(system.machine.storable, name.split("/")))
+                    os.makedirs(os.path.dirname(path), exist_ok=True)
                     with open(path, "xb") as file:
                         file.write(content)
         except (OSError, RecursionError, UnicodeError) as error:

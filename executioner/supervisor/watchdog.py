@@ -5,17 +5,15 @@ less room there is left, the more often it looks.
 """
 
 import asyncio
-import contextlib
 import math
-import os
-import signal
 from collections.abc import Callable
 
-from executioner import host, procfs, wire
+from executioner import host, wire
 from executioner.data import status
 from executioner.errors import LimitExceededError
 from executioner.limits import over_limit
 from executioner.supervisor.worker import Worker
+from executioner.system.contract import MemoryGroup
 
 _BYTES_PER_CORE_SECOND = 2 << 30
 _HUGE_PAGE_BYTES_PER_SECOND = 12 << 30  # numpy asks for huge pages, which one core fills several times as fast.
@@ -56,10 +54,10 @@ class Watchdog:
         pause = max(room / self._idle_rate, _IDLE_PAUSE) if is_idle else max(room / self._rate, _BUSY_PAUSE)
         return min(pause, _LONGEST_PAUSE)
 
-    def _room(self, group: host.MemoryGroup, enough: int) -> int:
+    def _room(self, group: MemoryGroup, enough: int) -> int:
         return group.available(enough + self._reserve) - self._reserve
 
-    def _guard(self, group: host.MemoryGroup) -> None:
+    def _guard(self, group: MemoryGroup) -> None:
         """On Kubernetes the kernel's answer to a full container is to kill all of it."""
         room = self._room(group, self._rate // 4)
         is_dying = any(self._loop.time() - watch.killed_at < _DYING_SECONDS for watch in self._watches)
@@ -76,7 +74,7 @@ class Watchdog:
         pause = _GUARD_PAUSE if is_holding else min(max(room / self._rate, _GUARD_PAUSE), _LONGEST_PAUSE)
         self._guarding = self._loop.call_later(pause, self._guard, group) if self._watches else None
 
-    def _make_room(self, group: host.MemoryGroup, room: int) -> None:
+    def _make_room(self, group: MemoryGroup, room: int) -> None:
         guilty, used = self._largest()
         if guilty:
             message = f"the container's {group.limit} bytes of memory ran out, and this worker had the most: {used}"
@@ -123,8 +121,6 @@ class _Watch:
         self._pause = pause
         self._grace = grace
         self._loop = asyncio.get_running_loop()
-        self._family: list[int] = []
-        self._family_at = -1
         self._excess = 0  # By how much the quick count was too high, when last measured.
         self._measured_at = -math.inf
         self._stopped_since = math.inf
@@ -135,7 +131,7 @@ class _Watch:
         worker.process.exit_code.add_done_callback(lambda _: self._timer.cancel())
 
     def measure(self) -> int:
-        return sum(map(procfs.own_memory, self._family))
+        return self._worker.process.own_memory()
 
     def is_in_call(self) -> bool:
         return bool(self._worker.status.marks().running)
@@ -143,8 +139,7 @@ class _Watch:
     def hold(self, is_held: bool) -> None:
         if is_held != self.is_held and not self._worker.process.exit_code.done():
             self.is_held = is_held
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._worker.process.pid, signal.SIGSTOP if is_held else signal.SIGCONT)
+            self._worker.process.hold(is_held)
 
     def kill(self, error: LimitExceededError) -> None:
         self.killed_at = self._loop.time()
@@ -152,13 +147,10 @@ class _Watch:
 
     def count(self) -> int:
         """Quick, and never too low."""
-        pid, now = self._worker.process.pid, self._loop.time()
-        if (last_pid := procfs.last_pid()) != self._family_at or not last_pid:
-            self._family, self._family_at = procfs.with_descendants([pid]), last_pid
-        statuses = [procfs.status(each) for each in self._family]
-        is_stopped = statuses[0].is_stopped and not self.is_held
-        self._stopped_since = min(self._stopped_since, now) if is_stopped else math.inf
-        return sum(each.memory for each in statuses)
+        usage = self._worker.process.usage()
+        is_stopped = usage.is_stopped and not self.is_held
+        self._stopped_since = min(self._stopped_since, self._loop.time()) if is_stopped else math.inf
+        return usage.memory
 
     def _look(self) -> None:
         if self._worker.process.exit_code.done():

@@ -2,36 +2,30 @@
 
 import asyncio
 import contextlib
-import dataclasses
-import fcntl
 import os
-import select
 import socket
-import struct
-import termios
 from collections.abc import Callable, Mapping
 from typing import Self
 
 from google.protobuf.message import DecodeError
 
-from executioner import procfs, wire
+from executioner import wire
 from executioner.data import framing, scratch, status
 from executioner.data.capture import Capture
-from executioner.data.launch import Descriptors
 from executioner.errors import UnavailableError
-from executioner.supervisor.template import Process, Template
-from executioner.system import USES_LINUX
+from executioner.system.contract import Child, Pipe, Starter
 
 _READ_BYTES = 256 << 10
 _READ_BUFFER = memoryview(bytearray(_READ_BYTES))  # Shared, since allocating this much for each read is slow.
+_MOST_UNREAD_BYTES = 64 << 20  # Beyond any socket's buffer.
 # A worker that closed its channel is of no more use, but usually it is just exiting, and its own status says more.
 _EXIT_AFTER_CLOSE_SECONDS = 0.5
 
 
 class Worker:
-    process: Process
-
-    def __init__(self, directory: str, message_limit: int, theirs: contextlib.ExitStack) -> None:
+    def __init__(self, process: Child, page: status.ServerView, directory: str, message_limit: int) -> None:
+        self.process = process
+        self.status = page
         self.directory = directory
         self.fault = ""  # Why we killed it, if it broke the protocol.
         self.on_frame: Callable[[wire.Response, bytes], None] = self._before_open
@@ -39,36 +33,31 @@ class Worker:
         self._splitter = framing.Splitter(message_limit + wire.MESSAGE_SLACK)
         self._opened: asyncio.Future[int] = self._loop.create_future()
         self._early_output = Capture(8 << 10)
-        self._readers: dict[int, Callable[[], object]] = {}
-        self._paused = False
-        with contextlib.ExitStack() as ours:
-            self.status = status.ServerView()
-            ours.callback(self.status.close)
-            self._channel, channel = _socket_pair(ours, theirs)
-            self.segment_socket, segments = _socket_pair(ours, theirs)
-            self._stdout, stdout = _pipe(ours, theirs)
-            self._stderr, stderr = _pipe(ours, theirs)
-            lifeline = _pipe(theirs, ours)[0]
-            self._ends = Descriptors(stdout, stderr, channel, segments, self.status.descriptor, lifeline)
-            self._resources = ours.pop_all()
+        self._channel = process.channel
+        self._readers: dict[socket.socket | Pipe, Callable[[], object]] = {
+            self._channel: self._read_channel,
+            process.stdout: lambda: self._on_output(process.stdout),
+            process.stderr: lambda: self._on_output(process.stderr),
+        }
+        self._paused = True
+        self.resume()
 
     @classmethod
     async def start(
-        cls, template: Template, directory: str, message_limit: int, environment: Mapping[str, str] | None
+        cls, starter: Starter, directory: str, message_limit: int, environment: Mapping[str, str] | None
     ) -> Self:
         """A worker that is ready for its Open. Must not be cancelled."""
-        with contextlib.ExitStack() as theirs:
-            worker = cls(directory, message_limit, theirs)
-            try:
-                process = await template.start_worker(worker._ends, directory, environment)
-            except UnavailableError:
-                worker.close()
-                raise
-        worker.process = dataclasses.replace(process, may_leave_strays=worker._may_leave_strays)
-        worker._listen()
+        page = status.ServerView(os.path.dirname(directory))
+        try:
+            worker = cls(
+                await starter.start(directory, page.page, page.began, environment), page, directory, message_limit
+            )
+        except BaseException:
+            page.close()
+            raise
         news: list[asyncio.Future[int]] = [worker._opened, worker.process.exit_code]
         while not (await asyncio.wait(news, timeout=1, return_when=asyncio.FIRST_COMPLETED))[0]:
-            if procfs.status(worker.process.pid).is_stopped:
+            if worker.process.usage().is_stopped:
                 worker.process.kill()
         if not worker._opened.done():
             worker.drain()
@@ -77,14 +66,10 @@ class Worker:
             raise UnavailableError(f"a worker ended with status {code} while it was starting:\n{printed}")
         return worker
 
-    def is_alive(self) -> bool:
-        """Its exit may not have been reported yet, but a dead worker's channel is closed."""
-        poller = select.poll()
-        poller.register(self._channel, select.POLLHUP)
-        return not (self.process.exit_code.done() or poller.poll(0) or procfs.was_killed(self.process.pid))
-
     async def send(self, body: bytes) -> None:
         """If the worker is gone this does nothing, since its exit is what reports that."""
+        if self.process.exit_code.done():
+            return
         data = framing.frame(body)
         with contextlib.suppress(OSError):
             try:
@@ -92,12 +77,7 @@ class Worker:
             except BlockingIOError:
                 sent = 0
             if sent < len(data):
-                await self._send_rest(memoryview(data)[sent:])
-
-    async def _send_rest(self, data: memoryview) -> None:
-        # On a descriptor of its own, which `close` cannot take from under the event loop.
-        with self._channel.dup() as channel:
-            await self._loop.sock_sendall(channel, data)
+                await self.process.send_all(memoryview(data)[sent:])
 
     def end_of_input(self) -> None:
         with contextlib.suppress(OSError):
@@ -106,27 +86,26 @@ class Worker:
     def pause(self) -> None:
         """Stop reading, so that a worker with a slow client blocks instead of filling the server's memory."""
         self._paused = True
-        for descriptor in self._readers:
-            self._loop.remove_reader(descriptor)
+        for source in self._readers:
+            self._loop.remove_reader(source)
 
     def resume(self) -> None:
         if self._paused:
             self._paused = False
-            for descriptor, reader in self._readers.items():
-                self._loop.add_reader(descriptor, reader)
+            for source, reader in self._readers.items():
+                self._loop.add_reader(source, reader)
 
     def drain_output(self) -> None:
         """Read what has been printed up to now, and no more: a leftover child may never stop."""
-        for descriptor in (self._stdout, self._stderr):
-            if descriptor in self._readers:
-                self._read_waiting_output(descriptor)
+        for pipe in (self.process.stdout, self.process.stderr):
+            if pipe in self._readers:
+                self._read_waiting_output(pipe)
 
     def drain(self) -> None:
         """After the exit, read what the worker had still sent."""
-        channel = self._channel.fileno()
-        for _ in range(-(-_waiting_bytes(channel) // _READ_BYTES)):
-            if channel in self._readers:
-                self._read_channel()
+        for _ in range(_MOST_UNREAD_BYTES // _READ_BYTES):
+            if not (self._channel in self._readers and self._read_channel()):
+                break
         self.drain_output()
 
     def close(self) -> None:
@@ -134,43 +113,32 @@ class Worker:
         self._readers.clear()
         with contextlib.suppress(OSError):
             self._channel.shutdown(socket.SHUT_RDWR)
-        self._loop.remove_reader(self.segment_socket)
-        self._resources.close()
+        self._loop.remove_reader(self.process.segment_socket)
+        self.process.close()
+        self.status.close()
         scratch.remove(self.directory)
 
     def reject(self, fault: str) -> None:
         self.fault = self.fault or fault
-        self._stop_reading(self._channel.fileno())
+        self._stop_reading(self._channel)
         self.process.kill()
 
-    def _may_leave_strays(self) -> bool:
-        return not USES_LINUX and self.status.word(status.BEGAN_PID) != 0
+    def _stop_reading(self, source: socket.socket | Pipe) -> None:
+        if self._readers.pop(source, None):
+            self._loop.remove_reader(source)
 
-    def _listen(self) -> None:
-        self._readers = {
-            self._channel.fileno(): self._read_channel,
-            self._stdout: lambda: self._on_output(self._stdout),
-            self._stderr: lambda: self._on_output(self._stderr),
-        }
-        self._paused = True
-        self.resume()
-
-    def _stop_reading(self, descriptor: int) -> None:
-        if self._readers.pop(descriptor, None):
-            self._loop.remove_reader(descriptor)
-
-    def _read_channel(self) -> None:
+    def _read_channel(self) -> bool:
         try:
             data = _READ_BUFFER[: self._channel.recv_into(_READ_BUFFER)]
         except BlockingIOError:
-            return
+            return False
         except OSError:
             data = _READ_BUFFER[:0]
         if not data:
-            self._stop_reading(self._channel.fileno())
+            self._stop_reading(self._channel)
             timer = self._loop.call_later(_EXIT_AFTER_CLOSE_SECONDS, self.reject, "it closed its channel to the server")
             self.process.exit_code.add_done_callback(lambda _: timer.cancel())
-            return
+            return False
         try:
             for body in self._splitter.feed(data):
                 self.on_frame(wire.Response.FromString(body), body)
@@ -179,25 +147,22 @@ class Worker:
         except Exception:  # A fault of ours must not leave the caller waiting for a frame that is lost.
             self.reject("the server could not handle a message from it")
             raise
+        return True
 
-    def _on_output(self, descriptor: int) -> None:
-        if not self._read_waiting_output(descriptor):
-            poller = select.poll()
-            poller.register(descriptor, select.POLLIN)
-            # POLLIN says nothing here: macOS sets it at the end of a file too.
-            if any(events & select.POLLHUP for _, events in poller.poll(0)) and not _waiting_bytes(descriptor):
-                self._stop_reading(descriptor)
+    def _on_output(self, pipe: Pipe) -> None:
+        if not self._read_waiting_output(pipe) and pipe.has_ended():
+            self._stop_reading(pipe)
 
-    def _read_waiting_output(self, descriptor: int) -> bool:
+    def _read_waiting_output(self, pipe: Pipe) -> bool:
         # In this order: the bytes counted are older than the call noted, and a worker takes up no later call
         # while they are in the pipe.
-        if not (waiting := _waiting_bytes(descriptor)):
+        if not (waiting := pipe.waiting_bytes()):
             return False
         outer = self.status.word(status.TAKEN_CALL)
         latest = max(outer, self.status.word(status.TAKEN_NESTED))
-        printed = wire.Printed(stderr=descriptor == self._stderr, call_id=latest, outer_call_id=outer)
+        printed = wire.Printed(stderr=pipe is self.process.stderr, call_id=latest, outer_call_id=outer)
         with contextlib.suppress(BlockingIOError):
-            printed.data = os.read(descriptor, waiting)
+            printed.data = pipe.read(waiting)
             frame = wire.Response(printed=printed)
             self.on_frame(frame, frame.SerializeToString())
         return True
@@ -207,21 +172,3 @@ class Worker:
             self.drain_output()  # What a preload printed is not the first call's output.
             self._opened.set_result(frame.opened.pid)
         self._early_output.add(frame.printed.data)
-
-
-def _socket_pair(ours: contextlib.ExitStack, theirs: contextlib.ExitStack) -> tuple[socket.socket, int]:
-    near, far = socket.socketpair()
-    ours.enter_context(near).setblocking(False)
-    return near, theirs.enter_context(far).fileno()
-
-
-def _pipe(reader: contextlib.ExitStack, writer: contextlib.ExitStack) -> tuple[int, int]:
-    reading, writing = os.pipe()
-    reader.callback(os.close, reading)
-    writer.callback(os.close, writing)
-    os.set_blocking(reading, False)
-    return reading, writing
-
-
-def _waiting_bytes(descriptor: int) -> int:
-    return int(struct.unpack("i", fcntl.ioctl(descriptor, termios.FIONREAD, b"\0\0\0\0"))[0])

@@ -72,16 +72,18 @@ class PythonError(_message.Message):
     def __init__(self, type: _Optional[str] = ..., line: _Optional[int] = ..., traceback: _Optional[str] = ..., client_exception: _Optional[int] = ...) -> None: ...
 
 class Death(_message.Message):
-    __slots__ = ("signal", "exit_code", "stack", "line")
+    __slots__ = ("signal", "exit_code", "stack", "line", "exception_code")
     SIGNAL_FIELD_NUMBER: _ClassVar[int]
     EXIT_CODE_FIELD_NUMBER: _ClassVar[int]
     STACK_FIELD_NUMBER: _ClassVar[int]
     LINE_FIELD_NUMBER: _ClassVar[int]
+    EXCEPTION_CODE_FIELD_NUMBER: _ClassVar[int]
     signal: str
     exit_code: int
     stack: str
     line: int
-    def __init__(self, signal: _Optional[str] = ..., exit_code: _Optional[int] = ..., stack: _Optional[str] = ..., line: _Optional[int] = ...) -> None: ...
+    exception_code: int
+    def __init__(self, signal: _Optional[str] = ..., exit_code: _Optional[int] = ..., stack: _Optional[str] = ..., line: _Optional[int] = ..., exception_code: _Optional[int] = ...) -> None: ...
 
 class Limit(_message.Message):
     __slots__ = ("name", "value", "setting")

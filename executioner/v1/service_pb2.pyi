@@ -60,7 +60,7 @@ class Folder(_message.Message):
     def __init__(self, files: _Optional[_Mapping[str, bytes]] = ...) -> None: ...
 
 class AttachResponse(_message.Message):
-    __slots__ = ("protocol_version", "server_version", "failure", "client", "ticket", "message_limit", "output_limit", "grace_seconds", "depth_limit", "call_queue_limit", "queue_timeout_seconds", "handle_limit", "segment_socket", "sandbox", "window")
+    __slots__ = ("protocol_version", "server_version", "failure", "client", "ticket", "message_limit", "output_limit", "grace_seconds", "depth_limit", "call_queue_limit", "queue_timeout_seconds", "handle_limit", "segment_socket", "sandbox", "window", "segment_folder")
     PROTOCOL_VERSION_FIELD_NUMBER: _ClassVar[int]
     SERVER_VERSION_FIELD_NUMBER: _ClassVar[int]
     FAILURE_FIELD_NUMBER: _ClassVar[int]
@@ -76,6 +76,7 @@ class AttachResponse(_message.Message):
     SEGMENT_SOCKET_FIELD_NUMBER: _ClassVar[int]
     SANDBOX_FIELD_NUMBER: _ClassVar[int]
     WINDOW_FIELD_NUMBER: _ClassVar[int]
+    SEGMENT_FOLDER_FIELD_NUMBER: _ClassVar[int]
     protocol_version: int
     server_version: str
     failure: _failure_pb2.Failure
@@ -91,7 +92,8 @@ class AttachResponse(_message.Message):
     segment_socket: str
     sandbox: bool
     window: int
-    def __init__(self, protocol_version: _Optional[int] = ..., server_version: _Optional[str] = ..., failure: _Optional[_Union[_failure_pb2.Failure, _Mapping]] = ..., client: _Optional[str] = ..., ticket: _Optional[bytes] = ..., message_limit: _Optional[int] = ..., output_limit: _Optional[int] = ..., grace_seconds: _Optional[float] = ..., depth_limit: _Optional[int] = ..., call_queue_limit: _Optional[int] = ..., queue_timeout_seconds: _Optional[float] = ..., handle_limit: _Optional[int] = ..., segment_socket: _Optional[str] = ..., sandbox: bool = ..., window: _Optional[int] = ...) -> None: ...
+    segment_folder: str
+    def __init__(self, protocol_version: _Optional[int] = ..., server_version: _Optional[str] = ..., failure: _Optional[_Union[_failure_pb2.Failure, _Mapping]] = ..., client: _Optional[str] = ..., ticket: _Optional[bytes] = ..., message_limit: _Optional[int] = ..., output_limit: _Optional[int] = ..., grace_seconds: _Optional[float] = ..., depth_limit: _Optional[int] = ..., call_queue_limit: _Optional[int] = ..., queue_timeout_seconds: _Optional[float] = ..., handle_limit: _Optional[int] = ..., segment_socket: _Optional[str] = ..., sandbox: bool = ..., window: _Optional[int] = ..., segment_folder: _Optional[str] = ...) -> None: ...
 
 class InterpretRequest(_message.Message):
     __slots__ = ("open", "call", "cancel", "chunk", "reply", "loans", "spares", "transfers", "released_objects", "freed_segments", "collect", "plain", "records", "values")

@@ -14,7 +14,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x65xecutioner/v1/status.proto\x12\x0e\x65xecutioner.v1\"\x0f\n\rStatusRequest\"\xb7\x02\n\x0eStatusResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x0b\n\x03pid\x18\x02 \x01(\x05\x12\x16\n\x0euptime_seconds\x18\x03 \x01(\x01\x12\x0f\n\x07healthy\x18\x04 \x01(\x08\x12\x10\n\x08\x64raining\x18\x05 \x01(\x08\x12\x0f\n\x07sandbox\x18\x06 \x01(\x08\x12\x13\n\x0bwhy_spawned\x18\x07 \x01(\t\x12\x0f\n\x07\x63lients\x18\x08 \x01(\r\x12\x11\n\trun_slots\x18\t \x01(\r\x12\x13\n\x0bqueued_runs\x18\n \x01(\r\x12\x1b\n\x13shared_memory_bytes\x18\x0b \x01(\x03\x12!\n\x19shared_memory_limit_bytes\x18\x0c \x01(\x03\x12-\n\x07workers\x18\r \x03(\x0b\x32\x1c.executioner.v1.WorkerStatus\"\xaa\x01\n\x0cWorkerStatus\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0b\n\x03pid\x18\x02 \x01(\x05\x12\x0c\n\x04kind\x18\x03 \x01(\t\x12\x13\n\x0b\x61ge_seconds\x18\x04 \x01(\x01\x12\x14\n\x0cmemory_bytes\x18\x05 \x01(\x03\x12\r\n\x05\x63\x61lls\x18\x06 \x01(\x04\x12\x0f\n\x07\x63\x61ll_id\x18\x07 \x01(\t\x12\x17\n\x0frunning_seconds\x18\x08 \x01(\x01\x12\x0f\n\x07snippet\x18\t \x01(\tB*\n\x1e\x64\x65v.executioner.internal.protoB\x08Statusesb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x65xecutioner/v1/status.proto\x12\x0e\x65xecutioner.v1\"\x0f\n\rStatusRequest\"\xb1\x03\n\x0eStatusResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x0b\n\x03pid\x18\x02 \x01(\x05\x12\x16\n\x0euptime_seconds\x18\x03 \x01(\x01\x12\x0f\n\x07healthy\x18\x04 \x01(\x08\x12\x10\n\x08\x64raining\x18\x05 \x01(\x08\x12\x0f\n\x07sandbox\x18\x06 \x01(\x08\x12\x13\n\x0bwhy_spawned\x18\x07 \x01(\t\x12\x0f\n\x07\x63lients\x18\x08 \x01(\r\x12\x11\n\trun_slots\x18\t \x01(\r\x12\x13\n\x0bqueued_runs\x18\n \x01(\r\x12\x1b\n\x13shared_memory_bytes\x18\x0b \x01(\x03\x12!\n\x19shared_memory_limit_bytes\x18\x0c \x01(\x03\x12-\n\x07workers\x18\r \x03(\x0b\x32\x1c.executioner.v1.WorkerStatus\x12\x44\n\x0bunavailable\x18\x0e \x03(\x0b\x32/.executioner.v1.StatusResponse.UnavailableEntry\x1a\x32\n\x10UnavailableEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xaa\x01\n\x0cWorkerStatus\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0b\n\x03pid\x18\x02 \x01(\x05\x12\x0c\n\x04kind\x18\x03 \x01(\t\x12\x13\n\x0b\x61ge_seconds\x18\x04 \x01(\x01\x12\x14\n\x0cmemory_bytes\x18\x05 \x01(\x03\x12\r\n\x05\x63\x61lls\x18\x06 \x01(\x04\x12\x0f\n\x07\x63\x61ll_id\x18\x07 \x01(\t\x12\x17\n\x0frunning_seconds\x18\x08 \x01(\x01\x12\x0f\n\x07snippet\x18\t \x01(\tB*\n\x1e\x64\x65v.executioner.internal.protoB\x08Statusesb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -22,10 +22,14 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'executioner.v1.status_pb2',
 if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['DESCRIPTOR']._options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\036dev.executioner.internal.protoB\010Statuses'
+  _globals['_STATUSRESPONSE_UNAVAILABLEENTRY']._options = None
+  _globals['_STATUSRESPONSE_UNAVAILABLEENTRY']._serialized_options = b'8\001'
   _globals['_STATUSREQUEST']._serialized_start=47
   _globals['_STATUSREQUEST']._serialized_end=62
   _globals['_STATUSRESPONSE']._serialized_start=65
-  _globals['_STATUSRESPONSE']._serialized_end=376
-  _globals['_WORKERSTATUS']._serialized_start=379
-  _globals['_WORKERSTATUS']._serialized_end=549
+  _globals['_STATUSRESPONSE']._serialized_end=498
+  _globals['_STATUSRESPONSE_UNAVAILABLEENTRY']._serialized_start=448
+  _globals['_STATUSRESPONSE_UNAVAILABLEENTRY']._serialized_end=498
+  _globals['_WORKERSTATUS']._serialized_start=501
+  _globals['_WORKERSTATUS']._serialized_end=671
 # @@protoc_insertion_point(module_scope)

@@ -10,7 +10,14 @@ class StatusRequest(_message.Message):
     def __init__(self) -> None: ...
 
 class StatusResponse(_message.Message):
-    __slots__ = ("version", "pid", "uptime_seconds", "healthy", "draining", "sandbox", "why_spawned", "clients", "run_slots", "queued_runs", "shared_memory_bytes", "shared_memory_limit_bytes", "workers")
+    __slots__ = ("version", "pid", "uptime_seconds", "healthy", "draining", "sandbox", "why_spawned", "clients", "run_slots", "queued_runs", "shared_memory_bytes", "shared_memory_limit_bytes", "workers", "unavailable")
+    class UnavailableEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     VERSION_FIELD_NUMBER: _ClassVar[int]
     PID_FIELD_NUMBER: _ClassVar[int]
     UPTIME_SECONDS_FIELD_NUMBER: _ClassVar[int]
@@ -24,6 +31,7 @@ class StatusResponse(_message.Message):
     SHARED_MEMORY_BYTES_FIELD_NUMBER: _ClassVar[int]
     SHARED_MEMORY_LIMIT_BYTES_FIELD_NUMBER: _ClassVar[int]
     WORKERS_FIELD_NUMBER: _ClassVar[int]
+    UNAVAILABLE_FIELD_NUMBER: _ClassVar[int]
     version: str
     pid: int
     uptime_seconds: float
@@ -37,7 +45,8 @@ class StatusResponse(_message.Message):
     shared_memory_bytes: int
     shared_memory_limit_bytes: int
     workers: _containers.RepeatedCompositeFieldContainer[WorkerStatus]
-    def __init__(self, version: _Optional[str] = ..., pid: _Optional[int] = ..., uptime_seconds: _Optional[float] = ..., healthy: bool = ..., draining: bool = ..., sandbox: bool = ..., why_spawned: _Optional[str] = ..., clients: _Optional[int] = ..., run_slots: _Optional[int] = ..., queued_runs: _Optional[int] = ..., shared_memory_bytes: _Optional[int] = ..., shared_memory_limit_bytes: _Optional[int] = ..., workers: _Optional[_Iterable[_Union[WorkerStatus, _Mapping]]] = ...) -> None: ...
+    unavailable: _containers.ScalarMap[str, str]
+    def __init__(self, version: _Optional[str] = ..., pid: _Optional[int] = ..., uptime_seconds: _Optional[float] = ..., healthy: bool = ..., draining: bool = ..., sandbox: bool = ..., why_spawned: _Optional[str] = ..., clients: _Optional[int] = ..., run_slots: _Optional[int] = ..., queued_runs: _Optional[int] = ..., shared_memory_bytes: _Optional[int] = ..., shared_memory_limit_bytes: _Optional[int] = ..., workers: _Optional[_Iterable[_Union[WorkerStatus, _Mapping]]] = ..., unavailable: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class WorkerStatus(_message.Message):
     __slots__ = ("id", "pid", "kind", "age_seconds", "memory_bytes", "calls", "call_id", "running_seconds", "snippet")

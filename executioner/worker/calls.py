@@ -2,16 +2,14 @@
 
 import contextlib
 import math
-import mmap
 import os
 import sys
-import threading
 from collections.abc import Callable
-from time import monotonic_ns
+from time import perf_counter_ns
 from typing import Any
 
 import executioner
-from executioner import wire
+from executioner import system, wire
 from executioner.data import status
 from executioner.data.launch import Launch
 from executioner.data.segments import OutOfStepError
@@ -25,6 +23,7 @@ from executioner.data.status import (
     WATCHED,
 )
 from executioner.errors import CancelledError, ExecutionerError
+from executioner.system import ordering
 from executioner.worker import ending, jobs, jvm, tracebacks
 from executioner.worker.awaiting import Awaiting
 from executioner.worker.batches import Batch
@@ -81,7 +80,7 @@ class Calls:
             link, memory, objects, interrupts, self._current, launch, self.execute_frame
         )
         self._open = wire.Open()
-        self._fence = threading.Lock()
+        self._fence = ordering.fence()
         self._report_at = math.inf
         self._timed_heads: list[bytes] = []  # Of quick successes, by their microseconds.
 
@@ -128,7 +127,7 @@ class Calls:
             self.execute(call.id, self.job_of(frame), frame.values, incoming, carrier)
             return
         # It is part of the outer call, whose turn and time it shares.
-        self._words[status.TAKEN_NESTED], began = call.id, monotonic_ns()
+        self._words[status.TAKEN_NESTED], began = call.id, perf_counter_ns()
         self._objects.drop_released()
         inbox, outbox, job = self._caller.inbox(incoming), self._caller.outbox(), self.job_of(frame)
         try:
@@ -137,13 +136,13 @@ class Calls:
             values = self._fail(error, call.id, status.STARTED_NESTED, outbox)
         self._let_go(inbox.to_write_back, outbox)
         incoming.release()
-        outbox.frame.outcome.microseconds = (monotonic_ns() - began) // 1000
+        outbox.frame.outcome.microseconds = (perf_counter_ns() - began) // 1000
         self._send(call.id, values, outbox, None)
 
     def execute(self, call_id: int, job: Job, data: bytes, incoming: Incoming | None, carrier: Stream | None) -> None:
         """`incoming` has what came with the call, if anything did. With no carrier the Outcome is a whole frame."""
         words = self._words
-        words[BEGAN_NANOS] = began = monotonic_ns()
+        words[BEGAN_NANOS] = began = perf_counter_ns()
         with self._fence:  # The server recalls a call and then reads this. `_start` does it the other way round.
             words[TAKEN_CALL] = call_id
         if self._objects.released:
@@ -173,7 +172,7 @@ class Calls:
             if self._tools.awaiting.beside_tasks != call_id:  # Else what was started may be theirs.
                 self._leftovers.stop()
             self._tools.jvm.forget_interrupt()
-        now = monotonic_ns()
+        now = perf_counter_ns()
         nanos, loans = now - began, self._loans
         words[FINISHED_CALL] = call_id
         if has_succeeded:
@@ -204,7 +203,7 @@ class Calls:
         words[status.STARTED_NESTED] = max(call.id, words[status.STARTED_NESTED])
 
         def end(take_result: Callable[[], Any]) -> None:
-            outbox, now = self._caller.outbox(), monotonic_ns()
+            outbox, now = self._caller.outbox(), perf_counter_ns()
             memory.add_spares(spares)
             spares.clear()
             try:
@@ -252,7 +251,9 @@ class Calls:
         return result
 
     def _check_wanted(self, call_id: int) -> None:
-        if self._words[status.DRAINING]:
+        with ordering.fence():  # The server writes these before `WATCHED`.
+            is_draining = self._words[status.DRAINING]
+        if is_draining:
             raise _DrainingError("the server is shutting down")
         if self._interrupts.is_cancelled(call_id):
             raise CancelledError("the call was cancelled before it started")
@@ -266,6 +267,7 @@ class Calls:
         """Returns the values that go with the failure."""
         if self._link.in_child:
             self._leave_child(error)
+        system.inside.end_if_crash(error)
         if isinstance(error, OutOfStepError | _DrainingError):
             raise error
         outbox.abandon_values()
@@ -299,7 +301,7 @@ class Calls:
         if nanos > _SLOW_NANOS or self._open.report_time:
             outcome.microseconds = nanos // 1000
         if self._open.report_memory:
-            outcome.memory_bytes = _private_memory()
+            outcome.memory_bytes = system.inside.private_memory()
             self._report_at = now + _MEMORY_NANOS
 
     def _send(self, call_id: int, values: bytes, outbox: Outbox, carrier: Stream | None) -> None:
@@ -323,12 +325,3 @@ class Calls:
         ending.end_script()
         ending.clear(self._tools.namespace)
         os._exit(code)
-
-
-def _private_memory() -> int:
-    try:
-        with open("/proc/self/statm", "rb", buffering=0) as statm:
-            _, resident, shared, *_ = statm.read(256).split()
-    except OSError:
-        return 0
-    return (int(resident) - int(shared)) * mmap.PAGESIZE

@@ -1,15 +1,14 @@
 """The ways by which a session's records come and go. Whichever is in use, whole frames pass through the server."""
 
 import itertools
-import mmap
-import os
-import threading
 from collections.abc import Callable
-from time import monotonic_ns
+from time import perf_counter_ns
 
-from executioner import host, wire
+from executioner import host, system, wire
 from executioner.data import ring, status
 from executioner.data.ring import CLIENT_NAP, HEADER_BYTES, MAX_RECORD_BYTES, REPLIES, RING_BYTES, WORKER_NAP
+from executioner.system import ordering
+from executioner.system.contract import Mapped
 from executioner.worker import heap
 from executioner.worker.link import Incoming, Link, Record, write_frame
 
@@ -69,7 +68,7 @@ class Ring(Stream):
     """Shared memory. The socket is only a doorbell, for a side that has said that it sleeps."""
 
     def __init__(
-        self, link: Link, socket: int, memory: mmap.mmap, page: status.WorkerView, look_around: Callable[[], None]
+        self, link: Link, socket: int, memory: Mapped, page: status.WorkerView, look_around: Callable[[], None]
     ) -> None:
         """`look_around` reads what the server has sent."""
         super().__init__(link)
@@ -80,7 +79,8 @@ class Ring(Stream):
         self._page = page
         self._look_around = look_around
         self._waiting = link.main.frames
-        self._fence = threading.Lock()
+        self._fence = ordering.fence()
+        self._is_weak = not ordering.IS_STRONG
         self._read_at = self._last_call = self._rung = self._naps = 0
         self._write_at = self._room_to = REPLIES
         self._earlier_laps = -REPLIES  # With `_write_at`, how many bytes have been written in all.
@@ -96,6 +96,9 @@ class Ring(Stream):
                     break
             else:
                 return self._wait(word)
+        if self._is_weak:  # The record is read after its id.
+            with self._fence:
+                pass
         lengths = words[word + 1]
         if call_id <= self._last_call or lengths >> 32:  # Else garbage there could run an earlier call again.
             raise OverwrittenError
@@ -121,10 +124,9 @@ class Ring(Stream):
         self.memory[start:end] = data
         word = at >> 3
         words[word + 1] = len(head) << 16 | len(values)
-        words[word] = call_id
         with self._fence:
-            nap = words[CLIENT_NAP]
-        if nap and nap != self._rung:
+            words[word] = call_id
+        if (nap := words[CLIENT_NAP]) and nap != self._rung:
             self._rung = nap
             write_frame(self.socket, b"")
 
@@ -141,25 +143,24 @@ class Ring(Stream):
 
     def _wait(self, word: int) -> Record | Incoming | None:
         """A frame that came through the server, or None once the ring has a record."""
-        words, since = self.words, monotonic_ns()
+        words, since = self.words, perf_counter_ns()
         patience = min(max(_SPIN_NANOS, 2 * (since - self._page.words[status.BEGAN_NANOS])), _LONGEST_SPIN_NANOS)
-        while self._looks and not self._waiting and (now := monotonic_ns()) - since < patience:
-            os.sched_yield()
-            self._looks = 1 if monotonic_ns() - now > _TAKEN_NANOS else _LOOKS
+        while self._looks and not self._waiting and (now := perf_counter_ns()) - since < patience:
+            system.inside.give_way()
+            self._looks = 1 if perf_counter_ns() - now > _TAKEN_NANOS else _LOOKS
             for _ in itertools.repeat(None, self._looks):
                 if words[word]:
                     return None
             self._look_around()
         frame = None
         while frame is None and not words[word]:
-            words[WORKER_NAP] = self._naps = self._naps + 1
             with self._fence:
-                is_empty = not words[word]
-            if is_empty:
+                words[WORKER_NAP] = self._naps = self._naps + 1
+            if not words[word]:
                 # The record comes before its doorbell, but not always: unread ones would fill the socket.
                 frame = self._sleep((lambda: words[word]) if self._naps % 16 else None)
         words[WORKER_NAP] = 0
-        self._looks = int(self._may_spin and monotonic_ns() - since < patience + _WAKING_NANOS)
+        self._looks = int(self._may_spin and perf_counter_ns() - since < patience + _WAKING_NANOS)
         if frame is not None and words[word]:  # That one was sent first.
             self._waiting.appendleft(frame)
             return None

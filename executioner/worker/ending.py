@@ -1,9 +1,7 @@
 """Ends as a script ends, without the 20 ms that tearing down the interpreter would take."""
 
 import atexit
-import ctypes
 import gc
-import signal
 import sys
 import threading as live_threading
 import traceback
@@ -11,19 +9,12 @@ import weakref
 from types import FunctionType, ModuleType
 from typing import Any
 
+from executioner import system
 from executioner.worker import files, jvm
 from executioner.worker.namespace import Namespace
 
-_libc = ctypes.CDLL(None)
-_fflush = _libc.fflush
-_IONBF = 2
+_fflush = system.inside.flush_c_output
 _RECURSION_LIMIT = sys.getrecursionlimit()
-
-
-def unbuffer_c_output() -> None:
-    """As `python -u` does, so that a listener sees what native code prints, and a crash loses none of it."""
-    stdout = ctypes.c_void_p.in_dll(_libc, "__stdoutp" if sys.platform == "darwin" else "stdout")
-    _libc.setvbuf(stdout, None, _IONBF, ctypes.c_size_t(0))
 
 
 def flush_output() -> None:
@@ -45,8 +36,7 @@ def end_script() -> None:
     except BaseException:
         traceback.print_exc()
     atexit._run_exitfuncs()
-    for timer in (signal.ITIMER_REAL, signal.ITIMER_VIRTUAL, signal.ITIMER_PROF):
-        signal.setitimer(timer, 0)
+    system.inside.stop_timers()
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
 
 

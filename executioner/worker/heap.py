@@ -4,18 +4,14 @@ glibc takes each large array from the kernel and gives it back, so every call pa
 returned such an array, malloc keeps memory of that size until the session is idle.
 """
 
-import ctypes
 import threading
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from executioner import host
+from executioner import host, system
 
-_libc = ctypes.CDLL(None)
-_IS_GLIBC = hasattr(_libc, "gnu_get_libc_version")
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _LEAST, _MOST = 128 << 10, 256 << 20
 # An expression has temporaries of its result's size.
 _KEPT_ARRAYS = 4
@@ -23,6 +19,7 @@ _KEPT_ARRAYS = 4
 _SHARED_FROM = 8 << 20
 
 _threshold = _LEAST
+_is_kept = False
 is_holding = False
 
 
@@ -47,14 +44,13 @@ def copy_out(result: NDArray[Any], target: NDArray[Any]) -> None:
 def give_back() -> None:
     global is_holding
     is_holding = False
-    _libc.malloc_trim(0)
+    system.inside.trim_heap()
 
 
 def _expect(size: int) -> None:
-    global _threshold, is_holding
-    if _IS_GLIBC and _LEAST <= size <= _MOST:
-        is_holding = True
+    global _threshold, _is_kept, is_holding
+    if _LEAST <= size <= _MOST:
         if size >= _threshold:
             _threshold = size + size // 4
-            _libc.mallopt(_M_MMAP_THRESHOLD, _threshold)
-            _libc.mallopt(_M_TRIM_THRESHOLD, _KEPT_ARRAYS * _threshold)
+            _is_kept = system.inside.keep_heap(_threshold, _KEPT_ARRAYS * _threshold)
+        is_holding = _is_kept

@@ -1,16 +1,14 @@
 """A worker's main loop: wait for a call, and have it run."""
 
 import gc
-import mmap
 import os
 import traceback
 
-from executioner import wire
+from executioner import system, wire
 from executioner.data import segments, status
 from executioner.data.launch import Launch
 from executioner.worker import carriers, imports, rehearsal, released, threads
 from executioner.worker.calls import Calls
-from executioner.worker.descriptors import moved_up
 from executioner.worker.jobs import Job
 from executioner.worker.link import Incoming, Link, LinkClosedError
 from executioner.worker.memory import Memory
@@ -111,11 +109,10 @@ class Interpreter:
     def _carrier(self, request: wire.Open, printing: Printing) -> carriers.Stream:
         if not request.HasField("lane"):
             return carriers.Stream(self._link)
-        socket = moved_up(self._fetch(request.lane.socket))
+        socket = system.inside.moved_up(self._fetch(request.lane.socket))
         if not request.lane.mailbox:
             return carriers.Socket(self._link, socket)
-        memory = mmap.mmap(descriptor := self._fetch(request.lane.mailbox), 0)
-        os.close(descriptor)
+        memory = system.memory.map(self._fetch(request.lane.mailbox))
         if request.packed:
             return carriers.Ring(self._link, socket, memory, self._page, printing.settle)
         return released.Lane(self._link, socket, memory)
@@ -123,7 +120,7 @@ class Interpreter:
     def _fetch(self, number: int) -> int:
         if (descriptor := self._memory.fetch(number)) is None:
             raise LinkClosedError("the client has gone")
-        return descriptor
+        return int(descriptor)
 
     def _note(self, frame: wire.Request) -> None:
         if self._calls.tasks.running and frame.HasField("cancel"):

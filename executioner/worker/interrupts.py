@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import signal
 import threading
 import time
 from collections import deque
@@ -12,6 +11,7 @@ from contextlib import contextmanager
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
+from executioner import system
 from executioner.data import status
 from executioner.worker.current import APART
 
@@ -27,6 +27,7 @@ _BLOCKED_SECONDS = 0.1
 class Interrupts:
     def __init__(self, page: status.WorkerView) -> None:
         self.is_cancelled = page.is_cancelled
+        self._stack_descriptor = page.stack_descriptor
         self._main = threading.get_ident()
         # The call whose user code the main thread is in. No other thread can be interrupted.
         self.armed = 0
@@ -45,7 +46,7 @@ class Interrupts:
                 self.armed = armed
             self.check()
 
-        signal.signal(status.INTERRUPT, on_signal)
+        system.inside.on_interrupt(on_signal, self._stack_descriptor)
 
     @contextmanager
     def held_back(self) -> Iterator[None]:

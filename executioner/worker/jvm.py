@@ -5,12 +5,12 @@ import atexit
 import glob
 import os
 import shutil
-import signal
 import sys
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from executioner import system
 from executioner.errors import InvalidRequestError, UnavailableError
 
 
@@ -45,7 +45,7 @@ class Jvm:
     def _start(self, jpype: Any, classpath: list[str], options: list[str]) -> None:
         # A killed worker would leave its performance data in /tmp, and a crash its report in the working folder.
         ours = ["-Xrs", "-XX:-UsePerfData", f"-XX:ErrorFile={self._directory.replace('%', '%%')}/hs_err.log"]
-        library = _library(jpype)
+        library, wait = _library(jpype), system.inside.host_jvm()
         try:
             jpype.startJVM(library, *ours, *options, classpath=classpath, convertStrings=True, interrupt=False)
         except (OSError, RuntimeError) as error:
@@ -54,14 +54,11 @@ class Jvm:
         atexit.unregister(jpype._core._JTerminate)  # Exit handlers run before the outputs are read. See `shut_down`.
         self._options = options
         self._main = jpype.JClass("java.lang.Thread").currentThread()
-        reading, writing = os.pipe()
-        os.set_blocking(writing, False)
-        signal.set_wakeup_fd(writing, warn_on_full_buffer=False)
-        _thread.start_new_thread(self._pass_on_interrupts, (reading,))  # gevent would make a Thread a greenlet.
+        _thread.start_new_thread(self._pass_on_interrupts, (wait,))  # gevent would make a Thread a greenlet.
 
-    def _pass_on_interrupts(self, signals: int) -> None:
+    def _pass_on_interrupts(self, wait: Callable[[], object]) -> None:
         """Python runs no signal handler while the main thread is in Java."""
-        while os.read(signals, 64):
+        while wait():
             with self._lock:
                 if self._is_cancelled():
                     self._main.interrupt()
@@ -90,7 +87,11 @@ def _expanded(entry: str) -> list[str]:
     found = sorted(glob.glob(os.path.join(glob.escape(folder), "*.[jJ][aA][rR]"))) if name == "*" else [entry]
     try:
         for each in found or [entry]:
-            os.close(os.open(each, os.O_RDONLY | os.O_NONBLOCK))
+            os.stat(each)
+            if os.path.isdir(each):
+                os.scandir(each).close()
+            elif os.path.isfile(each):  # To open a named pipe would block.
+                open(each, "rb").close()
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", error)
         raise InvalidRequestError(f"the worker cannot read {entry} on the classpath: {reason}") from None
@@ -100,7 +101,7 @@ def _expanded(entry: str) -> list[str]:
 def _library(jpype: Any) -> str:
     java = None if os.environ.get("JAVA_HOME") else shutil.which("java")
     home = os.path.dirname(os.path.dirname(os.path.realpath(java))) if java else ""
-    if home and (found := glob.glob(os.path.join(glob.escape(home), "lib", "server", "libjvm.*"))):
+    if home and (found := glob.glob(os.path.join(glob.escape(home), "[lb]i[bn]", "server", "*jvm.[ds]*"))):
         return min(found, key=len)
     try:
         return str(jpype.getDefaultJVMPath())

@@ -5,9 +5,6 @@ is waiting for something reads the next frame and hands it to the thread that it
 """
 
 import itertools
-import mmap
-import os
-import select
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -15,7 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from executioner import wire
+from executioner import system, wire
 from executioner.data import framing, transfers
 from executioner.errors import CancelledError
 from executioner.worker.loans import Loan, Loans
@@ -56,8 +53,7 @@ class Waiter:
 class Link:
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
-        self._buffer = memoryview(mmap.mmap(-1, _READ_BYTES, mmap.MAP_PRIVATE))  # Costs no page until it is used.
-        self._poller = select.poll()
+        self._buffer = memoryview(system.memory.scratch(_READ_BYTES))
         self._sources: dict[int, framing.Splitter] = {}
         self.listen(descriptor)
         self.loans = Loans()
@@ -80,14 +76,14 @@ class Link:
         # Sees each frame as it is read, for the fields that are not addressed to any one thread.
         self.on_frame: Callable[[wire.Request], None] = lambda frame: None
         self.in_child = False
-        os.register_at_fork(after_in_child=lambda: setattr(self, "in_child", True))
+        system.inside.on_fork(after_in_child=lambda: setattr(self, "in_child", True))
 
     def next_number(self) -> int:
         return next(self._numbers)
 
     def listen(self, descriptor: int) -> None:
-        self._poller.register(descriptor, select.POLLIN)
         self._sources[descriptor] = framing.Splitter(1 << 31)
+        self._poll = system.inside.poll(self._sources)
 
     def send(self, frame: wire.Response, holding: list[Loan] | None = None) -> None:
         """`holding` is emptied at the last moment, so those loans go back with this very frame."""
@@ -182,7 +178,7 @@ class Link:
         try:
             # The long wait is here, where an exception from a user's signal handler loses no bytes. The lane is
             # looked at last and read first, so nothing that came by way of the server overtakes it.
-            ready = self._poller.poll(timeout)
+            ready = self._poll(timeout)
             if has_other_work and has_other_work():
                 return False
             for descriptor, _ in reversed(ready):
@@ -191,8 +187,8 @@ class Link:
                     for body in self._sources[descriptor].feed(self._buffer[:size]):
                         self._on_body(body, is_direct)
                 elif is_direct:
-                    self._poller.unregister(descriptor)
                     del self._sources[descriptor]
+                    self._poll = system.inside.poll(self._sources)
                 else:
                     self._closed = True
             return bool(ready)
@@ -246,13 +242,13 @@ class Link:
 
 def write_frame(descriptor: int, body: bytes) -> None:
     data = framing.frame(body)
-    sent = os.write(descriptor, data)
+    sent = system.inside.write(descriptor, data)
     while sent < len(data):
-        sent += os.write(descriptor, memoryview(data)[sent:])
+        sent += system.inside.write(descriptor, memoryview(data)[sent:])
 
 
 def _read_into(descriptor: int, buffer: memoryview) -> int:
     try:
-        return os.readv(descriptor, [buffer])
+        return system.inside.read(descriptor, [buffer])
     except ConnectionError:  # The other side closed with something of ours unread.
         return 0

@@ -1,9 +1,10 @@
 """Tracks what the client has lent, and notices when Python can no longer reach it."""
 
 import os
-import select
 import weakref
 from collections import deque
+
+from executioner import system
 
 # Segments are numbered below this; callbacks and exceptions from here up.
 FIRST_OTHER = 1 << 62
@@ -27,7 +28,7 @@ class Loans:
         # the child keeps, and what was on loan stays so until that pipe is closed.
         self.forks: dict[int, list[Loan]] = {}
         self._child_ends: list[int] = []
-        os.register_at_fork(
+        system.inside.on_fork(
             before=self._before_fork, after_in_parent=self._after_fork, after_in_child=self._child_ends.clear
         )
 
@@ -59,10 +60,6 @@ class Loans:
             os.close(self._child_ends.pop())
 
     def _forget_ended_forks(self) -> None:
-        poller = select.poll()
-        for watched in list(self.forks):
-            poller.register(watched, select.POLLHUP)
-        for watched, events in poller.poll(0):
-            if events & select.POLLHUP:
-                os.close(watched)
-                del self.forks[watched]
+        for watched in system.inside.ended(list(self.forks)):
+            os.close(watched)
+            del self.forks[watched]

@@ -1,22 +1,22 @@
 """The client's segments, mapped into this worker."""
 
-import mmap
-import os
 import socket
 import threading
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
+from executioner import system
 from executioner.data import segments, status
 from executioner.errors import InvalidRequestError, LimitExceededError
+from executioner.system.contract import Mapped
 from executioner.worker.loans import Loan
 
 # Each mapping holds a descriptor. One that drops out of the cache lives on for as long as arrays use it.
 _CACHED_MAPPINGS = 256
 # Every reply to a callback may bring spares, and a long call must not hoard those that it has no use for.
 _KEPT_SPARES = 32
-_POPULATE = getattr(mmap, "MAP_POPULATE", 0)
 
 
 class Segment(np.ndarray):
@@ -33,7 +33,7 @@ class Memory:
         self._socket.settimeout(None)
         self._page = page
         self._lock = threading.Lock()
-        self._mappings: dict[tuple[int, bool], mmap.mmap] = {}
+        self._mappings: dict[tuple[int, bool], Mapped] = {}
         self.spares: list[tuple[int, Loan]] = []
 
     def view(self, loan: Loan, *, writable: bool, populate: bool = False) -> Segment:
@@ -48,8 +48,8 @@ class Memory:
         segment.loan = loan
         return segment
 
-    def fetch(self, number: int) -> int | None:
-        """The descriptor that the server has under this number."""
+    def fetch(self, number: int) -> Any:
+        """The key to what the server has under this number."""
         with self._lock:
             return segments.fetch(self._socket, number)
 
@@ -73,17 +73,12 @@ class Memory:
     def drop_spares(self) -> None:
         self.spares = []
 
-    def _map(self, number: int, writable: bool, populate: bool) -> mmap.mmap:
+    def _map(self, number: int, writable: bool, populate: bool) -> Mapped:
         try:
-            descriptor = segments.fetch(self._socket, number)
-            if descriptor is None:
+            if (key := segments.fetch(self._socket, number)) is None:
                 raise InvalidRequestError(f"segment {number} does not exist, was released, or is another client's")
             if not writable:
                 self._page.words[status.HAS_READ_ONLY] = 1
-            protection = mmap.PROT_READ | (mmap.PROT_WRITE if writable else 0)
-            try:
-                return mmap.mmap(descriptor, 0, mmap.MAP_SHARED | (_POPULATE if populate else 0), protection)
-            finally:
-                os.close(descriptor)
+            return system.memory.map(key, writable=writable, populate=populate)
         except OSError as error:
             raise LimitExceededError(f"the worker cannot map an array: {error}", "mappings", 0, "") from None

@@ -9,6 +9,7 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from executioner import system
 from executioner.worker import files
 
 _register = atexit.register
@@ -22,7 +23,7 @@ def load(modules: Sequence[str]) -> None:
     finally:
         atexit.register = _register
     finalizers = [each for each in gc.get_objects() if type(each) is weakref.finalize and each.atexit]
-    os.register_at_fork(after_in_child=lambda: _disown(finalizers))
+    system.inside.on_fork(after_in_child=lambda: _disown(finalizers))
     files.note_preloaded()
 
 

@@ -1,13 +1,10 @@
 """Keeps each call's output its own, although the next call does not wait for the server to have read it."""
 
-import os
-import select
 import sys
 from collections.abc import Callable
 
-from executioner.system import USES_LINUX
+from executioner import system
 from executioner.worker import ending
-from executioner.worker.descriptors import moved_up
 
 
 class Printing:
@@ -17,14 +14,7 @@ class Printing:
         self._on_frame = on_frame
         self._wait_for_server = wait_for_server
         self._streams = sys.stdout, sys.stderr
-        self._poll: Callable[[int, int], list[tuple[int, int]]] = lambda *_: []
-        if USES_LINUX:
-            poller = _high_epoll()
-            self._poll = poller.poll
-            poller.register(channel, select.EPOLLIN)
-            for stream in (1, 2):  # Only a pipe's reading end tells whether something is in it.
-                reading = moved_up(os.open(f"/proc/self/fd/{stream}", os.O_RDONLY | os.O_NONBLOCK))
-                poller.register(reading, select.EPOLLIN)
+        self._poll = system.inside.watch_output(channel)
 
     def settle(self) -> None:
         """Have the server read what was printed. The same look tells whether it has a frame for us."""
@@ -37,12 +27,7 @@ class Printing:
         except Exception:
             ending.flush_output()
         if ready := self._poll(0, 3):
-            if any(descriptor != self._channel and events & select.EPOLLIN for descriptor, events in ready):
+            if any(descriptor != self._channel and events & 1 for descriptor, events in ready):
                 self._wait_for_server()
             if any(descriptor == self._channel for descriptor, _ in ready):
                 self._on_frame()
-
-
-def _high_epoll() -> "select.epoll":
-    with select.epoll() as low:
-        return select.epoll.fromfd(moved_up(os.dup(low.fileno())))

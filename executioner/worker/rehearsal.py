@@ -2,11 +2,10 @@
 
 import ast
 import gc
-import select
 
 import msgpack
 
-from executioner import wire
+from executioner import system, wire
 from executioner.worker import ending, files
 
 
@@ -19,9 +18,7 @@ def unless_wanted(channel: int) -> None:
 
 
 def is_readable(descriptor: int, milliseconds: int) -> bool:
-    poller = select.poll()
-    poller.register(descriptor, select.POLLIN)
-    return bool(poller.poll(milliseconds))
+    return bool(system.inside.poll([descriptor])(milliseconds))
 
 
 def _compile() -> None:

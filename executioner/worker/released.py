@@ -1,16 +1,17 @@
 """The edge for clients without `Open.packed`. Their values are messages, and their lane is a mailbox."""
 
 import itertools
-import mmap
 import threading
 from collections.abc import Iterator
 from typing import Any
 
 from executioner import wire
-from executioner.data import decode, encode, ring
+from executioner.data import decode, encode
 from executioner.data.unpack import UnreadError
 from executioner.errors import ExecutionerError, InvalidRequestError
 from executioner.limits import message_too_large
+from executioner.system import ordering
+from executioner.system.contract import Mapped
 from executioner.worker.carriers import OverwrittenError, Socket
 from executioner.worker.inbox import Inbox
 from executioner.worker.link import Incoming, Link, Record, write_frame
@@ -49,7 +50,7 @@ class MessageOutbox(Outbox):
 class Lane(Socket):
     """Calls come on the socket, since this end never says that it spins. A client that spins finds its reply here."""
 
-    def __init__(self, link: Link, socket: int, memory: mmap.mmap) -> None:
+    def __init__(self, link: Link, socket: int, memory: Mapped) -> None:
         super().__init__(link, socket)
         self.memory = memory
         self.words = memoryview(memory).cast("Q")
@@ -69,7 +70,7 @@ class Lane(Socket):
 
     def post(self, call_id: int, body: bytes) -> None:
         words = self.words
-        if words[_CLIENT_SPINS] != call_id or not ring.IS_POSSIBLE:
+        if words[_CLIENT_SPINS] != call_id or not ordering.IS_STRONG:
             write_frame(self.socket, body)
             return
         self.memory[_SLOT_BYTES + 16 : _SLOT_BYTES + 16 + len(body)] = body

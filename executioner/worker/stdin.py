@@ -6,9 +6,8 @@ import os
 import sys
 from collections.abc import Callable
 
-from executioner import CallbackError
+from executioner import CallbackError, system
 from executioner.errors import InvalidRequestError
-from executioner.worker.descriptors import moved_up
 
 
 def feed_from(read: object) -> None:
@@ -19,8 +18,8 @@ def feed_from(read: object) -> None:
     os.close(reading)
     # A new stream, since the old one knows whether its old file could seek.
     sys.stdin = sys.__stdin__ = open(0, encoding="utf-8", errors="surrogateescape", closefd=False)  # type: ignore[misc]  # noqa: SIM115
-    held = [moved_up(writing)]
-    os.register_at_fork(after_in_child=lambda: _close(held))  # Or a child would keep the end from coming.
+    held = [system.inside.moved_up(writing)]
+    system.inside.on_fork(after_in_child=lambda: _close(held))  # Or a child would keep the end from coming.
     _thread.start_new_thread(_feed, (read, held))
 
 

@@ -1,7 +1,6 @@
 """What a worker does first when a call is cancelled: it tells where the code was, and cancels a detached task."""
 
 import contextlib
-import faulthandler
 import time
 import traceback
 from types import FrameType
@@ -24,7 +23,6 @@ class Stops:
 
     def install(self, *, is_session: bool) -> None:
         self._interrupts.install(self._on_signal if is_session else self._await_kill)
-        faulthandler.register(status.DUMP_STACK, self._page.stack_descriptor, all_threads=False)
 
     def on_cancel(self, call: int) -> None:
         """The status page cannot list a thousand calls at once, so a task also heeds the frame."""

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Coroutine
 from typing import Any
 
-from executioner import wire
+from executioner import system, wire
 from executioner.worker.awaiting import Awaiting
 from executioner.worker.current import APART, Call
 from executioner.worker.interrupts import TASKS_ONLY, CallsTask, Interrupts
@@ -67,17 +67,13 @@ class Tasks:
         if not self.running:
             return False
         loop, link = self._awaiting.loop(), self._link
-        descriptors = link.descriptors()
-        for descriptor in descriptors:
-            loop.add_reader(descriptor, loop.stop)
         link.wake = lambda: loop.call_soon_threadsafe(loop.stop)
         try:
             if not link.main.frames:
-                self._turn()
+                with system.inside.watching(loop, link.descriptors()):
+                    self._turn()
         finally:
             link.wake = None
-            for descriptor in descriptors:
-                loop.remove_reader(descriptor)
         return True
 
     def _turn(self) -> None:

@@ -23,11 +23,12 @@ def py(server):
         yield client
 
 
-@pytest.fixture(scope="module", params=["shared", "streamed"])
+@pytest.fixture(scope="module", params=["shared", "files", "streamed"])
 def either(request):
-    portable = {"EXECUTIONER_PORTABLE": "1"} if request.param == "streamed" else {}
-    with serve(env=portable) as own, executioner.client.connect(own.target) as client:
-        assert client.shares_memory() == (not portable)
+    portable = {"EXECUTIONER_PORTABLE": "1"} if request.param == "files" else {}
+    shares = request.param != "streamed"
+    with serve(env=portable) as own, executioner.client.connect(own.target, shared_memory=shares) as client:
+        assert client.shares_memory() == shares
         yield client
 
 

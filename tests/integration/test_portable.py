@@ -7,8 +7,11 @@ import socket
 
 import pytest
 
-from executioner import ps, wire
+from executioner import wire
+from executioner.data import status
 from executioner.supervisor import worker
+from executioner.system import macos
+from executioner.system.posix import child, ps
 from tests.support.processes import is_running, wait_until_gone
 from tests.support.protocol import Client, script, values_of
 from tests.support.server import serve
@@ -83,17 +86,18 @@ def test_output_that_ends_with_pollin_beside_pollhup_is_no_longer_watched(monkey
 
     async def watch():
         printed = []
+        page = status.ServerView(str(tmp_path))
         with contextlib.ExitStack() as theirs:
-            watched = worker.Worker(str(tmp_path / "worker"), 1 << 20, theirs)
-            os.write(watched._ends.stdout, b"last words")
+            process = macos._Child(page.page, page.began, theirs)
+            os.write(process.ends.stdout, b"last words")
+        watched = worker.Worker(process, page, str(tmp_path / "worker"), 1 << 20)
         watched.on_frame = lambda frame, body: printed.append(frame.printed.data)
-        watched._listen()
-        watched._stop_reading(watched._channel.fileno())
+        watched._stop_reading(process.channel)
         for _ in range(5):  # Turns of the event loop.
             await asyncio.sleep(0)
         left = list(watched._readers)
         watched.close()
         return printed, left
 
-    monkeypatch.setattr(worker, "_pipe", socket_for_pipe)
+    monkeypatch.setattr(child, "_pipe", socket_for_pipe)
     assert asyncio.run(watch()) == ([b"last words"], [])

@@ -39,7 +39,7 @@ def test_the_ends_of_the_range(program, wheels, tmp_path, python, java, pins):
 
 def test_the_portable_path_uses_no_memfd_no_epoll_and_no_fork(program):
     printed = program.run(jdk.variables(EXECUTIONER_PORTABLE="1"))
-    assert (str(main_job(printed)), "shared: false" in printed) == (sys.prefix, True)
+    assert (str(main_job(printed)), "shared: true" in printed) == (sys.prefix, True)
     with serve(env={"EXECUTIONER_PORTABLE": "1"}) as server, executioner.client.connect(server.target) as py:
         with py.open_session("import os, sys, time") as session:
             with pytest.raises(DeadlineExceededError):

@@ -8,6 +8,7 @@ import pytest
 
 from executioner import host
 from executioner.supervisor.watchdog import Watchdog
+from executioner.system.linux.machine import MemoryGroup
 
 NUMPY_BYTES_PER_SECOND = 9 << 30  # numpy.ones on one core, with huge pages.
 
@@ -26,6 +27,6 @@ async def pauses(limit):
 def test_the_next_look_comes_before_numpy_could_fill_the_worker_or_the_container(monkeypatch, tmp_path, cores, room):
     (tmp_path / "memory.current").write_text(str(room))
     monkeypatch.setattr(host, "cores", lambda: cores)
-    monkeypatch.setattr(host, "memory_group", lambda: host.MemoryGroup(tmp_path, 2 * room))
+    monkeypatch.setattr(host, "memory_group", lambda: MemoryGroup(tmp_path, 2 * room))
     at_worker, at_container = asyncio.run(pauses(room))
     assert max(at_worker, at_container) * NUMPY_BYTES_PER_SECOND < room

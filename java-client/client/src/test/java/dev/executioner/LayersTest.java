@@ -31,6 +31,8 @@ class LayersTest {
         .definedBy(INTERNAL + ".values")
         .layer("memory")
         .definedBy(INTERNAL + ".memory")
+        .layer("system")
+        .definedBy(INTERNAL + ".system")
         .layer("base")
         .definedBy(INTERNAL)
         .whereLayer("api")
@@ -43,6 +45,24 @@ class LayersTest {
         .mayOnlyBeAccessedByLayers("api", "rpc")
         .whereLayer("memory")
         .mayOnlyBeAccessedByLayers("api", "rpc")
+        .whereLayer("system")
+        .mayOnlyBeAccessedByLayers("launch", "rpc", "memory")
+        .check(CLASSES);
+  }
+
+  @Test
+  void onlyTheSystemLayerAsksWhichSystemItIs() {
+    noClasses()
+        .that()
+        .resideInAPackage(INTERNAL + "..")
+        .and()
+        .resideOutsideOfPackage(INTERNAL + ".system")
+        .should()
+        .callMethod(System.class, "getProperty", String.class)
+        .orShould()
+        .dependOnClassesThat()
+        .haveNameMatching(
+            ".*\\.(PosixFile\\w*|AclFile\\w*|FileLock|ProcessHandle|Epoll|unix\\.Socket)")
         .check(CLASSES);
   }
 

@@ -86,6 +86,7 @@ public final class Errors {
               message,
               death.getSignal(),
               death.getExitCode(),
+              death.getExceptionCode(),
               death.getLine(),
               death.getStack(),
               context);

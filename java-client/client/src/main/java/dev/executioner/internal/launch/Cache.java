@@ -1,10 +1,11 @@
 package dev.executioner.internal.launch;
 
+import dev.executioner.internal.system.Platform;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
-import java.nio.file.attribute.PosixFilePermissions;
+import java.util.Arrays;
 import java.util.zip.CRC32;
 import java.util.zip.CRC32C;
 import java.util.zip.Checksum;
@@ -13,15 +14,9 @@ import java.util.zip.Checksum;
 record Cache(Path root) {
   /** {@code named} may be null. */
   static Cache of(String named) {
-    String user = System.getenv("XDG_CACHE_HOME");
-    if (user == null || user.isEmpty()) {
-      String home = System.getenv("HOME");
-      user =
-          Path.of(home == null || home.isEmpty() ? System.getProperty("user.home") : home, ".cache")
-              .toString();
-    }
-    return new Cache(
-        (named != null ? Path.of(named) : Path.of(user, "executioner")).toAbsolutePath());
+    Path root =
+        named != null ? Path.of(named) : Platform.current().cacheFolder().resolve("executioner");
+    return new Cache(root.toAbsolutePath());
   }
 
   /** Checksums, since loading a digest would take most of the time that a warm start may add. */
@@ -36,14 +31,18 @@ record Cache(Path root) {
 
   Path folder(String name) throws IOException {
     Files.createDirectories(root.getParent());
-    Files.createDirectories(
-        root, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
+    Platform.current().createPrivate(root);
     return Files.createDirectories(root.resolve(name));
   }
 
   /** Other JVMs see the whole file, or none. */
   Path write(String folder, String name, byte[] content) throws IOException {
-    Path partial = Files.write(Files.createTempFile(folder(folder), ".", ".partial"), content);
-    return Files.move(partial, partial.resolveSibling(name), StandardCopyOption.ATOMIC_MOVE);
+    Path path = folder(folder).resolve(name);
+    // Windows replaces no file that another process is reading.
+    if (Files.exists(path) && Arrays.equals(Files.readAllBytes(path), content)) {
+      return path;
+    }
+    Path partial = Files.write(Files.createTempFile(path.getParent(), ".", ".partial"), content);
+    return Files.move(partial, path, StandardCopyOption.ATOMIC_MOVE);
   }
 }

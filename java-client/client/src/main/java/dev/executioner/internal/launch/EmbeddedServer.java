@@ -6,6 +6,7 @@ import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
 import dev.executioner.internal.Errors;
 import dev.executioner.internal.Threads;
+import dev.executioner.internal.system.Platform;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
@@ -39,7 +40,7 @@ final class EmbeddedServer {
     ProcessBuilder builder =
         Pythons.process(python, "-P", "-m", "executioner", "serve", "--embedded");
     builder.environment().putAll(options.environment);
-    Zones.pass(builder.environment());
+    Platform.current().passZone(builder.environment());
     try {
       process = Pythons.start(builder);
     } catch (IOException e) {
@@ -86,7 +87,7 @@ final class EmbeddedServer {
 
   void close() {
     Bootstrap.closeInput(process);
-    // Killing it leaves nothing behind: its template then does the clearing up.
+    // Killing it leaves nothing behind: its template, or its job on Windows, does the clearing up.
     if (!readyLine.isDone() || !awaitExit()) {
       process.destroyForcibly();
     }

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.google.gson.JsonArray;
 import com.google.gson.JsonObject;
 import dev.executioner.internal.Errors;
+import dev.executioner.internal.system.Platform;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -87,7 +88,10 @@ final class ManagedEnvironment {
         return python.get();
       }
     }
-    String sought = options.basePython == null ? "python3 on the PATH" : options.basePython;
+    String sought =
+        options.basePython == null
+            ? Platform.current().pythonCommands().get(0) + " on the PATH"
+            : options.basePython;
     throw Errors.unavailable(
         "Python 3.11 or newer is needed, but "
             + (bases.isEmpty() ? "there is no " + sought : bases.get(0) + " is older")

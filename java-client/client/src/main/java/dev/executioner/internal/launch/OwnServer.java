@@ -19,12 +19,6 @@ public final class OwnServer implements Connections.Server {
   /** Makes the environment, unless one is named or cached. */
   public OwnServer(
       ServerOptions serverOptions, Connection.Options options, Consumer<String> progress) {
-    if (System.getProperty("os.name").startsWith("Windows")) {
-      throw Errors.unavailable(
-          "the server does not run on Windows; run it as a sidecar, in a container or under WSL,"
-              + " and use connect() or EXECUTIONER_CONNECT",
-          null);
-    }
     this.serverOptions = serverOptions;
     this.options = options;
     flags = serverOptions.flags();

@@ -1,5 +1,6 @@
 package dev.executioner.internal.launch;
 
+import dev.executioner.internal.system.Platform;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -8,37 +9,34 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 
 /** Finds Pythons, and starts them without what belongs to this JVM or its launcher. */
 final class Pythons {
-  private static final int OLDEST_MINOR = 11;
-  private static final int NEWEST_MINOR = 15;
-
   private Pythons() {}
 
   /** {@code name} is a Python, an environment's folder, or a command. */
   static String named(String name) {
     Path path = Path.of(name);
-    return name.contains("/") && Files.isDirectory(path)
-        ? path.resolve("bin/python").toString()
+    return (name.contains("/") || name.contains(File.separator)) && Files.isDirectory(path)
+        ? Platform.current().pythonIn(path).toString()
         : name;
   }
 
-  /** Those on the PATH, {@code python3} first. It may be too old, as that of macOS is. */
   static List<Path> onThePath() {
     List<Path> found = new ArrayList<>();
-    addCommand("python3", found);
-    for (int minor = OLDEST_MINOR; minor <= NEWEST_MINOR; minor++) {
-      addCommand("python3.".concat(Integer.toString(minor)), found);
+    for (String command : Platform.current().pythonCommands()) {
+      addCommand(command, found);
     }
     return found;
   }
 
   static void addCommand(String command, List<Path> found) {
-    String folders = System.getenv().getOrDefault("PATH", "/usr/local/bin:/usr/bin:/bin");
+    String folders =
+        Objects.requireNonNullElse(System.getenv("PATH"), "/usr/local/bin:/usr/bin:/bin");
     for (String folder : folders.split(File.pathSeparator, -1)) {
       try {
-        Path path = Path.of(folder).resolve(command).toAbsolutePath();
+        Path path = Path.of(folder).resolve(Platform.current().fileOf(command)).toAbsolutePath();
         if (Files.isRegularFile(path) && Files.isExecutable(path)) {
           found.add(path);
           return;
@@ -60,14 +58,7 @@ final class Pythons {
     Map<String, String> variables = process.environment();
     variables.remove("EXECUTIONER_TOKEN"); // It is some other server's.
     variables.remove("PYTHONHOME"); // A wrapper script may run a Python of its own.
-    List<String> libraries =
-        new ArrayList<>(List.of(variables.getOrDefault("LD_LIBRARY_PATH", "").split(":", -1)));
-    String home = System.getProperty("java.home");
-    if (libraries.removeAll(
-        List.of(home.concat("/lib/server"), home.concat("/lib"), home.concat("/../lib")))) {
-      variables.put("LD_LIBRARY_PATH", String.join(":", libraries));
-      variables.remove("LD_LIBRARY_PATH", "");
-    }
+    Platform.current().dropOwn(variables);
     return process;
   }
 

@@ -4,6 +4,7 @@ import dev.executioner.array.internal.Region;
 import dev.executioner.error.ExecutionerException.Context;
 import dev.executioner.error.LimitExceededException;
 import dev.executioner.internal.Errors;
+import dev.executioner.internal.system.Mapper;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.nio.ByteBuffer;
@@ -74,18 +75,6 @@ public final class PrivateMemory {
         context);
   }
 
-  /** An interrupt that is pending would close the channel in the middle of this. */
-  static Region map(RandomAccessFile file, long size) throws IOException {
-    boolean interrupted = Thread.interrupted();
-    try {
-      return Region.map(file.getChannel(), size);
-    } finally {
-      if (interrupted) {
-        Thread.currentThread().interrupt();
-      }
-    }
-  }
-
   public long remaining() {
     return size - filled;
   }
@@ -101,7 +90,9 @@ public final class PrivateMemory {
 
   public Region finish() throws IOException {
     try {
-      return heap != null ? Region.of(heap.duplicate().flip()) : map(file, size);
+      return heap != null
+          ? Region.of(heap.duplicate().flip())
+          : Mapper.whole(file.getChannel(), size);
     } finally {
       abandon();
     }

@@ -4,6 +4,7 @@ import dev.executioner.array.internal.Region;
 import dev.executioner.error.LimitExceededException;
 import dev.executioner.internal.Errors;
 import dev.executioner.internal.Threads;
+import dev.executioner.internal.system.Mapper;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -29,20 +30,16 @@ public final class SegmentPool {
   private static final byte[] ZEROS = new byte[64 << 10];
 
   private final SegmentSource source;
-  private final SegmentSocket socket;
+  private final Mapper mapper;
   private final TreeMap<Long, ArrayDeque<Segment>> free = new TreeMap<>();
   private final boolean keepsTenantsApart;
   private Future<?> nextTrim;
   private boolean isClosed;
 
-  public SegmentPool(SegmentSource source, SegmentSocket socket, boolean keepsTenantsApart) {
+  public SegmentPool(SegmentSource source, Mapper mapper, boolean keepsTenantsApart) {
     this.keepsTenantsApart = keepsTenantsApart;
     this.source = source;
-    this.socket = socket;
-  }
-
-  public SegmentSocket socket() {
-    return socket;
+    this.mapper = mapper;
   }
 
   /** A segment of at least this size, held once. */
@@ -95,7 +92,7 @@ public final class SegmentPool {
         nextTrim.cancel(false);
       }
     }
-    socket.close();
+    mapper.close();
   }
 
   void takeBack(Segment segment, boolean retired) {
@@ -154,7 +151,7 @@ public final class SegmentPool {
     long id = source.create(size);
     Region region;
     try {
-      region = socket.map(id, size);
+      region = mapper.map(id, size);
     } catch (IOException e) {
       source.free(List.of(id));
       throw Errors.unavailable("shared memory cannot be mapped: " + e.getMessage(), e);

@@ -4,7 +4,7 @@ import java.util.List;
 
 /** The server, as far as the pool is concerned. */
 public interface SegmentSource {
-  /** The id of a new segment, whose descriptor the segment socket then has. */
+  /** The id of a new segment, which can then be mapped. */
   long create(long size);
 
   void free(List<Long> ids);

@@ -2,6 +2,7 @@ package dev.executioner.internal.rpc;
 
 import com.google.common.net.InetAddresses;
 import dev.executioner.internal.Errors;
+import dev.executioner.internal.system.Platform;
 import io.grpc.ChannelCredentials;
 import io.grpc.InsecureChannelCredentials;
 import io.grpc.netty.shaded.io.grpc.netty.NettyChannelBuilder;
@@ -11,9 +12,11 @@ import io.grpc.netty.shaded.io.netty.channel.epoll.EpollSocketChannel;
 import io.grpc.netty.shaded.io.netty.channel.socket.nio.NioDomainSocketChannel;
 import io.grpc.netty.shaded.io.netty.channel.socket.nio.NioSocketChannel;
 import io.grpc.netty.shaded.io.netty.channel.unix.DomainSocketAddress;
+import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.URI;
 import java.net.UnixDomainSocketAddress;
+import java.nio.file.NoSuchFileException;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import java.util.regex.Matcher;
@@ -28,14 +31,37 @@ final class Channels {
 
   /** Null if the target is not a Unix socket. */
   static String socketPath(String target) {
-    return target.startsWith("unix:///") && target.indexOf('\0') < 0
-        ? target.substring("unix://".length())
+    return target.startsWith("unix://") && target.indexOf('\0') < 0
+        ? Platform.current().socketPath(target.substring("unix://".length()))
         : null;
   }
 
-  static NettyChannelBuilder to(String target, Credentials credentials, boolean useEpoll) {
+  static boolean isLocal(String target) {
+    Matcher parts = TCP.matcher(target);
+    return socketPath(target) != null || (parts.matches() && isLoopback(host(parts)));
+  }
+
+  /** Null unless the target names a file with an address in it. */
+  static Platform.Address addressOf(String target) {
     String path = socketPath(target);
-    if (path == null) {
+    try {
+      return path == null ? null : Platform.current().addressAt(path);
+    } catch (IOException e) {
+      Object reason = e instanceof NoSuchFileException ? "there is no such socket" : e;
+      throw Errors.unavailable("no connection to a server at " + target + " (" + reason + ")", e);
+    }
+  }
+
+  static NettyChannelBuilder to(
+      String target, Platform.Address address, Credentials credentials, boolean useEpoll) {
+    String path = socketPath(target);
+    if (address != null) {
+      return NettyChannelBuilder.forAddress(
+              new InetSocketAddress(InetAddresses.forString("127.0.0.1"), address.port()),
+              InsecureChannelCredentials.create())
+          .channelType(NioSocketChannel.class, InetSocketAddress.class)
+          .overrideAuthority("localhost");
+    } else if (path == null) {
       return tcp(target, credentials)
           .channelType(
               useEpoll ? EpollSocketChannel.class : NioSocketChannel.class,
@@ -61,13 +87,10 @@ final class Channels {
               + target
               + "': a target must be unix:// and an absolute path, or host:port");
     }
-    String host = Objects.requireNonNullElse(parts.group(1), parts.group(2));
-    boolean isLoopback =
-        host.equals("localhost")
-            || (InetAddresses.isInetAddress(host)
-                && InetAddresses.forString(host).isLoopbackAddress());
+    String host = host(parts);
     boolean isStandardName = URI.create("//" + target).getHost() != null;
-    ChannelCredentials security = credentials.forTcp(isLoopback, isStandardName ? null : host);
+    ChannelCredentials security =
+        credentials.forTcp(isLoopback(host), isStandardName ? null : host);
     try {
       return NettyChannelBuilder.forTarget(Hosts.target(target), security)
           .keepAliveTime(30, TimeUnit.SECONDS) // A host that vanishes closes nothing.
@@ -80,6 +103,15 @@ final class Channels {
               + e.getMessage()
               + "; certificates must be in PEM, and a key in PKCS #8");
     }
+  }
+
+  private static String host(Matcher parts) {
+    return Objects.requireNonNullElse(parts.group(1), parts.group(2));
+  }
+
+  private static boolean isLoopback(String host) {
+    return host.equals("localhost")
+        || (InetAddresses.isInetAddress(host) && InetAddresses.forString(host).isLoopbackAddress());
   }
 
   private static boolean isIpv6(String text) {

@@ -2,10 +2,10 @@ package dev.executioner.internal.rpc;
 
 import dev.executioner.CallListener;
 import dev.executioner.error.ExecutionerException;
+import dev.executioner.error.LimitExceededException;
 import dev.executioner.internal.Errors;
 import dev.executioner.internal.Threads;
 import dev.executioner.internal.memory.SegmentPool;
-import dev.executioner.internal.memory.SegmentSocket;
 import dev.executioner.internal.memory.SegmentSource;
 import dev.executioner.internal.proto.Service.AttachRequest;
 import dev.executioner.internal.proto.Service.AttachResponse;
@@ -14,6 +14,10 @@ import dev.executioner.internal.proto.Service.CreateSegmentResponse;
 import dev.executioner.internal.proto.Service.FreeSegmentsRequest;
 import dev.executioner.internal.proto.Service.Lane;
 import dev.executioner.internal.proto.Service.Open;
+import dev.executioner.internal.system.Mapper;
+import dev.executioner.internal.system.Platform;
+import dev.executioner.internal.system.SegmentFiles;
+import dev.executioner.internal.system.SegmentSocket;
 import io.grpc.Status;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
@@ -48,6 +52,9 @@ public final class Connection implements SegmentSource {
   /** Whether the server knows the packed form. */
   final boolean packs;
 
+  /** Null where there can be no lanes. */
+  final SegmentSocket descriptors;
+
   private final SegmentPool pool;
   private String whyNotShared;
 
@@ -66,7 +73,7 @@ public final class Connection implements SegmentSource {
       Credentials credentials,
       CallListener callListener) {
     boolean usesEpoll() {
-      return sharedMemory && SegmentSocket.isSupported();
+      return sharedMemory && Platform.current().whyNoDescriptors() == null;
     }
   }
 
@@ -79,7 +86,9 @@ public final class Connection implements SegmentSource {
         throw Errors.invalid(
             "the server at " + target + " has no sandbox; start it with --sandbox");
       }
-      pool = openPool();
+      Mapper mapper = openMapper();
+      pool = mapper == null ? null : new SegmentPool(this, mapper, welcome.getSandbox());
+      descriptors = mapper instanceof SegmentSocket socket ? socket : null;
     } catch (RuntimeException | Error e) {
       transport.close(() -> {});
       transport.awaitEnd();
@@ -88,7 +97,7 @@ public final class Connection implements SegmentSource {
       Traceless.wipe();
     }
     packs = welcome.getWindow() > 0;
-    hasLanes = packs && pool != null && options.lane();
+    hasLanes = packs && descriptors != null && options.lane();
     Threads.then(transport.detached, this::retire);
   }
 
@@ -210,15 +219,14 @@ public final class Connection implements SegmentSource {
     return response;
   }
 
-  private SegmentPool openPool() {
+  private Mapper openMapper() {
     String path = Channels.socketPath(transport.target);
     try {
-      if (options.sharedMemory()) {
+      if (options.sharedMemory() && !welcome.getSegmentFolder().isEmpty()) {
+        return segmentFiles();
+      } else if (options.sharedMemory()) {
         String socket = path != null ? path + ".shm" : "\0" + welcome.getSegmentSocket();
-        return new SegmentPool(
-            this,
-            SegmentSocket.open(socket, welcome.getTicket().toByteArray()),
-            welcome.getSandbox());
+        return SegmentSocket.open(socket, welcome.getTicket().toByteArray());
       }
       whyNotShared = "it is turned off by sharedMemory(false)";
     } catch (IOException e) {
@@ -232,6 +240,29 @@ public final class Connection implements SegmentSource {
       throw Errors.invalid("shared memory is required, but " + whyNotShared);
     }
     return null;
+  }
+
+  /** Tries one, since the folder may be another user's, or in a container. */
+  private Mapper segmentFiles() throws IOException {
+    if (!Channels.isLocal(transport.target)) {
+      throw new IOException("the server is on another host");
+    }
+    Mapper files = new SegmentFiles(welcome.getSegmentFolder());
+    long id;
+    try {
+      id = create(1);
+    } catch (LimitExceededException full) {
+      throw new IOException(full.getMessage(), full);
+    }
+    try {
+      files.map(id, 1);
+      return files;
+    } catch (IOException e) {
+      throw new IOException(
+          "the server's segments cannot be opened; run both as one user: " + e, e);
+    } finally {
+      free(List.of(id));
+    }
   }
 
   private static <T> T join(CompletableFuture<T> answer) {

@@ -1,8 +1,8 @@
 package dev.executioner.internal.rpc;
 
 import dev.executioner.internal.Threads;
-import dev.executioner.internal.memory.SegmentSocket;
 import dev.executioner.internal.proto.Service;
+import dev.executioner.internal.system.SegmentSocket;
 import io.grpc.netty.shaded.io.netty.channel.IoEventLoop;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
@@ -16,7 +16,7 @@ final class Lanes {
   /** Null if that fails. It blocks. */
   static Carrier open(
       Connection connection, Service.Lane ends, Guard guard, Carrier.Receiver receiver) {
-    SegmentSocket descriptors = connection.pool().socket();
+    SegmentSocket descriptors = connection.descriptors;
     IoEventLoop loop = connection.transport.thread();
     try {
       if (ends.getMailbox() == 0) {

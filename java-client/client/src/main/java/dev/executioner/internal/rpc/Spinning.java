@@ -1,5 +1,6 @@
 package dev.executioner.internal.rpc;
 
+import dev.executioner.internal.system.Platform;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicInteger;
 
@@ -8,8 +9,7 @@ final class Spinning {
   /** Follows a container's CPU quota, so a tight one rules spinning out. */
   private static final int CORES = Runtime.getRuntime().availableProcessors();
 
-  /** The worker has no memory barriers, and only x86-64 orders its stores without them. */
-  static final boolean IS_POSSIBLE = CORES > 1 && System.getProperty("os.arch").equals("amd64");
+  static final boolean IS_POSSIBLE = CORES > 1 && Platform.current().ordersRings();
 
   /** Above the time that it takes to wake a sleeping worker, or the two would never meet. */
   private static final long LIMIT_NANOS = 500_000;

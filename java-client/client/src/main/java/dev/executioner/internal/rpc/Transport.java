@@ -12,6 +12,7 @@ import dev.executioner.internal.proto.Service.FreeSegmentsRequest;
 import dev.executioner.internal.proto.Service.FreeSegmentsResponse;
 import dev.executioner.internal.proto.Service.InterpretRequest;
 import dev.executioner.internal.proto.Service.InterpretResponse;
+import dev.executioner.internal.system.Platform;
 import io.grpc.CallOptions;
 import io.grpc.ClientCall;
 import io.grpc.Context;
@@ -83,10 +84,11 @@ final class Transport {
   /** Without {@code useEpoll} there can be no lanes. */
   Transport(String target, Credentials credentials, boolean useEpoll) {
     this.target = target;
-    token = credentials.token();
+    Platform.Address address = Channels.addressOf(target);
+    token = address == null || address.secret().isEmpty() ? credentials.token() : address.secret();
     NettyChannelBuilder builder;
     try {
-      builder = Channels.to(target, credentials, useEpoll);
+      builder = Channels.to(target, address, credentials, useEpoll);
     } finally {
       Traceless.wipe();
     }

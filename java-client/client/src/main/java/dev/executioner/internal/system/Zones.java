@@ -1,4 +1,4 @@
-package dev.executioner.internal.launch;
+package dev.executioner.internal.system;
 
 import java.io.IOException;
 import java.nio.file.Files;

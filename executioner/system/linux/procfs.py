@@ -1,27 +1,21 @@
-"""What Linux's /proc says of processes. Of one that has gone, and on other systems, it says nothing."""
+"""What /proc says of processes. Of one that has gone, it says nothing."""
 
 import contextlib
 import os
 import re
-import signal
 import time
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from executioner.system import USES_LINUX
+from executioner.system.contract import Began, Usage
 
 _NANOS_PER_TICK = 1_000_000_000 // os.sysconf("SC_CLK_TCK")
-_CLOCK = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
-_STATUS = re.compile(rb"State:\s+(\S).*?RssAnon:\s+(\d+).*?RssShmem:\s+(\d+)", re.DOTALL)
+# gVisor tells only of all resident memory.
+_STATUS = re.compile(rb"State:\s+(\S).*?VmRSS:\s+(\d+)(?:.*?RssAnon:\s+(\d+).*?RssShmem:\s+(\d+))?", re.DOTALL)
 _MAPPING = re.compile(
     rb"^\S+ ...([ps]) \S+ \S+ \S+ *([^\n]*)\n.*?^Pss:\s+(\d+).*?^Anonymous:\s+(\d+)", re.DOTALL | re.MULTILINE
 )
 _SHARED_MEMORY = re.compile(rb"/dev/zero|/dev/shm/|/SYSV|\[anon_shmem|/memfd:(?!executioner )")
-
-
-class Status(NamedTuple):
-    is_stopped: bool
-    memory: int  # Resident and not a file's. Pages that others have too count in full.
 
 
 class Moment(NamedTuple):
@@ -34,12 +28,10 @@ class Moment(NamedTuple):
         fields = _stat(pid)
         return bool(fields) and (int(fields[19]), pid) > self
 
-    def seconds_ago(self) -> float:
-        return (time.clock_gettime_ns(_CLOCK) - self.tick * _NANOS_PER_TICK) / 1e9
 
-
-def moment_at(monotonic_nanos: int, last_pid: int) -> Moment:
-    return Moment((time.clock_gettime_ns(_CLOCK) - time.monotonic_ns() + monotonic_nanos) // _NANOS_PER_TICK, last_pid)
+def moment_at(began: Began) -> Moment:
+    since_boot = time.clock_gettime_ns(time.CLOCK_BOOTTIME) - time.perf_counter_ns() + began.nanos
+    return Moment(since_boot // _NANOS_PER_TICK, began.mark)
 
 
 def last_pid() -> int:
@@ -47,14 +39,16 @@ def last_pid() -> int:
     return int(_read("/proc/loadavg").rpartition(b" ")[2] or 0)
 
 
-def status(pid: int) -> Status:
+def status(pid: int) -> Usage:
+    """Its memory is what is resident and not a file's. Pages that others have too count in full."""
+    if not (found := _STATUS.search(_read(f"/proc/{pid}/status"))):
+        return Usage(False, 0)
+    return Usage(found[1] == b"T", (int(found[3]) + int(found[4]) if found[3] else int(found[2])) << 10)
+
+
+def anonymous_memory(pid: int) -> int:
     found = _STATUS.search(_read(f"/proc/{pid}/status"))
-    return Status(found[1] == b"T", (int(found[2]) + int(found[3])) << 10) if found else Status(False, 0)
-
-
-def was_killed(pid: int) -> bool:
-    """True from the moment that SIGKILL is sent, long before the process has closed its descriptors."""
-    return is_pending(pid, signal.SIGKILL)
+    return int(found[3] or found[2]) << 10 if found else 0
 
 
 def is_pending(pid: int, number: int) -> bool:
@@ -95,14 +89,12 @@ def _stat(pid: int) -> list[bytes]:
 
 def _numbers_in(folder: str) -> list[int]:
     try:
-        return [int(name) for name in os.listdir(folder) if name.isdigit()] if USES_LINUX else []
+        return [int(name) for name in os.listdir(folder) if name.isdigit()]
     except OSError:
         return []
 
 
 def _read(path: str) -> bytes:
-    if not USES_LINUX:
-        return b""
     parts = []
     with contextlib.suppress(OSError):
         descriptor = os.open(path, os.O_RDONLY)

@@ -1,4 +1,4 @@
-package dev.executioner.internal.launch;
+package dev.executioner.internal.system;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;

@@ -1,8 +1,6 @@
-package dev.executioner.internal.memory;
+package dev.executioner.internal.system;
 
-import com.google.common.base.Throwables;
 import dev.executioner.array.internal.Region;
-import io.grpc.netty.shaded.io.netty.channel.epoll.Epoll;
 import io.grpc.netty.shaded.io.netty.channel.unix.DomainSocketAddress;
 import io.grpc.netty.shaded.io.netty.channel.unix.FileDescriptor;
 import io.grpc.netty.shaded.io.netty.channel.unix.Socket;
@@ -15,12 +13,8 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 
 /** Receives segments' descriptors, which takes Netty's native code: Java itself cannot. */
-public final class SegmentSocket {
+public final class SegmentSocket implements Mapper {
   private static final long ANSWER_NANOS = TimeUnit.SECONDS.toNanos(30);
-
-  /** Has Linux do as other systems must. */
-  private static final boolean IS_PORTABLE =
-      System.getenv().getOrDefault("EXECUTIONER_PORTABLE", "").matches("(?i)1|true|yes");
 
   private final Socket socket;
   private final ByteBuffer buffer = ByteBuffer.allocateDirect(64).order(ByteOrder.LITTLE_ENDIAN);
@@ -34,17 +28,11 @@ public final class SegmentSocket {
     this.socket = socket;
   }
 
-  /** Loads the native code, which takes long enough to be worth doing while the server starts. */
-  public static boolean isSupported() {
-    return !IS_PORTABLE && Epoll.isAvailable();
-  }
-
   /** The exception's message says why memory cannot be shared. */
   public static SegmentSocket open(String path, byte[] ticket) throws IOException {
-    if (IS_PORTABLE) {
-      throw new IOException("it is turned off by EXECUTIONER_PORTABLE");
-    } else if (!isSupported()) {
-      throw new IOException(whyNoEpoll());
+    String whyNot = Platform.current().whyNoDescriptors();
+    if (whyNot != null) {
+      throw new IOException(whyNot);
     }
     SegmentSocket opened = new SegmentSocket(Socket.newSocketDomain());
     try {
@@ -54,20 +42,6 @@ public final class SegmentSocket {
       opened.close();
       throw e;
     }
-  }
-
-  private static String whyNoEpoll() {
-    Throwable cause = Epoll.unavailabilityCause();
-    // Netty tries several ways, and keeps their failures as causes and as suppressed exceptions.
-    if (Throwables.getStackTraceAsString(cause).contains(IllegalCallerException.class.getName())) {
-      Module ours = SegmentSocket.class.getModule();
-      return "this JVM denies native access (--illegal-native-access=deny); pass it"
-          + " --enable-native-access="
-          + (ours.isNamed() ? ours.getName() : "ALL-UNNAMED");
-    }
-    return "Netty's epoll does not load here ("
-        + cause
-        + "); it needs Linux, and a java.io.tmpdir that is writable and not noexec";
   }
 
   private void present(String path, byte[] ticket) throws IOException {
@@ -116,24 +90,23 @@ public final class SegmentSocket {
     return buffer.get(0) == 1;
   }
 
-  /** Maps a segment that the server has just made. */
+  @Override
   public Region map(long id, long size) throws IOException {
     FileDescriptor descriptor = fetch(id);
     try (RandomAccessFile file =
         new RandomAccessFile("/proc/self/fd/" + descriptor.intValue(), "rw")) {
-      if (file.length() != size) {
-        throw new IOException("segment " + id + " has " + file.length() + " bytes, not " + size);
-      } else if (canShrink(file, size)) {
+      if (file.length() == size && canShrink(file, size)) {
         throw new IOException(
             "segment " + id + " is not sealed, so a snippet could crash this JVM");
       }
-      return PrivateMemory.map(file, size);
+      return Mapper.whole(file.getChannel(), size);
     } finally {
       descriptor.close();
     }
   }
 
-  synchronized void close() {
+  @Override
+  public synchronized void close() {
     try {
       socket.close();
     } catch (IOException e) {

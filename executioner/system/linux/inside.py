@@ -1,0 +1,103 @@
+"""A worker's process on Linux."""
+
+import contextlib
+import fcntl
+import mmap
+import os
+import select
+import signal
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from executioner.system import contract
+from executioner.system.linux import procfs, reaper
+from executioner.system.posix import inside
+from executioner.system.posix.inside import libc
+
+# Arrow's allocator starts this one at `import pandas`, and handles forks itself.
+_FORK_SAFE_THREADS = {"jemalloc_bg_thd"}
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+class _Offspring(contract.Offspring):
+    def note_end_of_call(self) -> None:
+        self._words[0] = procfs.last_pid()
+
+    def is_new(self, thread: threading.Thread) -> bool:
+        return procfs.moment_at(contract.Began(*self._words)).precedes(thread.native_id or 0)
+
+    def kill_processes(self) -> None:
+        waited_for = procfs.children(os.getpid())  # By a Popen or the like, which must find their status.
+        for pid in reaper.kill_started_since(os.getpid(), contract.Began(*self._words)).difference(waited_for):
+            with contextlib.suppress(ChildProcessError):
+                os.waitpid(pid, os.WNOHANG)
+
+
+class Inside(inside.Inside):
+    _reaper = reaper.Subreaper()
+    _forks = True
+    give_way = staticmethod(os.sched_yield)
+
+    def watch_output(self, channel: int) -> Callable[[int, int], list[tuple[int, int]]]:
+        with select.epoll() as low:
+            poller = select.epoll.fromfd(self.moved_up(os.dup(low.fileno())))
+        poller.register(channel, select.EPOLLIN)
+        for stream in (1, 2):  # Only a pipe's reading end tells whether something is in it.
+            reading = self.moved_up(os.open(f"/proc/self/fd/{stream}", os.O_RDONLY | os.O_NONBLOCK))
+            poller.register(reading, select.EPOLLIN)
+        return poller.poll
+
+    def offspring(self, words: memoryview) -> contract.Offspring:
+        return _Offspring(words)
+
+    def private_memory(self) -> int:
+        try:
+            with open("/proc/self/statm", "rb", buffering=0) as statm:
+                _, resident, shared, *_ = statm.read(256).split()
+        except OSError:
+            return 0
+        return (int(resident) - int(shared)) * mmap.PAGESIZE
+
+    def keep_heap(self, threshold: int, kept: int) -> bool:
+        if not hasattr(libc, "gnu_get_libc_version"):
+            return False
+        libc.mallopt(_M_MMAP_THRESHOLD, threshold)
+        libc.mallopt(_M_TRIM_THRESHOLD, kept)
+        return True
+
+    def trim_heap(self) -> None:
+        libc.malloc_trim(0)
+
+    def _be_expendable(self, lifeline: int) -> None:
+        # The kernel kills this group when the pipe closes. The template sees to that too, but may have died first.
+        fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpid())
+        fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+        volunteer_for_the_oom_killer()
+
+    def _why_not_fork(self) -> str:
+        """A lock that another thread holds at a fork stays locked in the child for ever."""
+        if not _other_threads():
+            return ""
+        # OpenBLAS and its like stop their threads for a fork, so only those that outlast one count.
+        if not (pid := os.fork()):
+            os._exit(0)
+        os.waitpid(pid, 0)
+        threads = _other_threads()
+        return f"a preloaded module left threads running: {', '.join(sorted(threads))}" if threads else ""
+
+
+def volunteer_for_the_oom_killer() -> None:
+    """Where the kernel must choose, a worker is a smaller loss than the JVM or the server."""
+    with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "wb", buffering=0) as score:
+        score.write(b"1000")
+
+
+def _other_threads() -> set[str]:
+    names = set()
+    for task in Path("/proc/self/task").iterdir():
+        with contextlib.suppress(OSError):
+            if int(task.name) != os.getpid():
+                names.add((task / "comm").read_text().strip())
+    return names - _FORK_SAFE_THREADS

@@ -1,0 +1,68 @@
+package dev.executioner.internal.system;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+
+/** All that differs between operating systems. Nothing outside this package asks which it is. */
+public abstract class Platform {
+  private static final class Choice {
+    static final String NAME = System.getProperty("os.name");
+    static final Platform MADE =
+        NAME.startsWith("Windows")
+            ? new Windows()
+            : NAME.equals("Linux") ? new Linux() : new MacOs();
+  }
+
+  /** A server's port on loopback, and the token for it, which may be empty. */
+  public record Address(int port, String secret) {}
+
+  public static Platform current() {
+    return Choice.MADE;
+  }
+
+  /** What follows {@code unix://}, as a path. Null if it is not an absolute one. */
+  public String socketPath(String text) {
+    return text.startsWith("/") ? text : null;
+  }
+
+  /** Null if the path is that of a real Unix socket. */
+  public Address addressAt(String path) throws IOException {
+    return null;
+  }
+
+  /** Why this JVM cannot receive descriptors, or null if it can. That takes a while to learn. */
+  public String whyNoDescriptors() {
+    return "the server passes it as descriptors, which only a JVM on Linux can receive";
+  }
+
+  /** Whether Python can keep the order of its reads and writes in a ring on this processor. */
+  public boolean ordersRings() {
+    return false;
+  }
+
+  /** Sees to it that no worker can shrink the file, which would crash this JVM. */
+  abstract void protect(Path segment) throws IOException;
+
+  public abstract Path cacheFolder();
+
+  /** Makes it, unless it is there, for this user alone. */
+  public abstract void createPrivate(Path folder) throws IOException;
+
+  public abstract Path pythonIn(Path environment);
+
+  /** The names to look for on the PATH, the likeliest first. */
+  public abstract List<String> pythonCommands();
+
+  /** The name of a command's file. */
+  public String fileOf(String command) {
+    return command;
+  }
+
+  /** Takes out of a new process's variables what the {@code java} launcher has put in. */
+  public void dropOwn(Map<String, String> variables) {}
+
+  /** Adds to them what gives Python this JVM's time zone, where there is a way. */
+  public void passZone(Map<String, String> variables) {}
+}

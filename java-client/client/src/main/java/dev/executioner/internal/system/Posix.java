@@ -1,0 +1,48 @@
+package dev.executioner.internal.system;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.List;
+import java.util.Map;
+
+/** What Linux and macOS share. */
+abstract class Posix extends Platform {
+  /** Without its name nothing can open it, and a worker keeps no descriptor of what it maps. */
+  @Override
+  void protect(Path segment) throws IOException {
+    Files.delete(segment);
+  }
+
+  @Override
+  public Path cacheFolder() {
+    String home = System.getenv().getOrDefault("HOME", "");
+    String named = System.getenv().getOrDefault("XDG_CACHE_HOME", "");
+    return named.isEmpty()
+        ? Path.of(home.isEmpty() ? System.getProperty("user.home") : home, ".cache")
+        : Path.of(named);
+  }
+
+  @Override
+  public void createPrivate(Path folder) throws IOException {
+    Files.createDirectories(
+        folder, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
+  }
+
+  @Override
+  public Path pythonIn(Path environment) {
+    return environment.resolve("bin/python");
+  }
+
+  /** {@code python3} may be too old, as that of macOS is. */
+  @Override
+  public List<String> pythonCommands() {
+    return List.of("python3", "python3.11", "python3.12", "python3.13", "python3.14", "python3.15");
+  }
+
+  @Override
+  public void passZone(Map<String, String> variables) {
+    Zones.pass(variables);
+  }
+}
