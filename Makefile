@@ -19,7 +19,7 @@ JAR_SOURCES := $(shell find proto java-client/pom.xml java-client/arrays java-cl
 export EXECUTIONER_PYTHON := $(CURDIR)/$(BIN)/python
 
 .PHONY: build install demo test test-java test-python test-faults test-sidecar test-adapters test-api api test-release \
-  test-packages soak fuzz test-examples bench lint format generate clean prerequisites
+  test-packages test-windows test-arm64 soak fuzz test-examples bench lint format generate clean prerequisites
 
 build: $(VENV)/installed $(JAR)
 
@@ -76,6 +76,24 @@ test-release: $(VENV)/installed-test $(RELEASED)
 # Also needs git, uv, unshare, gradle, fish, zsh, python3.11, python3.14, and JDKs 17 and 25.
 test-packages: install $(VENV)/installed-test
 	$(BIN)/pytest -n2 tests/packages
+
+# These also need micromamba and uv, and Wine or QEMU: see .ci/run. SHORT=1 runs a selection.
+WINDOWS := build/tools/windows
+ARM64 := build/tools/arm64/python/bin/emulated
+WINDOWS_CLASSPATH := dependency:build-classpath -Dnative.platform=windows-x86_64 -Dmdep.outputFile=target/windows-classpath
+test-windows: $(JAR) $(WINDOWS)/installed build/tools/junit-platform-console-standalone-6.1.3.jar
+	$(WINDOWS)/run $(WINDOWS)/python/python.exe -m pytest -p no:cacheprovider tests/platforms \
+	  $(if $(SHORT),tests/integration/test_shared_memory.py -k "not budget",tests/unit tests/integration)
+	$(MVN) -q test-compile $(WINDOWS_CLASSPATH)
+	tests/platforms/windows-java client $(if $(SHORT),$(SHORT_JAVA),--select-package dev.executioner)
+	$(MVN) -q -P adapters -pl datavec -am package -DskipTests $(WINDOWS_CLASSPATH)
+	tests/platforms/windows-java datavec --select-class dev.executioner.datavec.DataVecTest
+
+build/tools/%/installed: tests/platforms/install
+	tests/platforms/install $* build/tools/$*
+
+build/tools/junit-platform-console-standalone-%.jar: | prerequisites
+	mvn -B -q dependency:copy -Dartifact=org.junit.platform:junit-platform-console-standalone:$* -DoutputDirectory=build/tools
 
 # The least numbers of calls, kills and seconds.
 SOAK ?= 1000000 1000 0

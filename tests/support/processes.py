@@ -3,10 +3,12 @@
 import contextlib
 import os
 import select
+import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+IS_WINDOWS = sys.platform == "win32"
 PATIENCE = 30
 
 
@@ -22,6 +24,10 @@ def descendants(pid: int) -> set[int]:
 
 
 def is_running(pid: int) -> bool:
+    if sys.platform != "linux":
+        import psutil
+
+        return psutil.pid_exists(pid)
     try:
         return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[0] not in (b"Z", b"X")
     except (OSError, IndexError):
@@ -44,7 +50,7 @@ def lines_of(descriptor: int) -> Iterator[bytes]:
     """The lines that come through a pipe. Reads no further than the line that it gives."""
     line = b""
     while True:
-        assert select.select([descriptor], [], [], PATIENCE)[0], f"no whole line came, only {line!r}"
+        assert IS_WINDOWS or select.select([descriptor], [], [], PATIENCE)[0], f"no whole line came, only {line!r}"
         if not (byte := os.read(descriptor, 1)):
             return
         line += byte

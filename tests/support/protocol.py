@@ -11,9 +11,10 @@ from typing import Any, Self
 
 import grpc
 
-from executioner import wire
+from executioner import system, wire
 from executioner.cli import json_forms, report
 from executioner.client.arrays import Downloads
+from executioner.data import segments
 from executioner.data.decode import decode
 from tests.support.processes import PATIENCE, wait_until
 from tests.support.server import Server
@@ -93,9 +94,10 @@ class Client(contextlib.ExitStack):
     def __init__(self, server: Server, version: int = wire.PROTOCOL_VERSION, token: str = "") -> None:
         super().__init__()
         self._server = server
-        self._metadata = [("authorization", f"Bearer {token}")] if token else []
+        address, secret = system.sockets.find(str(server.socket))
+        self._metadata = [("authorization", f"Bearer {token or secret}")] if token or secret else []
         options = [("grpc.default_authority", "localhost"), ("grpc.max_receive_message_length", -1)]
-        self._channel = self.enter_context(grpc.insecure_channel(server.target, options))
+        self._channel = self.enter_context(grpc.insecure_channel(address, options))
         attach = self._channel.unary_stream(
             f"/{wire.SERVICE}/Attach", wire.AttachRequest.SerializeToString, wire.AttachResponse.FromString
         )
@@ -144,6 +146,8 @@ class Client(contextlib.ExitStack):
     def segment(self, size: int) -> tuple[int, mmap.mmap]:
         created = self.create(size)
         assert not created.HasField("failure"), created.failure
+        if folder := self.welcome.segment_folder:
+            return created.segment, system.memory.map_file(segments.path(folder, created.segment), size)
         return created.segment, mmap.mmap(self.descriptor(created.segment), 0)
 
     def free(self, *segments: int) -> None:

@@ -5,7 +5,7 @@ import json
 import os
 import signal
 import subprocess
-import sys
+import sysconfig
 import tempfile
 import urllib.request
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,9 +14,9 @@ from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support.processes import PATIENCE, lines_of
+from tests.support.processes import IS_WINDOWS, PATIENCE, lines_of
 
-EXECUTIONER = str(Path(sys.executable).with_name("executioner"))
+EXECUTIONER = str(Path(sysconfig.get_path("scripts"), "executioner"))
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Server:
 
     @property
     def pid(self) -> int:
-        return self.process.pid
+        return self.announced["pid"]
 
     @property
     def socket(self) -> Path:
@@ -70,7 +70,9 @@ def environment(changes: Mapping[str, str] | None = None) -> dict[str, str]:
 def serve(*flags: str, env: Mapping[str, str] | None = None, launcher: Sequence[str] = ()) -> Iterator[Server]:
     """Start a server with these flags and wait until it is ready. Fails at the end if it logged a traceback."""
     # Not under pytest's own folder, whose path can be too long for a socket.
-    with tempfile.TemporaryDirectory(prefix="ex-", dir="/tmp") as name:
+    with tempfile.TemporaryDirectory(
+        prefix="ex-", dir=None if IS_WINDOWS else "/tmp", ignore_cleanup_errors=IS_WINDOWS
+    ) as name:
         folder = Path(name)
         (folder / "tmp").mkdir()
         command = [*launcher, EXECUTIONER, "serve", "--bind", f"unix://{folder}/run/server.sock", *flags]
@@ -85,14 +87,12 @@ def serve(*flags: str, env: Mapping[str, str] | None = None, launcher: Sequence[
                 line = next(lines_of(process.stdout.fileno()), None)
                 assert line, f"the server ended before it was ready:\n{server.log()}"
                 server.announced.update(announced := json.loads(line))
-                assert (announced["ready"], announced["targets"][0], announced["pid"]) == (
-                    True,
-                    server.target,
-                    server.pid,
-                )
+                assert (announced["ready"], announced["targets"][0]) == (True, server.target)
+                assert IS_WINDOWS or announced["pid"] == process.pid  # There the command starts another process.
                 yield server
             finally:
-                process.send_signal(signal.SIGINT)  # SIGTERM would wait for what a test left running.
+                # On POSIX, SIGTERM would wait for what a test left running. On Windows it kills.
+                process.send_signal(signal.SIGTERM if IS_WINDOWS else signal.SIGINT)
                 try:
                     process.wait(PATIENCE)
                 finally:

@@ -4,6 +4,7 @@ import dev.executioner.error.ExecutionerException;
 import dev.executioner.error.LimitExceededException;
 import dev.executioner.error.UnavailableException;
 import dev.executioner.error.WorkerDiedException;
+import java.util.List;
 
 /** What goes wrong, and the error that a call in flight must then end with. */
 enum Fault {
@@ -22,6 +23,10 @@ enum Fault {
   SCRIBBLED_RINGS(WorkerDiedException.class, "the worker"),
   DEAD_TEMPLATE(null, null),
   DEAD_JVM(null, null);
+
+  /** The others are made of signals, descriptors, rings or a template. */
+  static final List<Fault> ON_WINDOWS =
+      List.of(SEGFAULT, ABORT, EXIT, MEMORY, CUT_CONNECTION, DEAD_SERVER, DEAD_JVM);
 
   final Class<? extends ExecutionerException> error;
   final String words;

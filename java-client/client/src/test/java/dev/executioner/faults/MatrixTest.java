@@ -24,6 +24,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
@@ -47,6 +48,13 @@ class MatrixTest {
   }
 
   static Stream<Arguments> cases() {
+    if (OS.WINDOWS.isCurrentOs()) {
+      return Fault.ON_WINDOWS.stream()
+          .flatMap(
+              fault ->
+                  Stream.of(Phase.values())
+                      .map(phase -> Arguments.of(Carrier.RELAYED, fault, phase)));
+    }
     return Stream.of(Carrier.values())
         .flatMap(
             carrier ->
@@ -114,14 +122,21 @@ class MatrixTest {
       assertThat(LongStream.of(held.asArray().toLongArray()).distinct()).containsExactly(3L);
     }
     Await.until(
-        "only a template and its spare are left", () -> server.process.descendants().count() == 2);
+        "only a spare is left, with its template or its console",
+        () -> server.process.descendants().count() == 2);
     Await.until("no segment is left", () -> server.segments().isEmpty());
     Await.until(
         "only the spare has temporary files",
         () -> {
-          List<String> servers = names(server.folder.resolve("tmp"));
+          List<String> servers =
+              names(server.folder.resolve("tmp")).stream()
+                  .filter(name -> !name.endsWith(".live"))
+                  .toList();
           return servers.size() == 1
-              && names(server.folder.resolve("tmp").resolve(servers.get(0))).size() == 1;
+              && names(server.folder.resolve("tmp").resolve(servers.get(0))).stream()
+                      .filter(name -> !name.startsWith("status-"))
+                      .count()
+                  == 1;
         });
   }
 

@@ -1,8 +1,12 @@
 package dev.executioner.faults;
 
+import dev.executioner.internal.system.Platform;
 import dev.executioner.support.Await;
 import dev.executioner.support.Server;
 import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.SocketAddress;
 import java.net.StandardProtocolFamily;
 import java.net.UnixDomainSocketAddress;
 import java.nio.ByteBuffer;
@@ -17,20 +21,33 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 /** Passes bytes between clients and a server, until it is cut. */
 final class Wire implements AutoCloseable {
   private final Path socket;
-  private final ServerSocketChannel listener =
-      ServerSocketChannel.open(StandardProtocolFamily.UNIX);
+  private final ServerSocketChannel listener;
   private final Queue<SocketChannel> open = new ConcurrentLinkedQueue<>();
 
   Wire(Server server) throws IOException {
     socket = Files.createTempDirectory(server.folder, "wire").resolve("s");
-    Files.createSymbolicLink(Path.of(socket + ".shm"), Path.of(server.socket + ".shm"));
-    listener.bind(UnixDomainSocketAddress.of(socket));
+    Platform.Address address = Platform.current().addressAt(server.socket.toString());
+    SocketAddress real;
+    if (address == null) {
+      Files.createSymbolicLink(Path.of(socket + ".shm"), Path.of(server.socket + ".shm"));
+      real = UnixDomainSocketAddress.of(server.socket);
+      listener =
+          ServerSocketChannel.open(StandardProtocolFamily.UNIX)
+              .bind(UnixDomainSocketAddress.of(socket));
+    } else {
+      real = new InetSocketAddress(InetAddress.getLoopbackAddress(), address.port());
+      listener =
+          ServerSocketChannel.open()
+              .bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
+      Files.writeString(
+          socket, "127.0.0.1:" + listener.socket().getLocalPort() + " " + address.secret() + "\n");
+    }
     var unused =
         Await.onNewThread(
             () -> {
               while (true) {
                 SocketChannel near = listener.accept();
-                SocketChannel far = SocketChannel.open(UnixDomainSocketAddress.of(server.socket));
+                SocketChannel far = SocketChannel.open(real);
                 open.addAll(List.of(near, far));
                 pass(near, far);
                 pass(far, near);

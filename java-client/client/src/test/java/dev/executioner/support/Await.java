@@ -14,6 +14,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
+import org.junit.jupiter.api.condition.OS;
 
 /** Waits, with patience enough for a loaded machine. */
 public final class Await {
@@ -33,7 +34,9 @@ public final class Await {
   }
 
   public static void gone(long pid) {
-    until("process " + pid + " is gone", () -> !Files.exists(Path.of("/proc/" + pid)));
+    until(
+        "process " + pid + " is gone",
+        () -> OS.LINUX.isCurrentOs() ? !Files.exists(Path.of("/proc/" + pid)) : !isRunning(pid));
   }
 
   /** Gone, or dead and waiting to be reaped. */
@@ -42,6 +45,9 @@ public final class Await {
   }
 
   public static boolean isRunning(long pid) {
+    if (!OS.LINUX.isCurrentOs()) {
+      return ProcessHandle.of(pid).filter(ProcessHandle::isAlive).isPresent();
+    }
     try {
       return !Files.readString(Path.of("/proc/" + pid + "/stat")).contains(") Z ");
     } catch (IOException gone) {

@@ -9,6 +9,7 @@ import dev.executioner.internal.proto.Service.FreeSegmentsRequest;
 import dev.executioner.internal.proto.Service.FreeSegmentsResponse;
 import dev.executioner.internal.proto.Service.InterpretRequest;
 import dev.executioner.internal.proto.Service.InterpretResponse;
+import dev.executioner.internal.system.Platform;
 import io.grpc.CallOptions;
 import io.grpc.ClientCall;
 import io.grpc.ManagedChannel;
@@ -25,14 +26,20 @@ import io.grpc.netty.shaded.io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.grpc.netty.shaded.io.netty.channel.epoll.EpollDomainSocketChannel;
 import io.grpc.netty.shaded.io.netty.channel.epoll.EpollIoHandler;
 import io.grpc.netty.shaded.io.netty.channel.epoll.EpollServerDomainSocketChannel;
+import io.grpc.netty.shaded.io.netty.channel.nio.NioIoHandler;
+import io.grpc.netty.shaded.io.netty.channel.socket.nio.NioServerSocketChannel;
+import io.grpc.netty.shaded.io.netty.channel.socket.nio.NioSocketChannel;
 import io.grpc.netty.shaded.io.netty.channel.unix.DomainSocketAddress;
 import io.grpc.protobuf.lite.ProtoLiteUtils;
 import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.function.UnaryOperator;
+import org.junit.jupiter.api.condition.OS;
 
 /**
  * A server that passes everything on to a real one, and lets a test see and falsify the answers.
@@ -61,21 +68,34 @@ public final class Proxy implements AutoCloseable {
   public final Path socket;
   public volatile UnaryOperator<Message> answers = UnaryOperator.identity();
   private final EventLoopGroup loop =
-      new MultiThreadIoEventLoopGroup(1, EpollIoHandler.newFactory());
+      new MultiThreadIoEventLoopGroup(
+          1, OS.WINDOWS.isCurrentOs() ? NioIoHandler.newFactory() : EpollIoHandler.newFactory());
   private final ManagedChannel channel;
   private final io.grpc.Server server;
 
   public Proxy(Server real) throws IOException {
     socket = Files.createTempDirectory(real.folder, "proxy").resolve("s");
-    Files.createSymbolicLink(Path.of(socket + ".shm"), Path.of(real.socket + ".shm"));
-    channel =
-        NettyChannelBuilder.forAddress(new DomainSocketAddress(real.socket.toString()))
-            .channelType(EpollDomainSocketChannel.class, DomainSocketAddress.class)
-            .eventLoopGroup(loop)
-            .withOption(ChannelOption.SO_KEEPALIVE, null)
-            .overrideAuthority("localhost")
-            .usePlaintext()
-            .build();
+    Platform.Address address = Platform.current().addressAt(real.socket.toString());
+    NettyChannelBuilder out;
+    NettyServerBuilder in;
+    if (address == null) {
+      Files.createSymbolicLink(Path.of(socket + ".shm"), Path.of(real.socket + ".shm"));
+      out =
+          NettyChannelBuilder.forAddress(new DomainSocketAddress(real.socket.toString()))
+              .channelType(EpollDomainSocketChannel.class, DomainSocketAddress.class)
+              .withOption(ChannelOption.SO_KEEPALIVE, null);
+      in =
+          NettyServerBuilder.forAddress(new DomainSocketAddress(socket.toString()))
+              .channelType(EpollServerDomainSocketChannel.class);
+    } else {
+      out =
+          NettyChannelBuilder.forAddress("127.0.0.1", address.port())
+              .channelType(NioSocketChannel.class);
+      in =
+          NettyServerBuilder.forAddress(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0))
+              .channelType(NioServerSocketChannel.class);
+    }
+    channel = out.eventLoopGroup(loop).overrideAuthority("localhost").usePlaintext().build();
     ServerServiceDefinition.Builder service =
         ServerServiceDefinition.builder("executioner.v1.ExecutionerService");
     METHODS.forEach(
@@ -89,13 +109,14 @@ public final class Proxy implements AutoCloseable {
                     .build(),
                 this::relay));
     server =
-        NettyServerBuilder.forAddress(new DomainSocketAddress(socket.toString()))
-            .channelType(EpollServerDomainSocketChannel.class)
-            .bossEventLoopGroup(loop)
+        in.bossEventLoopGroup(loop)
             .workerEventLoopGroup(loop)
             .addService(service.build())
             .build()
             .start();
+    if (address != null) {
+      Files.writeString(socket, "127.0.0.1:" + server.getPort() + " " + address.secret() + "\n");
+    }
   }
 
   public String target() {
@@ -118,7 +139,7 @@ public final class Proxy implements AutoCloseable {
             in.close(status, new Metadata());
           }
         },
-        new Metadata());
+        headers);
     out.request(Integer.MAX_VALUE);
     in.request(Integer.MAX_VALUE);
     return new ServerCall.Listener<>() {

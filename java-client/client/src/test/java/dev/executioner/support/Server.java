@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.condition.OS;
 
 /** A real server apart from any client, as a sidecar is. */
 public final class Server implements AutoCloseable {
@@ -24,7 +25,8 @@ public final class Server implements AutoCloseable {
   private final List<String> command;
 
   public Server(String... flags) throws IOException {
-    folder = Files.createTempDirectory(Path.of("/tmp"), "ex-");
+    Path temp = Path.of(OS.WINDOWS.isCurrentOs() ? System.getProperty("java.io.tmpdir") : "/tmp");
+    folder = Files.createTempDirectory(temp, "ex-");
     socket = folder.resolve("a server.sock");
     command = new ArrayList<>(List.of(PYTHON, "-m", "executioner", "serve", "--bind", target()));
     command.addAll(List.of(flags));
@@ -51,6 +53,10 @@ public final class Server implements AutoCloseable {
 
   /** The inodes of the segments that it holds. A worker's status page is told by its size. */
   public Set<Object> segments() {
+    if (OS.WINDOWS.isCurrentOs()) {
+      return Set.of(
+          (Object[]) folder.resolve("tmp").toFile().list((in, name) -> name.contains("-segment-")));
+    }
     try (Stream<Path> descriptors = Files.list(Path.of("/proc/" + process.pid() + "/fd"))) {
       return descriptors.flatMap(Server::inodeIfMemory).collect(Collectors.toSet());
     } catch (IOException e) {

@@ -6,9 +6,9 @@ import ctypes
 import gc
 import os
 import random
-import resource
 import signal
 import subprocess
+import sys
 import threading
 import time
 
@@ -16,6 +16,9 @@ import numpy as np
 
 from executioner.data.transfers import Assembler
 from executioner.worker.inbox import Inbox
+
+if os.name == "posix":
+    import resource
 
 FOLDER, PHASE, FAULT = (os.environ[name] for name in ("FOLDER", "PHASE", "FAULT"))
 held = []
@@ -34,6 +37,13 @@ def hold(phase):
     if phase == PHASE:
         say("held")
         wait_for("go")
+
+
+def segfault():
+    if os.name == "nt":  # ctypes would catch it, so a new thread starts at an address that has no code.
+        ctypes.windll.kernel32.CreateThread(None, 0, ctypes.c_void_p(8), None, 0, None)
+        time.sleep(600)
+    ctypes.string_at(0)
 
 
 def exhaust_memory():
@@ -60,7 +70,7 @@ def scribble():
 
 
 FAULTS = {
-    "SEGFAULT": lambda: ctypes.string_at(0),
+    "SEGFAULT": segfault,
     "ABORT": os.abort,
     "EXIT": lambda: os._exit(3),
     "SIGKILL": lambda: os.kill(os.getpid(), signal.SIGKILL),
@@ -109,8 +119,11 @@ def stream(x, callback):
     yield work(x, callback)
 
 
-resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-stray = subprocess.Popen(["sleep", "600"], start_new_session=True)
+if os.name == "posix":
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    stray = subprocess.Popen(["sleep", "600"], start_new_session=True)
+else:
+    stray = subprocess.Popen([sys.executable, "-Sc", "import time; time.sleep(600)"], creationflags=8)  # Detached.
 say(f"pids/{os.getpid()} {os.getppid()} {stray.pid}")
 threading.Thread(target=strike, daemon=True).start()
 Inbox.elements, Assembler.add = held_first(Inbox.elements), held_first(Assembler.add)
