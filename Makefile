@@ -1,6 +1,7 @@
 # Every target sets up what it needs, given make, Python 3.11+, a JDK 17+ and Maven.
 PYTHON ?= python3
 VERSION := $(shell sed -n 's/^__version__ = "\(.*\)"/\1/p' executioner/__init__.py)
+COMMA := ,
 VENV := .venv
 BIN := $(VENV)/bin
 JAR := build/executioner-client.jar
@@ -19,7 +20,7 @@ JAR_SOURCES := $(shell find proto java-client/pom.xml java-client/arrays java-cl
 export EXECUTIONER_PYTHON := $(CURDIR)/$(BIN)/python
 
 .PHONY: build install demo test test-java test-python test-faults test-sidecar test-adapters test-api api test-release \
-  test-packages test-windows test-arm64 soak fuzz test-examples bench lint format generate clean prerequisites
+  test-packages test-windows windows-python windows-java test-arm64 soak fuzz test-examples bench lint format generate clean prerequisites
 
 build: $(VENV)/installed $(JAR)
 
@@ -38,7 +39,7 @@ test-java: $(VENV)/installed-test
 test-python: build $(VENV)/installed-test
 	$(BIN)/pytest -n2 -m "not adapters" --ignore tests/api --ignore tests/faults --ignore tests/sidecar --ignore tests/packages
 
-# Also needs a C compiler.
+# Also needs a C compiler, and for one test gVisor's runsc.
 test-faults: build $(VENV)/installed-test
 	@command -v cc >/dev/null || { echo "make test-faults needs a C compiler: install gcc" >&2; exit 1; }
 	$(MVN) test -Dgroups=faults -DexcludedGroups=
@@ -77,17 +78,30 @@ test-release: $(VENV)/installed-test $(RELEASED)
 test-packages: install $(VENV)/installed-test
 	$(BIN)/pytest -n2 tests/packages
 
-# These also need micromamba and uv, and Wine or QEMU: see .ci/run. SHORT=1 runs a selection.
+# These two also need micromamba and uv, and Wine or QEMU as .ci/run installs them. SHORT=1 runs a selection.
 WINDOWS := build/tools/windows
-ARM64 := build/tools/arm64/python/bin/emulated
+WINDOWS_PYTEST := CORE=1 $(WINDOWS)/run $(WINDOWS)/python/python.exe -m pytest -q -p no:cacheprovider
 WINDOWS_CLASSPATH := dependency:build-classpath -Dnative.platform=windows-x86_64 -Dmdep.outputFile=target/windows-classpath
 test-windows: $(JAR) $(WINDOWS)/installed build/tools/junit-platform-console-standalone-6.1.3.jar
-	$(WINDOWS)/run $(WINDOWS)/python/python.exe -m pytest -p no:cacheprovider tests/platforms \
-	  $(if $(SHORT),tests/integration/test_shared_memory.py -k "not budget",tests/unit tests/integration)
 	$(MVN) -q test-compile $(WINDOWS_CLASSPATH)
-	tests/platforms/windows-java client $(if $(SHORT),$(SHORT_JAVA),--select-package dev.executioner)
 	$(MVN) -q -P adapters -pl datavec -am package -DskipTests $(WINDOWS_CLASSPATH)
+	$(MAKE) -j2 --output-sync windows-python windows-java
+
+windows-python:
+	$(WINDOWS_PYTEST) tests/jvm/test_programs.py $(if $(SHORT),-k "demo or kill-1",tests/unit tests/integration)
+	$(if $(SHORT),$(WINDOWS_PYTEST) tests/integration/test_systems.py -k "not lacks")
+
+windows-java:
+	tests/platforms/windows-java client --include-classname '$(if $(SHORT),.*\.(SharedMemory|DeadlineStack)Test,.*Test)' \
+	  --select-package dev.executioner
 	tests/platforms/windows-java datavec --select-class dev.executioner.datavec.DataVecTest
+
+ARM64 := build/tools/arm64/python/bin/emulated
+test-arm64: build/tools/arm64/installed
+	$(ARM64) -m pytest -q -p no:cacheprovider tests/unit/test_handles.py tests/integration/test_records.py \
+	  $(if $(SHORT),-k "not bad_values and not run_takes and not recalled",tests/unit/test_values.py tests/integration/test_shared_memory.py)
+	EXECUTIONER_PYTHON="$(CURDIR)/$(ARM64)" $(MVN) test -Dtest.timeout=10m -Dsurefire.failIfNoSpecifiedTests=false \
+	  '-Dtest=$(if $(SHORT),LaneTest#noCallIsLost*+whatIsNoFrame*,LaneTest$(COMMA)NestedArraysTest$(COMMA)HintedValuesTest)'
 
 build/tools/%/installed: tests/platforms/install
 	tests/platforms/install $* build/tools/$*

@@ -7,6 +7,10 @@ from hypothesis import HealthCheck, settings
 from tests.support import credentials
 from tests.support.server import Server, serve
 
+# These import what only Linux has, or test nothing else.
+_LINUX_ONLY = ["integration/test_portable.py", "integration/test_sandbox.py", "unit/test_watchdog.py"]
+collect_ignore = [] if sys.platform == "linux" else _LINUX_ONLY
+
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
 

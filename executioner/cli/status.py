@@ -22,7 +22,8 @@ def status(options: argparse.Namespace) -> int:
     with contextlib.closing(connecting.channel(options)) as channel:
         found = channel.status()
     if options.json:
-        print(json.dumps(_fields(found) | {"workers": [_fields(each) for each in found.workers]}))
+        workers = [_fields(each) for each in found.workers]
+        print(json.dumps(_fields(found) | {"workers": workers, "unavailable": dict(found.unavailable)}))
         return 0
     state = "draining" if found.draining else "healthy" if found.healthy else "cannot start workers"
     print(

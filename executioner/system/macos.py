@@ -118,16 +118,19 @@ class _Child(child.Child):
         _kill_started_since(self.pid, self._began())
 
     def usage(self) -> contract.Usage:
-        family = [self.pid]
-        for pid in family:
-            family += _children(pid)
-        return contract.Usage(False, sum(map(_footprint, family)))
+        return contract.Usage(False, sum(map(_footprint, _family(self.pid))))
+
+
+class _Reaper(reaper.Reaper):
+    def kill_family(self, pid: int) -> None:
+        for each in _family(pid):
+            reaper.kill_group(each)
 
 
 class _Serving(serving.Serving):
     _selector = "PollSelector"
     _child = _Child
-    _reaper = reaper.Reaper()
+    _reaper = _Reaper()
 
     def begin(self, *, embedded: bool) -> None:
         super().begin(embedded=embedded)
@@ -172,7 +175,7 @@ class _Offspring(contract.Offspring):
 
 
 class _Inside(inside.Inside):
-    _reaper = reaper.Reaper()
+    _reaper = _Reaper()
 
     def offspring(self, words: memoryview) -> contract.Offspring:
         return _Offspring(words)
@@ -182,6 +185,13 @@ class _Inside(inside.Inside):
 
     def _why_not_fork(self) -> str:
         return "only on Linux do system libraries survive a fork"
+
+
+def _family(pid: int) -> list[int]:
+    family = [pid]
+    for each in family:
+        family += _children(each)
+    return family
 
 
 def _kill_started_since(pid: int, began: contract.Began) -> None:

@@ -14,7 +14,7 @@ import pytest
 from executioner import wire
 from tests.support.cli import executioner, report_of
 from tests.support.credentials import TOKEN
-from tests.support.processes import descendants
+from tests.support.processes import IS_WINDOWS, descendants
 from tests.support.protocol import Client, script, values_of
 from tests.support.server import serve
 
@@ -46,7 +46,9 @@ def outcome(*words, env=None):
             "no certificate with its key",
         ),
         ("--bind 50051", "HOST:PORT"),
-        ("--bind unix:///tmp/unused --socket-group no-such-group", "no such group"),
+        pytest.param(
+            "--bind unix:///tmp/unused --socket-group no-such-group", "no such group", marks=pytest.mark.linux
+        ),
         ("--bind 127.0.0.1:0 --token-file token --metrics 9464", "--metrics is"),
         ("--sandbox-network", "add --sandbox"),
     ],
@@ -63,7 +65,9 @@ def test_a_server_that_would_be_open_by_mistake_says_how_to_fix_it(secrets, flag
 def test_every_method_but_health_needs_the_token_on_every_socket():
     with serve("--bind", "127.0.0.1:0", "--log-level", "debug", env={"EXECUTIONER_TOKEN": TOKEN}) as server:
         for target in (server.target, server.tcp):
-            with grpc.insecure_channel(target, [("grpc.default_authority", "localhost")]) as channel:
+            with grpc.insecure_channel(
+                server.tcp if target == server.tcp else server.address, [("grpc.default_authority", "localhost")]
+            ) as channel:
                 for method in METHODS:
                     for offered in (None, TOKEN, f"Bearer {TOKEN[:-1]}", f"Bearer {TOKEN}x", "Bearer "):
                         with pytest.raises(grpc.RpcError, match="UNAUTHENTICATED"):
@@ -73,7 +77,7 @@ def test_every_method_but_health_needs_the_token_on_every_socket():
             assert executioner("health", "--connect", target).returncode == 0
             assert outcome("--connect", target) == "unauthenticated"
             assert outcome("--connect", target, env={"EXECUTIONER_TOKEN": TOKEN}) == 7
-        for pid in descendants(server.pid):
+        for pid in () if IS_WINDOWS else descendants(server.pid):
             assert TOKEN.encode() not in b"".join(
                 Path(f"/proc/{pid}/{name}").read_bytes() for name in ("environ", "cmdline")
             )
@@ -81,6 +85,7 @@ def test_every_method_but_health_needs_the_token_on_every_socket():
         assert TOKEN[:-1] not in server.log()
 
 
+@pytest.mark.linux
 def test_the_abstract_segment_socket_wants_a_ticket_and_outlasts_a_crowd(secrets):
     with (
         serve("--bind", "127.0.0.1:0", "--token-file", secrets["token"]) as server,
@@ -108,6 +113,7 @@ def test_tls_and_mutual_tls(secrets):
             assert outcome("--connect", server.tcp, *trusting, *identity) == expected
 
 
+@pytest.mark.linux
 def test_without_an_authority_of_its_own_a_client_trusts_the_systems(secrets, tmp_path, monkeypatch):
     monkeypatch.delenv("GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", raising=False)
     (tmp_path / "0123abcd.0").symlink_to(secrets["ca.crt"])
@@ -127,10 +133,14 @@ def test_a_second_server_cannot_share_a_live_port(secrets):
     with serve("--bind", "127.0.0.1:0", *token) as server:
         for host in ("127.0.0.1", "localhost"):
             second = executioner("serve", "--bind", server.tcp.replace("127.0.0.1", host), *token)
-            assert (second.returncode, b"already in use" in second.stderr) == (3, True)
+            assert (second.returncode, (b"cannot listen" if IS_WINDOWS else b"already in use") in second.stderr) == (
+                3,
+                True,
+            )
         assert outcome("--connect", server.tcp, *token) == 7
 
 
+@pytest.mark.linux
 def test_a_socket_can_be_opened_to_one_group():
     group = 54321 if os.getuid() == 0 else os.getgid()
     with serve("--socket-group", str(group)) as server:

@@ -11,7 +11,7 @@ import pytest
 
 from executioner.cli.main import main
 from tests.support.cli import executioner, report_of
-from tests.support.processes import descendants, lines_of, wait_until_gone
+from tests.support.processes import KILL, descendants, lines_of, wait_until_gone
 from tests.support.server import EXECUTIONER, environment
 
 
@@ -122,13 +122,15 @@ def test_a_missing_server_exits_with_3(server):
         ("-c 'print(1)' >/dev/full", 3, b"executioner: unavailable: [Errno 28] No space left on device\n"),
     ],
 )
+@pytest.mark.linux
 def test_a_stream_that_is_closed_or_full_gives_no_traceback(server, rest, code, stderr):
     command = ["bash", "-o", "pipefail", "-c", f'"$0" run --connect "$1" {rest}', EXECUTIONER, server.target]
     done = subprocess.run(command, capture_output=True, timeout=60)
     assert (done.returncode, done.stderr) == (code, stderr)
 
 
-@pytest.mark.parametrize(("stop", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+@pytest.mark.parametrize(("stop", "code"), [(signal.SIGINT, 130), (KILL, -9)])
+@pytest.mark.linux
 def test_a_stopped_command_leaves_nothing_behind(tmp_path, stop, code):
     with subprocess.Popen(
         [EXECUTIONER, "run", "-c", "import signal; print('in'); signal.pause()"],

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import executioner.client
-from executioner import errors, wire
+from executioner import errors, system, wire
 from executioner.client import ArraySpec, Snippet
 from tests.support.processes import wait_until, wait_until_gone
 from tests.support.server import serve
@@ -152,7 +152,7 @@ def test_a_clients_code_is_uploaded_for_it_alone_and_removed_with_it(server, py,
     with executioner.client.connect(server.target, import_path=[tmp_path]) as own:
         word, folder = own.eval("import acme, sys\nacme.word, sys.path[0]")
         assert (word, os.listdir(folder)) == ("hi", ["acme"])
-        with pytest.raises(errors.PythonError, match=r"No module named 'acme'(.|\n)*The interpreter is /"):
+        with pytest.raises(errors.PythonError, match=r"No module named 'acme'(.|\n)*The interpreter is (/|.:)"):
             py.run("import acme")
     wait_until(lambda: not os.path.exists(folder), "the code is removed")
 
@@ -176,8 +176,10 @@ def test_a_server_that_lacks_a_requirement_says_which(server, requirement, messa
 @pytest.mark.parametrize("name", ["../outside.py", "/outside.py", "a//b.py", ""])
 def test_an_uploaded_file_stays_in_its_folder(server, name):
     request = wire.AttachRequest(protocol_version=1, import_path=[{"files": {name: b""}}])
-    with grpc.insecure_channel(server.target) as channel:
-        answers = channel.unary_stream(f"/{wire.SERVICE}/Attach")(request.SerializeToString())
+    address, secret = system.sockets.find(str(server.socket))
+    with grpc.insecure_channel(address) as channel:
+        attach = channel.unary_stream(f"/{wire.SERVICE}/Attach")
+        answers = attach(request.SerializeToString(), metadata=[("authorization", f"Bearer {secret}")])
         assert "is not the relative path" in wire.AttachResponse.FromString(next(answers)).failure.message
 
 
@@ -199,6 +201,7 @@ def test_code_may_not(py, code):
         py.run(code)
 
 
+@pytest.mark.linux
 def test_a_signal_handler_that_raises_between_calls_costs_no_session(py, tmp_path):
     code = f"""
         import os, signal

@@ -123,14 +123,14 @@ def test_a_mistyped_input_gets_a_hint(tmp_path, monkeypatch, value, hint):
 
 
 def test_tables_arrive_as_frames_and_go_to_every_kind_of_file(server, tmp_path):
-    (tmp_path / "in.csv").write_text(GERMAN)
+    (tmp_path / "in.csv").write_text(GERMAN, "utf-8")
     (tmp_path / "it.py").write_bytes(
         "t = t.set_index('city')  # é\r\nrows = [{'a': 1.0}, {'b': 'x'}]\r\n".encode("utf-16")
     )
     run = ("run", "--connect", server.target)
     files = ("-o", "t=t.csv", "-o", "t=t.parquet", "-o", "t=t.arrow", "-o", "rows=rows.csv")
     assert executioner(*run, "it.py", "-i", "t=@in.csv", *files, cwd=tmp_path).stderr == b""
-    assert (tmp_path / "t.csv").read_text() == CLEAN.replace("true", "True").replace("false", "False")
+    assert (tmp_path / "t.csv").read_text("utf-8") == CLEAN.replace("true", "True").replace("false", "False")
     assert (tmp_path / "rows.csv").read_text() == "a,b\n1.0,\n,x\n"
     assert pd.read_parquet(tmp_path / "t.parquet").index.tolist() == COLUMNS["city"]
     assert pa.ipc.open_file(io.BytesIO((tmp_path / "t.arrow").read_bytes())).read_all().to_pydict() == COLUMNS

@@ -32,13 +32,14 @@ def py(server):
 
 
 @pytest.mark.parametrize("pool", POOLS.values(), ids=POOLS)
+@pytest.mark.linux
 def test_a_process_pool_has_the_inputs_and_the_earlier_snippets(py, pool):
     assert py.run(Snippet(SCALE + pool, inputs={"factor": 3}, outputs=["y"]))["y"] == [3, 6]
     with py.open_session(Snippet(SCALE, inputs={"factor": 4})) as session:
         assert session.run(Snippet(pool, outputs=["y"]))["y"] == [4, 8]
 
 
-@pytest.mark.parametrize("method", ["forkserver", "spawn"])
+@pytest.mark.parametrize("method", [pytest.param("forkserver", marks=pytest.mark.linux), "spawn"])
 def test_a_snippet_can_choose_another_start_method(py, method):
     code = f"""
         import multiprocessing

@@ -9,7 +9,7 @@ import pytest
 
 from executioner import wire
 from tests.support.cli import executioner
-from tests.support.processes import wait_until
+from tests.support.processes import IS_WINDOWS, wait_until
 from tests.support.protocol import Client, script
 from tests.support.server import serve
 
@@ -25,15 +25,10 @@ def test_status_shows_what_runs_for_how_long_and_its_memory():
         client.queued()
         status = json.loads(executioner("status", "--json", "--connect", server.target).stdout)
         session, run = sorted(status["workers"], key=lambda each: each["kind"], reverse=True)
-        assert [
-            status[name] for name in ("healthy", "clients", "queued_runs", "shared_memory_bytes", "why_spawned")
-        ] == [
-            True,
-            1,
-            1,
-            1 << 20,
-            "",
-        ]
+        counts = [status[name] for name in ("healthy", "clients", "queued_runs", "shared_memory_bytes")]
+        assert counts == [True, 1, 1, 1 << 20]
+        lacking = ("Windows cannot fork", ["lanes", "sandbox"]) if IS_WINDOWS else ("", [])
+        assert (status["why_spawned"], sorted(status["unavailable"].keys() - {"forking"})) == lacking
         assert (session["kind"], session["calls"], session["call_id"]) == ("session", 1, "")
         assert run["memory_bytes"] < 50 << 20 < session["memory_bytes"] < 80 << 20
         assert (run["pid"], run["call_id"]) == (busy.pid, run["id"] + "-1")
@@ -48,7 +43,7 @@ def test_metrics_count_calls_by_outcome_and_by_time():
     with serve("--metrics", "127.0.0.1:0") as server, Client(server) as client:
         for code in ("pass", "import time; time.sleep(0.3)", "1 / 0", "import os; os.abort()"):
             client.run(script(code))
-        client.run(script("import time; time.sleep(100)"), timeout=0.5)
+        client.run(script("import time; time.sleep(100)"), timeout=5 if IS_WINDOWS else 0.5)
         client.stream(session=True).start(script("")).expect("outcome")
         client.segment(4096)
         wait_until(lambda: server.metrics()["workers", "run", "idle"] == 0, "the runs have gone")

@@ -2,19 +2,23 @@
 
 import contextlib
 import os
-import resource
 import signal
+import sys
 import threading
 
 import grpc
 import pytest
 
 from executioner import wire
-from executioner.system.linux import procfs
 from tests.support.cli import executioner, report_of
 from tests.support.processes import PATIENCE, descendants, wait_until, wait_until_gone
 from tests.support.protocol import Client, gate, script, text, values_of
 from tests.support.server import serve
+
+if sys.platform == "linux":
+    import resource
+
+    from executioner.system.linux import procfs
 
 SERVING, NOT_SERVING = b"\x08\x01", b"\x08\x02"
 
@@ -44,6 +48,7 @@ def test_one_client_gets_only_its_share_of_memory_sessions_and_queue():
         other.queued()
 
 
+@pytest.mark.linux
 def test_a_free_slot_goes_to_the_client_that_has_the_fewest(tmp_path):
     wait = script("print('in'); open(path, 'rb', 0).read(1)", path=text(tmp_path / "gate"))
     with serve("--workers", "2") as server, Client(server) as greedy, Client(server) as other:
@@ -57,6 +62,7 @@ def test_a_free_slot_goes_to_the_client_that_has_the_fewest(tmp_path):
 
 
 @pytest.mark.parametrize("code", [None, "while True: print('x' * 10_000)"], ids=["sends no call", "reads nothing"])
+@pytest.mark.linux
 def test_a_stalled_client_holds_neither_the_slots_nor_the_servers_memory(code):
     with serve("--workers", "1") as server, Client(server) as stalled, Client(server) as other:
         before = procfs.status(server.pid).memory
@@ -69,6 +75,7 @@ def test_a_stalled_client_holds_neither_the_slots_nor_the_servers_memory(code):
         assert procfs.status(server.pid).memory - before < 32 << 20
 
 
+@pytest.mark.linux
 def test_a_client_that_sends_to_a_busy_worker_is_held_back():
     with serve() as server, Client(server) as client:
         stream = client.stream(session=True).start(script("import time; print(); time.sleep(100)"))
@@ -96,6 +103,7 @@ def test_waiting_unary_requests_and_clients_are_limited():
         assert kinds == ["overloaded"] * 2 + ["deadline_exceeded"] * 3
 
 
+@pytest.mark.linux
 def test_killed_workers_are_replaced_and_health_fails_while_none_can_start(tmp_path):
     (tmp_path / "fragile.py").write_text("import os; assert not os.path.exists(__file__ + '.broken')")
     with serve("--preload", "fragile", "--import-path", str(tmp_path)) as server, Client(server) as client:
@@ -121,6 +129,7 @@ def test_killed_workers_are_replaced_and_health_fails_while_none_can_start(tmp_p
             health(server, b"\x0a\x01x")
 
 
+@pytest.mark.linux
 def test_a_run_never_gets_a_spare_that_is_still_dying(tmp_path):
     (tmp_path / "heavy.py").write_text("ballast = b'x' * (400 << 20)")  # Its workers take long to unmap that.
     with serve("--preload", "heavy", "--import-path", str(tmp_path)) as server, Client(server) as client:
@@ -132,6 +141,7 @@ def test_a_run_never_gets_a_spare_that_is_still_dying(tmp_path):
             wait_until(lambda used=used: used not in procfs.children(template), "its worker is gone")
 
 
+@pytest.mark.linux
 def test_a_server_out_of_descriptors_refuses_and_recovers():
     with serve() as server, Client(server) as client:
         soft, hard = resource.prlimit(server.pid, resource.RLIMIT_NOFILE)
@@ -143,11 +153,13 @@ def test_a_server_out_of_descriptors_refuses_and_recovers():
         assert values_of(client.run(script("y = 1", "y"))) == {"y": 1}
 
 
+@pytest.mark.linux
 def test_a_stopped_template_hides_no_death(client):
     code = "import os, signal; os.kill(os.getppid(), signal.SIGSTOP); os._exit(5)"
     assert client.run(script(code)).failure.death.exit_code == 5
 
 
+@pytest.mark.linux
 def test_a_worker_that_lost_its_template_still_dies_with_the_server():
     with serve() as server, Client(server) as client:
         stream = client.stream().start(script("import ctypes, os; print(os.getppid()); ctypes.PyDLL(None).sleep(100)"))

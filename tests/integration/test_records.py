@@ -63,6 +63,7 @@ def test_bad_values_fail_only_their_call(session, values, words):
     assert msgpack.unpackb(answers(session, 1)[0].values) == 2
 
 
+@pytest.mark.linux
 def test_recalled_calls_never_start(session, tmp_path):
     with gate(fifo := tmp_path / "gate") as opener:
         code = f"print('in', flush=True); open({str(fifo)!r}).readline()"

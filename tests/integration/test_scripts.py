@@ -8,7 +8,7 @@ import zipfile
 import pytest
 
 from tests.support.protocol import as_report, gate, script, text, values_of
-from tests.support.snippets import check
+from tests.support.snippets import check, for_this_system
 
 
 def gives(y, **more):
@@ -34,8 +34,8 @@ CASES = {
         gives(3),
     ),
     "an executor that is never shut down ends": (
-        "from concurrent.futures import ProcessPoolExecutor\npool = ProcessPoolExecutor(1)\n"
-        "y = pool.submit(abs, -2).result()",
+        "from concurrent.futures import ProcessPoolExecutor\nif __name__ == '__main__':\n"
+        "    pool = ProcessPoolExecutor(1)\n    y = pool.submit(abs, -2).result()",
         gives(2, stderr=""),
     ),
     "a dataclass with postponed annotations crosses as its fields": (
@@ -176,6 +176,7 @@ CASES = {
 @pytest.mark.parametrize("promise", CASES)
 def test_it_holds_that(client, promise):
     code, expected = CASES[promise]
+    code = for_this_system(code)
     check({"outputs": ["y"], "expect": expected}, as_report(client.run(script(code, "y"))))
 
 
@@ -193,10 +194,13 @@ def unzipped(path):
 
 
 WRITERS = {
-    "plain": ("f = open(path, 'w'); f.write('a,b\\r\\n')", plain),
+    "plain": ("f = open(path, 'w', newline=''); f.write('a,b\\r\\n')", plain),
     "csv": ("import csv; f = csv.writer(open(path, 'w', newline='')); f.writerow('ab')", plain),
-    "gzip": ("import gzip; f = gzip.open(path, 'wt'); f.write('a,b\\r\\n')", gunzipped),
-    "bz2": ("import bz2; f = bz2.open(path, 'wt'); f.write('a,b\\r\\n')", lambda path: bz2.decompress(plain(path))),
+    "gzip": ("import gzip; f = gzip.open(path, 'wt', newline=''); f.write('a,b\\r\\n')", gunzipped),
+    "bz2": (
+        "import bz2; f = bz2.open(path, 'wt', newline=''); f.write('a,b\\r\\n')",
+        lambda path: bz2.decompress(plain(path)),
+    ),
     "zip": ("import zipfile; f = zipfile.ZipFile(path, 'w'); f.writestr('member', 'a,b\\r\\n')", unzipped),
 }
 HOLDERS = {
@@ -217,6 +221,7 @@ def test_an_unclosed_file_is_on_disk_when_the_run_returns(client, tmp_path, writ
     assert read(tmp_path / "file") == b"a,b\r\n"
 
 
+@pytest.mark.linux
 def test_what_was_written_to_an_unclosed_pipe_arrives(client, tmp_path):
     with gate(tmp_path / "pipe") as pipe:
         os.set_blocking(pipe, False)
@@ -234,7 +239,7 @@ def test_a_run_sees_nothing_that_an_earlier_one_changed(client):
     before = values_of(client.run(look))["y"]
     mess = """
         import json, os, signal, threading
-        mess = os.chdir("/proc")
+        mess = os.chdir("/")
         os.environ["LEFT"] = "over"
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         json.dumps = None

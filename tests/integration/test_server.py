@@ -7,7 +7,7 @@ import stat
 import pytest
 
 from tests.support.cli import executioner
-from tests.support.processes import descendants, wait_until, wait_until_gone
+from tests.support.processes import KILL, descendants, wait_until, wait_until_gone
 from tests.support.protocol import Client, script, values_of
 from tests.support.server import serve
 
@@ -33,11 +33,13 @@ def preloaded(preload_folder):
         yield client
 
 
+@pytest.mark.linux
 def test_a_preload_is_imported_once_and_workers_are_forked_from_it(preloaded):
     response = preloaded.run(script("import os, sys; y = sys.modules['warm'].pid == os.getppid()", "y"))
     assert (values_of(response), response.stdout) == ({"y": True}, "")
 
 
+@pytest.mark.linux
 def test_what_runs_write_to_a_preloads_file_is_there_once(preloaded, preload_folder):
     for word in ("one", "two"):
         values_of(preloaded.run(script(f"import warm; warm.log.write('{word};')")))
@@ -75,6 +77,7 @@ def test_a_preload_that_leaves_a_thread_gets_spawned_workers(tmp_path):
         assert "workers are spawned" in server.log()
 
 
+@pytest.mark.linux
 def test_a_preloads_temporary_folder_lasts_as_long_as_the_server(tmp_path):
     (tmp_path / "cache.py").write_text("import tempfile\nfolder = tempfile.TemporaryDirectory()")
     look = script("import cache, os; y = os.path.isdir(cache.folder.name)", "y")
@@ -92,6 +95,7 @@ atexit.unregister(atexit.register(lambda: log.write("withdrawn;")))
 """
 
 
+@pytest.mark.linux
 def test_a_preloads_exit_handler_runs_once_and_a_snippets_at_its_own_end(tmp_path):
     (tmp_path / "exiting.py").write_text(EXITING)
     code = """
@@ -124,6 +128,7 @@ def test_a_failing_preload_stops_the_server_with_its_reason(server, tmp_path):
     assert list((tmp_path / "tmp").iterdir()) == []
 
 
+@pytest.mark.linux
 def test_no_other_user_can_open_the_sockets():
     umask = os.umask(0)
     try:
@@ -151,7 +156,8 @@ def test_a_file_in_the_sockets_place_is_kept(server):
     assert b"is not a socket" in done.stderr
 
 
-@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("stop", [signal.SIGTERM, KILL])
+@pytest.mark.linux
 def test_a_stopped_server_leaves_no_process_and_no_temporary_file(stop):
     code = "import signal, subprocess; subprocess.Popen(['sleep', '100'], start_new_session=True); print('in')"
     with serve() as server, Client(server) as client:

@@ -1,16 +1,16 @@
 """Handles, segments and tickets, over the raw protocol."""
 
 import os
-import signal
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from executioner import wire
-from tests.support.processes import wait_until
+from tests.support.processes import IS_WINDOWS, KILL, wait_until
 from tests.support.protocol import Client, gate, handle, script, text, values_of
 from tests.support.server import serve
+from tests.support.snippets import for_this_system
 
 SHARED = wire.Open.RESULTS_SHARED
 MIB = 1 << 20
@@ -50,9 +50,10 @@ def test_a_released_segment_is_refused(client, tmp_path):
     segment, _ = client.segment(8)
     client.free(segment)
     assert_refused(client, tmp_path, handle(segment, "uint8", [8], 8), [segment], "was released")
-    assert client.descriptor(segment) is None
+    assert IS_WINDOWS or client.descriptor(segment) is None
 
 
+@pytest.mark.linux
 def test_an_idle_session_lets_go_of_a_released_segment(client):
     segment, _ = client.segment(MIB)
     inode = os.fstat(client.descriptor(segment)).st_ino
@@ -78,16 +79,19 @@ def test_another_clients_segment_cannot_be_used_fetched_or_freed(server, client,
         segment, memory = owner.segment(3)
         memory[:] = b"abc"
         assert_refused(client, tmp_path, handle(segment, "uint8", [3], 3), [segment], "another client's")
-        assert client.descriptor(segment) is None
+        assert IS_WINDOWS or client.descriptor(segment) is None
         client.free(segment)
-        assert os.pread(owner.descriptor(segment), 9, 0) == b"abc"
+        work = script("y = bytes(x)", "y", x=handle(segment, "uint8", [3], 3))
+        assert values_of(owner.stream().start(work, loans=[segment]).expect("outcome").outcome) == {"y": b"abc"}
 
 
+@pytest.mark.linux
 def test_a_ticket_works_once(client):
     tickets = [bytes(32), client.welcome.ticket, client.welcome.ticket]
     assert [client.present(ticket)[1] for ticket in tickets] == [False, True, False]
 
 
+@pytest.mark.linux
 def test_a_segment_cannot_change_its_size(client):
     descriptor = client.descriptor(client.create(4096).segment)
     for size in (0, 8192):
@@ -106,6 +110,7 @@ def test_the_budget_refuses_with_both_sizes_and_comes_back():
         assert len(client.segment(MIB)[1]) == MIB
 
 
+@pytest.mark.linux
 def test_both_sides_see_each_others_writes_while_the_snippet_runs(client, tmp_path):
     segment, memory = client.segment(3)
     memory[:] = b"a?c"
@@ -126,22 +131,22 @@ def test_native_code_cannot_write_to_a_read_only_input(client):
     code = (
         "import ctypes, resource\nresource.setrlimit(resource.RLIMIT_CORE, (0, 0))\nctypes.memset(x.ctypes.data, 1, 3)"
     )
-    stream = client.stream().start(script(code, x=handle(segment, "uint8", [3], 3)), loans=[segment])
+    stream = client.stream().start(script(for_this_system(code), x=handle(segment, "uint8", [3], 3)), loans=[segment])
     failure = stream.expect("ended").ended.failure
     assert failure.death.signal == "SIGSEGV"
     assert "writable()" in failure.message
     assert memory[:] == bytes(3)
 
 
-@pytest.mark.parametrize("ending", ["", "import os; os._exit(1)", "import signal; signal.pause()"])
+@pytest.mark.parametrize("ending", ["", "import os; os._exit(1)", "import time; time.sleep(600)"])
 def test_a_segment_outlives_a_worker_that_used_it(client, ending):
     segment, memory = client.segment(MIB)
     memory[:] = content = bytes(range(256)) * 4096
     x = handle(segment, "uint8", [MIB], MIB, access="WRITABLE")
     stream = client.stream().start(script(f"print(x.sum())\n{ending}", x=x), loans=[segment])
     assert int(stream.line()) == sum(content)
-    if "pause" in ending:
-        os.kill(stream.pid, signal.SIGKILL)
+    if "sleep" in ending:
+        os.kill(stream.pid, KILL)
     if not ending:
         stream.expect("outcome")
     assert stream.expect("ended").ended.HasField("failure") == bool(ending)

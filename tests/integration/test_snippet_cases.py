@@ -1,17 +1,22 @@
 """Every shared case, through the real command."""
 
+import os
+
 import pytest
 
 from tests.support.cli import executioner, report_of, words_for
-from tests.support.snippets import check, load_cases
+from tests.support.snippets import check, for_this_system, load_cases
 
 CASES = {case["id"]: case for case in load_cases()}
 EXIT_CODES = {None: 0, "python": 1, "conversion": 1, "worker_died": 4, "deadline_exceeded": 124}
 
 
 def run_and_check(case, *flags):
-    done = executioner("run", *flags, *words_for(case))
-    check(case, report_of(done.stdout))
+    done = executioner("run", *flags, *words_for(case | {"code": for_this_system(case["code"])}))
+    report = report_of(done.stdout)
+    if "subprocess" in case["code"]:  # Another program ends its lines as its system does.
+        report["stdout"] = report["stdout"].replace(os.linesep, "\n")
+    check(case, report)
     assert done.returncode == EXIT_CODES[case["expect"].get("error", {}).get("kind")]
     assert done.stderr == b""
 

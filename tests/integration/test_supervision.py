@@ -6,19 +6,21 @@ import signal
 import pytest
 
 from executioner import wire
-from tests.support.processes import is_running, wait_until_gone
+from tests.support.processes import NATIVE_SLEEP, SLEEPER, is_running, wait_until_gone
 from tests.support.protocol import Client, gate, script, text, values_of
 
-FAMILY = """
-import os, subprocess
-plain = subprocess.Popen(["sleep", "100"])
-alone = subprocess.Popen(["sleep", "100"], start_new_session=True)
-orphan = subprocess.run("sleep 100 >/dev/null & echo $!", shell=True, stdout=-1, start_new_session=True)
+FAMILY = f"""
+import os, subprocess, sys
+plain = subprocess.Popen({SLEEPER})
+alone = subprocess.Popen({SLEEPER}, start_new_session=True)
+code = "import subprocess; print(subprocess.Popen(%r, stdout=subprocess.DEVNULL).pid)" % {SLEEPER}
+orphan = subprocess.run([sys.executable, "-Sc", code], stdout=-1, start_new_session=True)
 print(os.getpid(), plain.pid, alone.pid, int(orphan.stdout))
 """
-STUCK = FAMILY + "import ctypes; ctypes.PyDLL(None).sleep(100)"
+STUCK = FAMILY + NATIVE_SLEEP
 
 
+@pytest.mark.linux
 def test_runs_go_in_parallel_up_to_the_workers_and_no_further(client, tmp_path):
     wait = script("print('in'); open(path, 'rb', 0).read(1)", path=text(tmp_path / "gate"))
     mark = script("open(path, 'w')", path=text(tmp_path / "ran"))
@@ -70,6 +72,7 @@ def test_a_killed_worker_spares_the_children_of_another(client):
     assert [is_running(pid) for pid in family] == [True] * 4
 
 
+@pytest.mark.linux
 def test_the_server_outlives_its_template(client):
     template = values_of(client.run(script("import os; y = os.getppid()", "y")))["y"]
     os.kill(template, signal.SIGKILL)

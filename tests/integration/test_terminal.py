@@ -3,8 +3,8 @@
 import contextlib
 import json
 import os
-import pty
 import subprocess
+import sys
 
 import pytest
 
@@ -34,16 +34,18 @@ def test_a_script_that_reads_nothing_ends_while_its_input_is_open(where):
         assert run.wait(60) == 0
 
 
+@pytest.mark.linux
 def test_input_that_the_script_leaves_is_there_for_the_next_command():
     line = ["sh", "-c", '"$0" run -c "import os; os.read(0, 2)"; cat', EXECUTIONER]
     assert subprocess.run(line, input=b"abcd", capture_output=True, env=environment()).stdout == b"cd"
 
 
+@pytest.mark.linux
 def test_progress_is_a_bar_on_a_terminal_and_nothing_in_a_pipe(server):
     code = "from executioner import progress\nprogress(1, 4, 'rows\\x1b')\nprint(input())\nprogress(4, 4)"
     words = ["run", "--connect", server.target, "-c", code]
     assert executioner(*words, stdin=b"hello\n").stderr == b""
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     streams = {"stdin": subprocess.PIPE, "stdout": theirs, "stderr": theirs}
     with subprocess.Popen([EXECUTIONER, *words], env=environment({"TERM": "xterm"}), **streams) as command:
         os.close(theirs)
@@ -79,12 +81,14 @@ def test_each_help_has_an_example(command, capsys):
 @pytest.mark.parametrize(
     ("typed", "offered"), [("do", "doctor"), ("run --ti", "--timeout"), ("serve --shm", "--shm-limit")]
 )
+@pytest.mark.linux
 def test_bash_completes_commands_and_flags(typed, offered):
     script = f"""source <("$0" completion bash); COMP_WORDS=(executioner {typed}); COMP_CWORD={len(typed.split())}
         _executioner; echo "${{COMPREPLY[@]}}" """
     assert subprocess.check_output(["bash", "-c", script, EXECUTIONER], text=True) == f"{offered}\n"
 
 
+@pytest.mark.linux
 def test_the_doctor_passes_masks_secrets_and_flags_two_copies_of_a_runtime(tmp_path):
     variables = {"MY_API_KEY": "hunter2", "HTTPS_PROXY": "http://me:hunter2@proxy.invalid:1", "PLAIN": "shown"}
     done = executioner("doctor", "--json", "--import", "scipy.linalg", env=variables)
@@ -105,7 +109,7 @@ def test_the_doctor_passes_masks_secrets_and_flags_two_copies_of_a_runtime(tmp_p
 
 
 def test_the_doctor_shows_what_a_worker_does_not_get_from_the_terminal(tmp_path):
-    variables = {"PYTHONPATH": str(tmp_path), "PATH": os.path.dirname(EXECUTIONER)}
+    variables = {"PYTHONPATH": str(tmp_path), "PATH": os.path.dirname(sys.executable)}
     lines = executioner("doctor", "--diff", env=variables).stdout.decode().splitlines()
     assert f"- sys_path: {tmp_path}" in lines
     assert not [
@@ -116,14 +120,14 @@ def test_the_doctor_shows_what_a_worker_does_not_get_from_the_terminal(tmp_path)
 @pytest.mark.parametrize(
     ("words", "code", "check", "cause"),
     [
-        (["--import", "absent"], 1, "import absent", "No module named 'absent' (under /"),
+        (["--import", "absent"], 1, "import absent", f"No module named 'absent' (under {sys.executable}"),
         (["--import", "crashing"], 1, "imports", "SIGSEGV"),
         (["--preload", "absent"], 3, "server", "No module named 'absent'"),
         (["--connect", "unix://FOLDER/none.sock"], 3, "server", "no server answers"),
     ],
 )
 def test_each_failure_of_the_doctor_has_a_fix(tmp_path, words, code, check, cause):
-    (tmp_path / "crashing.py").write_text("import ctypes\nctypes.string_at(0)")
+    (tmp_path / "crashing.py").write_text("import ctypes\nctypes.c_int.from_address(0).value = 1")
     done = executioner(
         "doctor", "--json", "--import-path", tmp_path, *(each.replace("FOLDER", str(tmp_path)) for each in words)
     )

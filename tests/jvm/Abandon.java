@@ -9,11 +9,11 @@ import java.util.concurrent.CompletableFuture;
 public final class Abandon {
   private static final String BUSY =
       """
-      import os, signal, subprocess, sys
-      pause = [sys.executable, "-c", "import signal; signal.pause()"]
+      import os, subprocess, sys, time
+      pause = [sys.executable, "-c", "import time; time.sleep(600)"]
       stray = subprocess.Popen(pause, start_new_session=True)
       print(os.getpid(), stray.pid, flush=True)
-      signal.pause()
+      time.sleep(600)
       """;
 
   private Abandon() {}

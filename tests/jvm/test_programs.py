@@ -1,7 +1,6 @@
 """Java programs in JVMs of their own."""
 
 import re
-import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -9,13 +8,27 @@ from pathlib import Path
 import pytest
 
 from tests.jvm import jdk
-from tests.support.processes import PATIENCE, descendants, lines_of, wait_until, wait_until_gone
+from tests.support.processes import IS_WINDOWS, KILL, PATIENCE, descendants, lines_of, wait_until, wait_until_gone
+from tests.support.server import environment
+
+FIRST = """
+class First {
+  public static void main(String[] args) {
+    try (var py = dev.executioner.Executioner.start()) {
+      String code = "import numpy\\n'rich files' in numpy.__file__";
+      System.out.println(py.sharesMemory() + " " + py.eval(code).asBoolean());
+    }
+  }
+}
+"""
 
 
-@pytest.mark.parametrize(("ending", "status"), [("kill", -signal.SIGKILL), ("halt", 7), ("exit", 8), ("return", 0)])
+@pytest.mark.parametrize(
+    ("ending", "status"), [("kill", 1 if IS_WINDOWS else -KILL), ("halt", 7), ("exit", 8), ("return", 0)]
+)
 def test_a_jvm_that_closes_nothing_leaves_no_process_and_no_file(ending, status):
     # Not under pytest's own folder: the server would avoid a path that is too long for a socket.
-    with tempfile.TemporaryDirectory(prefix="ex-", dir="/tmp") as name:
+    with tempfile.TemporaryDirectory(prefix="ex-", dir=None if IS_WINDOWS else "/tmp") as name:
         temp = Path(name)
         command = jdk.command(Path(__file__).with_name("Abandon.java"), f"-Djava.io.tmpdir={temp}")
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
@@ -25,7 +38,7 @@ def test_a_jvm_that_closes_nothing_leaves_no_process_and_no_file(ending, status)
                 family = descendants(jvm.pid)
                 assert len(reported) == 4
                 assert reported < family
-                assert any(path.is_socket() for path in temp.rglob("*"))
+                assert any(temp.rglob("*.sock"))
 
                 if ending == "kill":
                     jvm.kill()
@@ -37,6 +50,17 @@ def test_a_jvm_that_closes_nothing_leaves_no_process_and_no_file(ending, status)
                 jvm.kill()
         wait_until_gone(family)
         wait_until(lambda: not any(temp.iterdir()), f"{temp} is empty")
+
+
+@pytest.mark.skipif(not IS_WINDOWS, reason="tests/packages has this and more")
+@pytest.mark.timeout(600)
+def test_a_first_start_makes_its_environment_from_the_python_on_the_path(tmp_path):
+    (program := tmp_path / "First.java").write_text(FIRST)
+    variables = environment({"EXECUTIONER_CACHE": str(cache := tmp_path / "Zürich files")})
+    for _ in ("makes it", "finds it"):
+        done = subprocess.run(jdk.command(program), env=variables, capture_output=True, text=True, errors="replace")
+        assert done.stdout == "true true\n", done.stderr
+    assert len(list(cache.rglob("pyvenv.cfg"))) == 1
 
 
 def test_the_demo_classifies_digits_and_outlives_an_exception_and_a_crash():

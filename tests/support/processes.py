@@ -10,9 +10,17 @@ from pathlib import Path
 
 IS_WINDOWS = sys.platform == "win32"
 PATIENCE = 30
+KILL = 9  # SIGKILL. On Windows, `os.kill` ends the process with this code.
+# For snippets: the words of a command that takes long, and a wait that holds the GIL.
+SLEEPER = repr([sys.executable, "-Sc", "import time; time.sleep(600)"] if IS_WINDOWS else ["sleep", "600"])
+NATIVE_SLEEP = "import ctypes; ctypes.PyDLL" + ("('kernel32').Sleep(600_000)" if IS_WINDOWS else "(None).sleep(600)")
 
 
 def descendants(pid: int) -> set[int]:
+    if sys.platform != "linux":
+        import psutil
+
+        return {each.pid for each in psutil.Process(pid).children(recursive=True)}
     parents = {}
     for stat in Path("/proc").glob("[0-9]*/stat"):
         with contextlib.suppress(OSError, IndexError):

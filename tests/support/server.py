@@ -14,6 +14,7 @@ from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
 
+from executioner import system
 from tests.support.processes import IS_WINDOWS, PATIENCE, lines_of
 
 EXECUTIONER = str(Path(sysconfig.get_path("scripts"), "executioner"))
@@ -49,6 +50,11 @@ class Server:
     @property
     def target(self) -> str:
         return f"unix://{self.socket}"
+
+    @property
+    def address(self) -> str:
+        """Of its socket, as gRPC spells it."""
+        return system.sockets.find(str(self.socket))[0]
 
     @property
     def temp(self) -> Path:

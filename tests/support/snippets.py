@@ -1,14 +1,29 @@
 """The snippet cases, and the comparison of a run's report with what a case expects."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
+
+import pytest
+
+from tests.support.processes import IS_WINDOWS
 
 DATA = Path(__file__).parent.parent / "data"
 
 
 def load_cases() -> list[dict[str, Any]]:
     return json.loads((DATA / "snippets.json").read_text(encoding="utf-8"))
+
+
+def for_this_system(code: str) -> str:
+    """Skips the test if this system cannot run the code. Windows has no core files to turn off."""
+    if not IS_WINDOWS:
+        return code
+    if re.search(r"fork|fcntl|SIGALRM|mmap|/bin/sh", code):
+        pytest.skip("it needs POSIX")
+    code = re.sub(r", resource\b|resource\.setrlimit.*", "", code)
+    return code.replace("CDLL(None)", "cdll.ucrtbase")
 
 
 def check(case: dict[str, Any], report: dict[str, Any]) -> None:

@@ -1,5 +1,6 @@
 """Results of Spark functions. The times are those that PySpark 4.3 gives in a session in Berlin."""
 
+import os
 import sys
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -43,6 +44,8 @@ def apply(monkeypatch):
     ids=["zoned to local", "local to zoned", "int to decimal"],
 )
 def test_a_value_is_fitted_at_any_depth(apply, nested, around, given, value, kind, expected):
+    if ZONED in (given, kind) and os.environ.get("WINEPREFIX"):
+        pytest.skip("Wine lacks the time zones of Windows, which Arrow needs")
     column = pa.array([None, around(value), None, around(value)], nested(given))[1:]
     assert apply(lambda v: v, column, nested(kind)) == [around(expected), None, around(expected)]
 

@@ -88,7 +88,7 @@ def disturb(rng, message):
     )
     try:
         return current.append(value) if hasattr(current, "append") else setattr(message, field.name, value)
-    except (ValueError, TypeError):  # It does not fit this field.
+    except (ValueError, TypeError, OverflowError):  # It does not fit this field.
         return None
 
 

@@ -21,6 +21,10 @@ class Reaper:
     def sweep(self, spared: Collection[int] = ()) -> None:
         """Kill and reap every child but the spared ones, and then the orphans that those leave."""
 
+    def kill_family(self, pid: int) -> None:
+        """As far as it can be found. A sweep may find more."""
+        kill_group(pid)
+
     def reap(self, known: Collection[int]) -> dict[int, int]:
         """The exit codes (minus the signal, if killed) of the known children that ended. Strangers are killed first."""
         ended = {}

@@ -48,13 +48,17 @@ class Template:
         gc.collect()
         gc.freeze()  # A collection in a worker would otherwise write to, and so copy, every page of objects.
         self._report(why_spawn=why_spawn, is_unusual=is_unusual)
-        while True:
-            for descriptor, _ in poller.poll():
-                if descriptor == self._wakeup[0]:
-                    os.read(descriptor, 4096)
-                    self._reap()
-                elif not self._answer(may_fork=not why_spawn):
-                    return
+        try:
+            while True:
+                for descriptor, _ in poller.poll():
+                    if descriptor == self._wakeup[0]:
+                        os.read(descriptor, 4096)
+                        self._reap()
+                    elif not self._answer(may_fork=not why_spawn):
+                        return
+        finally:
+            for pid in self._workers:
+                self._reaper.kill_family(pid)
 
     def _reap(self) -> None:
         for pid, code in self._reaper.reap(self._workers | self._helpers).items():

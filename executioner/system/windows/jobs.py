@@ -79,12 +79,12 @@ def end_all_with_this_process() -> None:
 
 
 def private_memory(process: int) -> int:
-    """What is committed includes pages that were never used, and what is resident includes shared ones."""
-    layout = struct.Struct("II9N")  # PROCESS_MEMORY_COUNTERS_EX
+    """Windows tells it since 2023. Before that there are two bounds: pages that are resident, and private ones."""
+    layout = struct.Struct("II10NQ")  # PROCESS_MEMORY_COUNTERS_EX2
     counters = ctypes.create_string_buffer(layout.size)
     api.attempt("K32GetProcessMemoryInfo", process, counters, layout.size)
-    _, _, _, resident, *_, committed, _, _ = layout.unpack(counters)
-    return int(min(resident, committed))
+    _, _, _, resident, *_, committed, _, _, private_and_resident, _ = layout.unpack(counters)
+    return int(private_and_resident or min(resident, committed))
 
 
 def _birth(process: int) -> int:

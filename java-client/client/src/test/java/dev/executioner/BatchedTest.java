@@ -19,10 +19,10 @@ import java.util.stream.LongStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedClass;
-import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.MethodSource;
 
 @ParameterizedClass
-@EnumSource(Carrier.class)
+@MethodSource(Carrier.EACH)
 class BatchedTest {
   private static final Duration FOREVER = Duration.ofMinutes(10);
 

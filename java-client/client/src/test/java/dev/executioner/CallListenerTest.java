@@ -16,7 +16,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.MethodSource;
 
 class CallListenerTest {
   private record Heard(String name, Thread startedOn, Thread endedOn, CallListener.Ending ending) {}
@@ -56,7 +56,7 @@ class CallListenerTest {
 
   /** Only lower bounds, which hold however slow the machine is. */
   @ParameterizedTest
-  @EnumSource(Carrier.class)
+  @MethodSource(Carrier.EACH)
   void theTimeInTheQueueIsToldFromTheTimeInPython(Carrier carrier) {
     record Times(Duration queued, Duration inPython) {}
     Map<String, Times> times = new ConcurrentHashMap<>();

@@ -29,12 +29,13 @@ import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedClass;
-import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.MethodSource;
 
 @ParameterizedClass
-@EnumSource(Carrier.class)
+@MethodSource(Carrier.EACH)
 class CallbackTest {
   private final Executioner py;
   private final Session session;
@@ -220,14 +221,13 @@ class CallbackTest {
             except executioner.CallbackError as e: return str(e)
         import atexit, multiprocessing
         atexit.register(lambda parent=os.getpid(): os.getpid() == parent and open(path, "w").write(attempt()))
-        with multiprocessing.get_context("fork").Pool(1) as children: in_child = children.apply(attempt)
-        in_child
         """;
-    assertThat(
-            session
-                .eval(Snippet.of(code).input("f", plain).input("path", file.toString()))
-                .asString())
-        .contains("forked child");
+    session.run(Snippet.of(code).input("f", plain).input("path", file.toString()));
+    if (!OS.WINDOWS.isCurrentOs()) {
+      String fork =
+          "with multiprocessing.get_context('fork').Pool(1) as p: y = p.apply(attempt)\ny";
+      assertThat(session.eval(fork).asString()).contains("forked child");
+    }
     session.close();
     assertThat(file).content().contains("can no longer be called");
   }

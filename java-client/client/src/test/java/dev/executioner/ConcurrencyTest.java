@@ -27,12 +27,12 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
-import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.MethodSource;
 
 /** Several async calls at once on one interpreter. A barrier shows that they overlap. */
 @Tag("newer")
 @ParameterizedClass
-@EnumSource(Carrier.class)
+@MethodSource(Carrier.EACH)
 class ConcurrencyTest {
   private static final Snippet SETUP =
       Snippet.of(
@@ -42,6 +42,7 @@ class ConcurrencyTest {
           barrier = functools.cache(asyncio.Barrier)
           running = most = 0
           ended = []
+          CAT = "print(input(), end='')"
           go = asyncio.Event()
           async def meet(x, parties):
               global running, most
@@ -83,7 +84,7 @@ class ConcurrencyTest {
               await wait(0)
           async def spawn():
               await go.wait()
-              child = await asyncio.create_subprocess_exec("cat", stdin=-1, stdout=-1)
+              child = await asyncio.create_subprocess_exec(sys.executable, "-Sc", CAT, stdin=-1, stdout=-1)
               await barrier(2).wait()
               await barrier(2).wait()
               return (await child.communicate(b"alive"))[0].decode()

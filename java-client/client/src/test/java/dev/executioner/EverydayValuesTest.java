@@ -28,6 +28,7 @@ import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.OS;
 import scala.Option;
 import scala.Tuple2;
 import scala.jdk.javaapi.CollectionConverters;
@@ -68,7 +69,10 @@ class EverydayValuesTest {
   void uuidsPathsAndTimesOfDayKeepTheirTypes() {
     String id = "f81d4fae-7dec-11d0-a765-00a0c91e6bf6";
     assertCrosses(UUID.fromString(id), Object.class, "UUID('" + id + "')");
-    assertCrosses(Path.of("/a b/c.txt"), Object.class, "PosixPath('/a b/c.txt')");
+    assertCrosses(
+        Path.of("/a b/c.txt"),
+        Object.class,
+        (OS.WINDOWS.isCurrentOs() ? "Windows" : "Posix") + "Path('/a b/c.txt')");
     assertCrosses(
         LocalTime.of(23, 59, 59, 999_999_000), Object.class, "datetime.time(23, 59, 59, 999999)");
     assertCrosses(

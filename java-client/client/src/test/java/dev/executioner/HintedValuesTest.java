@@ -11,7 +11,7 @@ import java.util.Map;
 import java.util.Set;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.MethodSource;
 
 /** What Java sends becomes what Python's type hints name. */
 @Tag("newer")
@@ -52,7 +52,7 @@ class HintedValuesTest {
   }
 
   @ParameterizedTest
-  @EnumSource(Carrier.class)
+  @MethodSource(Carrier.EACH)
   void recordsEnumsAndRowsBecomeWhatIsHinted(Carrier carrier) {
     try (Session session = carrier.client().openSession(SETUP)) {
       Shop shop = session.bind(Shop.class, PyFunction::withHints);

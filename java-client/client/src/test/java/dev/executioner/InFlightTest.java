@@ -26,15 +26,18 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
-import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.MethodSource;
 
 /** A call that has been sent behind another behaves as if it had waited in this JVM. */
 @Tag("newer")
 @ParameterizedClass
-@EnumSource(Carrier.class)
+@MethodSource(Carrier.EACH)
+@EnabledOnOs(OS.LINUX)
 class InFlightTest {
   private record Flight(CompletableFuture<Value> leader, List<CompletableFuture<Value>> behind) {}
 

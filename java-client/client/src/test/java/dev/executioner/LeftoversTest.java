@@ -6,11 +6,14 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import dev.executioner.error.WorkerDiedException;
 import dev.executioner.support.Await;
 import dev.executioner.support.Carrier;
+import dev.executioner.support.Code;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.DisabledOnOs;
+import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -22,20 +25,23 @@ class LeftoversTest {
   private static final Snippet SETUP =
       Snippet.of(
           """
-          import concurrent.futures, os, subprocess, threading, time
+          import concurrent.futures, os, subprocess, sys, threading, time
+          SLEEPER = %s
           pids, threads, executor = [], [], concurrent.futures.ThreadPoolExecutor(1)
           def spin():
               while True: time.sleep(0.001)
           def start(ready):
-              orphan = subprocess.run("sleep 600 >/dev/null & echo $!", shell=True, stdout=-1, start_new_session=True)
-              pids.extend([int(orphan.stdout), subprocess.Popen(["sleep", "600"], start_new_session=True).pid])
+              code = f"import subprocess; print(subprocess.Popen({SLEEPER}, stdout=subprocess.DEVNULL).pid)"
+              orphan = subprocess.run([sys.executable, "-c", code], stdout=-1, start_new_session=True)
+              pids.extend([int(orphan.stdout), subprocess.Popen(SLEEPER, start_new_session=True).pid])
               threads.append(threading.Thread(target=spin, daemon=True))
               threads[-1].start()
               if ready:
                   executor.submit(abs, 1).result()
                   os.mkdir(ready)
                   time.sleep(600)
-          """);
+          """
+              .formatted(Code.SLEEPER));
 
   private final Carrier carrier;
 
@@ -67,7 +73,8 @@ class LeftoversTest {
     try (Executioner py = carrier.builder().grace(Duration.ofSeconds(3)).start();
         Session session = py.openSession(SETUP)) {
       session.function("os.chdir").call(folder.toString());
-      var call = session.function("os.system").callAsync("mkdir ready; sleep 600");
+      String sleep = session.eval("subprocess.list2cmdline(SLEEPER)").asString();
+      var call = session.function("os.system").callAsync("mkdir ready && " + sleep);
       Await.until("the child runs", () -> Files.exists(folder.resolve("ready")));
       call.cancel(true);
       assertThat(session.eval("1").asLong()).isEqualTo(1);
@@ -75,6 +82,7 @@ class LeftoversTest {
   }
 
   @Test
+  @DisabledOnOs(OS.WINDOWS)
   void aCrashIsReportedWhileAForkedChildStillHoldsEveryDescriptor() {
     try (Session session = carrier.client().openSession(SETUP);
         Session bystander = carrier.client().openSession()) {
@@ -107,7 +115,7 @@ class LeftoversTest {
               go = threading.Event()
               def serve():
                   go.wait()
-                  pids.append(subprocess.Popen(["sleep", "600"]).pid)
+                  pids.append(subprocess.Popen(SLEEPER).pid)
                   spin()
               threading.Thread(target=serve, daemon=True).start()
               """));
@@ -115,7 +123,8 @@ class LeftoversTest {
       Await.until("it has queued them", () -> Files.exists(folder.resolve("ready")));
       call.cancel(true);
       assertThat(session.eval("sum(each.cancelled() for each in tasks[1:])").asLong()).isEqualTo(4);
-      assertThat(Await.isRunning(session.eval("pids[0]").asLong())).isTrue();
+      // Windows does not tell which thread has started a process.
+      assertThat(Await.isRunning(session.eval("pids[0]").asLong())).isEqualTo(!OS.WINDOWS.isCurrentOs());
     }
   }
 }

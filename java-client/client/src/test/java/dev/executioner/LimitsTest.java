@@ -21,6 +21,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.DisabledOnOs;
+import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.function.Executable;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -29,6 +31,8 @@ import org.junit.jupiter.params.provider.EnumSource;
 @EnumSource(names = {"SHARED", "STREAMED"})
 class LimitsTest {
   private static final long MIB = 1 << 20;
+  private static final boolean IS_WINDOWS = OS.WINDOWS.isCurrentOs();
+  private static final long LITTLE = (IS_WINDOWS ? 128 : 64) * MIB;
   private static final String HOG =
       """
       held = []
@@ -58,15 +62,15 @@ class LimitsTest {
       List<String> hogs =
           List.of(
               HOG,
-              "import os\nif os.fork(): os.wait()\nos.setsid()\n" + HOG,
               "import subprocess, sys\nsubprocess.run([sys.executable, '-c', hog])",
+              "import os\nif os.fork(): os.wait()\nos.setsid()\n" + HOG,
               """
               import mmap, time
               m = mmap.mmap(-1, 1 << 30)
               for _ in range(128): m.write(bytes(8 << 20))
               time.sleep(60)\
               """);
-      for (String hog : hogs) {
+      for (String hog : hogs.subList(0, IS_WINDOWS ? 2 : 4)) {
         var error = exceeds("memory", 200 * MIB, () -> py.run(Snippet.of(hog).input("hog", HOG)));
         assertThat(error.execution()).isEqualTo(Execution.STARTED);
       }
@@ -78,20 +82,21 @@ class LimitsTest {
   @Test
   void aRunASessionAndAPoolCanAskForLessMemory() {
     Executioner py = carrier.client();
-    exceeds("memory", 64 * MIB, () -> py.run(Snippet.of(HOG).memoryLimit(64 * MIB)));
-    Snippet setup = Snippet.of("def hog(): exec(code)").input("code", HOG).memoryLimit(64 * MIB);
+    exceeds("memory", LITTLE, () -> py.run(Snippet.of(HOG).memoryLimit(LITTLE)));
+    Snippet setup = Snippet.of("def hog(): exec(code)").input("code", HOG).memoryLimit(LITTLE);
     try (Session session = py.openSession(setup);
         Pool pool = py.openPool(setup, 1)) {
       assertThrows(InvalidRequestException.class, () -> session.run(setup));
-      exceeds("memory", 64 * MIB, () -> session.function("hog").call());
+      exceeds("memory", LITTLE, () -> session.function("hog").call());
       assertThat(assertThrows(SessionLostException.class, () -> session.eval("1")))
           .hasCauseInstanceOf(LimitExceededException.class);
-      exceeds("memory", 64 * MIB, () -> pool.function("hog").call());
+      exceeds("memory", LITTLE, () -> pool.function("hog").call());
       assertThat(pool.function("abs").call(-1).asLong()).isEqualTo(1);
     }
   }
 
   @Test
+  @DisabledOnOs(OS.WINDOWS)
   void addressSpaceAndPagesSharedWithChildrenAreNotCountedTwice() {
     String code =
         """
@@ -110,7 +115,7 @@ class LimitsTest {
     Executioner py = Carrier.SHARED.client();
     try (SharedArray x = py.allocate(DType.UINT8, 200 * MIB)) {
       Snippet fill = Snippet.of("import time\nx[:] = 1\ntime.sleep(0.3)\nint(x.sum())");
-      assertThat(py.eval(fill.input("x", x.writable()).memoryLimit(64 * MIB)).asLong())
+      assertThat(py.eval(fill.input("x", x.writable()).memoryLimit(LITTLE)).asLong())
           .isEqualTo(200 * MIB);
     }
   }
@@ -163,7 +168,7 @@ class LimitsTest {
             .workers(1)
             .queueLimit(2)
             .callQueueLimit(3)
-            .queueTimeout(Duration.ofSeconds(1));
+            .queueTimeout(Duration.ofSeconds(IS_WINDOWS ? 5 : 1));
     try (Executioner py = builder.start();
         Session session = py.openSession()) {
       Map<String, Function<Snippet, CompletableFuture<Result>>> queues =

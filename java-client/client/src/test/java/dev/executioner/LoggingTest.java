@@ -18,14 +18,16 @@ import java.util.logging.Logger;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.DisabledOnOs;
+import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
-import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.MethodSource;
 
 @Tag("newer")
 @ParameterizedClass
-@EnumSource(Carrier.class)
+@MethodSource(Carrier.EACH)
 class LoggingTest {
   private static final Snippet SETUP =
       Snippet.of(
@@ -235,6 +237,7 @@ class LoggingTest {
   }
 
   @Test
+  @DisabledOnOs(OS.WINDOWS)
   void aForkedChildAndABadFormatStillReachTheLog() {
     try (Session session = carrier.client().openSession(SETUP)) {
       session.eval("if not os.fork():\n  log.warning('child'); os._exit(0)\nos.wait()");

@@ -18,7 +18,7 @@ import java.util.stream.LongStream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.MethodSource;
 
 /** Arrays within lists, dicts, records and sparse matrices. */
 @Tag("newer")
@@ -27,7 +27,7 @@ class NestedArraysTest {
   private static final ArraySpec PAIR = ArraySpec.of(DType.FLOAT32, 2);
 
   @ParameterizedTest
-  @EnumSource(Carrier.class)
+  @MethodSource(Carrier.EACH)
   void aDeclarationHoldsForEachArrayInAContainer(Carrier carrier) {
     try (Session session = carrier.client().openSession(SETUP)) {
       PyFunction result = session.function("same").withResult(PAIR);
@@ -50,7 +50,7 @@ class NestedArraysTest {
   }
 
   @ParameterizedTest
-  @EnumSource(Carrier.class)
+  @MethodSource(Carrier.EACH)
   void aSparseMatrixCrossesBothWays(Carrier carrier) {
     try (Session session = carrier.client().openSession(SETUP)) {
       session

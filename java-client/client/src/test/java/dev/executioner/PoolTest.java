@@ -13,7 +13,6 @@ import dev.executioner.error.WorkerDiedException;
 import dev.executioner.support.Await;
 import dev.executioner.support.Carrier;
 import dev.executioner.support.Lines;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
@@ -28,10 +27,10 @@ import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedClass;
-import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.MethodSource;
 
 @ParameterizedClass
-@EnumSource(Carrier.class)
+@MethodSource(Carrier.EACH)
 class PoolTest {
   private static final Snippet SETUP =
       Snippet.of(
@@ -116,7 +115,7 @@ class PoolTest {
             .listener(lines);
     PythonException error = assertThrows(PythonException.class, () -> py.openPool(failing, 2));
     assertThat(error.traceback()).contains("File \"setup.py\", line 3", "no_such_model");
-    assertThat(Path.of("/proc/" + lines.next())).doesNotExist();
+    assertThat(Await.isGone(Long.parseLong(lines.next()))).isTrue();
     assertThrows(
         WorkerDiedException.class, () -> py.openPool(Snippet.of("import os; os.abort()"), 2));
     assertThrows(
@@ -208,8 +207,7 @@ class PoolTest {
     List<Who> members = everyone(pool);
     pool.close();
     pool.close();
-    assertThat(members)
-        .allSatisfy(member -> assertThat(Path.of("/proc/" + member.pid())).doesNotExist());
+    assertThat(members).allMatch(member -> Await.isGone(member.pid()));
     assertThat(pool.ready()).isZero();
     assertThatIllegalStateException()
         .isThrownBy(() -> pool.function("square").call(1))

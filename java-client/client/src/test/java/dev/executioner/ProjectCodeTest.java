@@ -3,10 +3,10 @@ package dev.executioner;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.executioner.error.InvalidRequestException;
 import dev.executioner.error.PythonException;
-import dev.executioner.error.UnavailableException;
 import dev.executioner.support.Await;
 import dev.executioner.support.Server;
 import java.io.IOException;
@@ -20,7 +20,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipOutputStream;
+import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -32,6 +34,7 @@ class ProjectCodeTest {
           + "near.word, (r.files(packed) / 'word.txt').read_text()";
 
   @TempDir Path folder;
+  @AutoClose private URLClassLoader loader = new URLClassLoader(new URL[0]);
 
   public static final class Anchor {}
 
@@ -58,8 +61,8 @@ class ProjectCodeTest {
         out.write(entry.getValue());
       }
     }
-    return new URLClassLoader(new URL[] {jar.toUri().toURL()}, null)
-        .loadClass(Anchor.class.getName());
+    loader = new URLClassLoader(new URL[] {jar.toUri().toURL()}, null);
+    return loader.loadClass(Anchor.class.getName());
   }
 
   private ExecutionerBuilder program() throws Exception {
@@ -82,6 +85,7 @@ class ProjectCodeTest {
   @ParameterizedTest
   @ValueSource(strings = {"--workers=1", "--sandbox"})
   void aSidecarIsSentTheCodeAlsoAfterItsRestart(String flag) throws Exception {
+    assumeTrue(OS.LINUX.isCurrentOs() || !flag.equals("--sandbox"));
     try (Server server = new Server(flag);
         Executioner py = program().connect(server.target());
         Pool pool = py.openPool(Snippet.of("import near"), 1)) {
@@ -149,10 +153,10 @@ class ProjectCodeTest {
     Files.write(classes.resolve(own), Anchor.class.getResourceAsStream("/" + own).readAllBytes());
     Path file = Files.createDirectory(classes.resolve("python")).resolve("edited.py");
     Files.writeString(file, "word = 'old'");
-    try (URLClassLoader loader = new URLClassLoader(new URL[] {classes.toUri().toURL()}, null);
+    try (URLClassLoader ide = new URLClassLoader(new URL[] {classes.toUri().toURL()}, null);
         Executioner py =
             Executioner.builder()
-                .importPath(loader.loadClass(Anchor.class.getName()), "/python")
+                .importPath(ide.loadClass(Anchor.class.getName()), "/python")
                 .start()) {
       assertThat(py.eval("import edited\nedited.word").asString()).isEqualTo("old");
       Files.writeString(file, "\nraise ValueError('new')");
@@ -173,19 +177,5 @@ class ProjectCodeTest {
     assertThatThrownBy(Executioner.builder().importPath(getClass(), "gone")::start)
         .isInstanceOf(InvalidRequestException.class)
         .hasMessageContaining("no such resources");
-  }
-
-  @Test
-  void onWindowsStartingSaysToUseASidecar() {
-    String system = System.getProperty("os.name");
-    ExecutionerBuilder builder = Executioner.builder();
-    try {
-      System.setProperty("os.name", "Windows 11");
-      assertThatThrownBy(builder::start)
-          .isInstanceOf(UnavailableException.class)
-          .hasMessageContaining("sidecar");
-    } finally {
-      System.setProperty("os.name", system);
-    }
   }
 }

@@ -13,6 +13,7 @@ import dev.executioner.error.SessionLostException;
 import dev.executioner.error.UnavailableException;
 import dev.executioner.support.Await;
 import dev.executioner.support.Carrier;
+import dev.executioner.support.Code;
 import dev.executioner.support.Server;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -23,6 +24,8 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.DisabledOnOs;
+import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.function.Executable;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedClass;
@@ -50,9 +53,7 @@ class RecoveryTest {
   }
 
   private static ProcessHandle serverOf(Session session) {
-    return ProcessHandle.of(session.eval("os.getppid()").asLong())
-        .flatMap(ProcessHandle::parent)
-        .orElseThrow();
+    return Code.serverAbove(session.eval("os.getppid()").asLong());
   }
 
   @Test
@@ -141,6 +142,7 @@ class RecoveryTest {
   }
 
   @Test
+  @DisabledOnOs(OS.WINDOWS)
   void sigtermLetsRunningCallsEndAndStartsNoOther(@TempDir Path first, @TempDir Path second)
       throws IOException {
     try (Server server = new Server();
@@ -180,6 +182,7 @@ class RecoveryTest {
   }
 
   @Test
+  @DisabledOnOs(OS.WINDOWS)
   void aCallThatOutlastsTheDrainIsToldWhy(@TempDir Path folder) throws IOException {
     try (Server server = new Server("--drain", "0.2");
         Executioner py = carrier.builder().connect(server.target());
@@ -219,6 +222,7 @@ class RecoveryTest {
   }
 
   @Test
+  @DisabledOnOs(OS.WINDOWS)
   void aDrainDeliversALargeResult() throws IOException {
     try (Server server = new Server();
         Executioner py = carrier.builder().connect(server.target())) {

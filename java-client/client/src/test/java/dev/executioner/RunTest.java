@@ -13,6 +13,7 @@ import dev.executioner.error.PythonException;
 import dev.executioner.error.WorkerDiedException;
 import dev.executioner.support.Await;
 import dev.executioner.support.Carrier;
+import dev.executioner.support.Code;
 import dev.executioner.support.Lines;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -120,9 +121,10 @@ class RunTest {
         Snippet.of(
                 """
                 import ctypes, os, subprocess
-                print(os.getpid(), subprocess.Popen(["sleep", "600"], start_new_session=True).pid)
-                ctypes.PyDLL(None).sleep(600)
-                """)
+                print(os.getpid(), subprocess.Popen(%s, start_new_session=True).pid)
+                %s
+                """
+                    .formatted(Code.SLEEPER, Code.NATIVE_SLEEP))
             .timeout(Duration.ofSeconds(2));
     DeadlineExceededException error =
         assertThrows(DeadlineExceededException.class, () -> py.run(stuck));

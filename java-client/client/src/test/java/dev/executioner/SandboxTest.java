@@ -16,8 +16,11 @@ import java.util.Arrays;
 import java.util.Set;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.api.condition.OS;
 
 /** What the client does for the sandbox. The rules themselves are tested from Python. */
+@EnabledOnOs(OS.LINUX)
 class SandboxTest {
   private static final int SIZE = 100_000;
 

@@ -14,6 +14,7 @@ import dev.executioner.error.SessionLostException;
 import dev.executioner.error.WorkerDiedException;
 import dev.executioner.support.Await;
 import dev.executioner.support.Carrier;
+import dev.executioner.support.Code;
 import dev.executioner.support.Lines;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -30,10 +31,10 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedClass;
-import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.MethodSource;
 
 @ParameterizedClass
-@EnumSource(Carrier.class)
+@MethodSource(Carrier.EACH)
 class SessionTest {
   private final Executioner py;
   private final Session session;
@@ -249,7 +250,7 @@ class SessionTest {
     lines.next();
     session.close();
     assertThat(file).hasContent("finally exit");
-    assertThat(Path.of("/proc/" + pid)).doesNotExist();
+    assertThat(Await.isGone(pid)).isTrue();
     assertThat(Await.failure(running, CancelledException.class).execution())
         .isEqualTo(Execution.STARTED);
     assertThat(Await.failure(queued, CancelledException.class).execution())
@@ -268,7 +269,7 @@ class SessionTest {
         .isEqualTo("red");
     assertThat(session.eval("'COLOUR' in os.environ").asBoolean()).isFalse();
     session.check(Snippet.of("del os"));
-    assertThat(session.eval("os.name").asString()).isEqualTo("posix");
+    assertThat(session.eval("os.__name__").asString()).isEqualTo("os");
   }
 
   @Test
@@ -320,12 +321,13 @@ class SessionTest {
         Snippet.of(
             """
             import ctypes, sys
-            puts = ctypes.CDLL(None).puts
+            puts = LIBRARY.puts
             def say(n, fail):
                 puts(b'c %d' % n)
                 print(n, end='', file=sys.stderr)
                 assert not fail\
-            """));
+            """
+                .replace("LIBRARY", Code.C_LIBRARY)));
     PyFunction say = session.function("say");
     for (int round = 0; round < 200; round++) {
       say.call(-1, false);

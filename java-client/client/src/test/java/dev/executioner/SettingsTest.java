@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.executioner.array.NdArray;
 import dev.executioner.error.PythonException;
 import dev.executioner.support.Await;
+import dev.executioner.support.Code;
 import dev.executioner.support.Server;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
@@ -128,8 +129,7 @@ class SettingsTest {
     try (Server server = new Server();
         Executioner py =
             sent(Executioner.builder().linger(Duration.ZERO).settings(server.target())).acquire()) {
-      assertThat(ProcessHandle.of(template(py)).orElseThrow().parent())
-          .contains(server.process.toHandle());
+      assertThat(Code.serverAbove(template(py))).isEqualTo(server.process.toHandle());
     }
     assertThatThrownBy(() -> Executioner.builder().token("secret").settings())
         .hasMessageContaining("tokenFile");

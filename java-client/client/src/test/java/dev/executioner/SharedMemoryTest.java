@@ -26,6 +26,9 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import java.util.zip.CRC32;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.DisabledOnOs;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.api.condition.OS;
 
 class SharedMemoryTest {
   private static final int MEBIBYTE = 1 << 20;
@@ -48,6 +51,7 @@ class SharedMemoryTest {
   }
 
   @Test
+  @EnabledOnOs(OS.LINUX)
   void truncatingEveryDescriptorCannotHurtTheJvm() {
     try (SharedArray array = py.allocate(DType.UINT8, 4 * MEBIBYTE)) {
       byte[] content = new byte[4 * MEBIBYTE];
@@ -191,6 +195,7 @@ class SharedMemoryTest {
   }
 
   @Test
+  @DisabledOnOs(OS.WINDOWS)
   void whatAForkedChildCanSeeIsNotReused() {
     try (Session session = py.openSession()) {
       int[] sevens = new int[200_000];
@@ -213,6 +218,7 @@ class SharedMemoryTest {
   }
 
   @Test
+  @DisabledOnOs(OS.WINDOWS)
   void aResultMadeByEmptyIsOutOfAForkedChildsReach() {
     try (Session session = py.openSession()) {
       String code =

@@ -11,19 +11,22 @@ import dev.executioner.error.Execution;
 import dev.executioner.error.InvalidRequestException;
 import dev.executioner.error.UnavailableException;
 import dev.executioner.support.Await;
+import dev.executioner.support.Code;
 import dev.executioner.support.Lines;
 import dev.executioner.support.Server;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.UUID;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.DisabledOnOs;
+import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 
 class StartTest {
   @Test
+  @DisabledOnOs(OS.WINDOWS)
   void aPythonThatCannotServeIsNamedWithTheRemedy(@TempDir Path folder) throws IOException {
     assertThat(
             assertThrows(
@@ -76,7 +79,7 @@ class StartTest {
                 .listener(lines));
     long worker = Long.parseLong(lines.next());
     long template = Long.parseLong(lines.next());
-    long server = ProcessHandle.of(template).flatMap(ProcessHandle::parent).orElseThrow().pid();
+    long server = Code.serverAbove(template).pid();
 
     py.close();
     py.close();
@@ -96,7 +99,9 @@ class StartTest {
         first.allocate(DType.INT8, 100_000);
         assertThat(server.segments()).hasSize(1);
       }
-      Await.until("the first client's segment is gone", () -> server.segments().isEmpty());
+      Await.until("the first client's segment is gone", () -> {
+System.gc(); // On Windows a file lasts as long as its mapping.
+return server.segments().isEmpty();});
       try (Executioner second =
           Executioner.builder().connectTimeout(Duration.ofMillis(200)).connect(server.target())) {
         Lines lines = new Lines();
@@ -114,9 +119,9 @@ class StartTest {
   }
 
   @Test
-  void aMissingSocketIsNamedAsTheCause() {
+  void aMissingSocketIsNamedAsTheCause(@TempDir Path folder) {
     ExecutionerBuilder hasty = Executioner.builder().connectTimeout(Duration.ZERO);
-    assertThatThrownBy(() -> hasty.connect("unix:///tmp/" + UUID.randomUUID()))
+    assertThatThrownBy(() -> hasty.connect("unix://" + folder.resolve("s")))
         .hasMessageContaining("there is no such socket");
   }
 }

@@ -15,6 +15,7 @@ import dev.executioner.error.SessionLostException;
 import dev.executioner.error.UnavailableException;
 import dev.executioner.support.Await;
 import dev.executioner.support.Carrier;
+import dev.executioner.support.Code;
 import dev.executioner.support.Lines;
 import dev.executioner.support.Proxy;
 import dev.executioner.support.Server;
@@ -33,10 +34,10 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedClass;
-import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.MethodSource;
 
 @ParameterizedClass
-@EnumSource(Carrier.class)
+@MethodSource(Carrier.EACH)
 class StoppingTest {
   private static final String SETUP =
       """
@@ -191,9 +192,10 @@ class StoppingTest {
           Snippet.of(
               """
               while True:
-                  try: ctypes.PyDLL(None).sleep(600)
+                  try: %s
                   except BaseException: pass\
-              """);
+              """
+                  .formatted(Code.NATIVE_SLEEP));
       assertThrows(
           DeadlineExceededException.class,
           () -> doomed.run(stubborn.timeout(Duration.ofMillis(300))));

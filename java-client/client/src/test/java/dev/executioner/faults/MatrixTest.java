@@ -53,7 +53,7 @@ class MatrixTest {
           .flatMap(
               fault ->
                   Stream.of(Phase.values())
-                      .map(phase -> Arguments.of(Carrier.RELAYED, fault, phase)));
+                      .map(phase -> Arguments.of(Carrier.SHARED, fault, phase)));
     }
     return Stream.of(Carrier.values())
         .flatMap(

@@ -34,9 +34,11 @@ public final class Await {
   }
 
   public static void gone(long pid) {
-    until(
-        "process " + pid + " is gone",
-        () -> OS.LINUX.isCurrentOs() ? !Files.exists(Path.of("/proc/" + pid)) : !isRunning(pid));
+    until("process " + pid + " is gone", () -> isGone(pid));
+  }
+
+  public static boolean isGone(long pid) {
+    return OS.LINUX.isCurrentOs() ? !Files.exists(Path.of("/proc/" + pid)) : !isRunning(pid);
   }
 
   /** Gone, or dead and waiting to be reaped. */

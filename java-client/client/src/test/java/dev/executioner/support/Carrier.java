@@ -2,6 +2,8 @@ package dev.executioner.support;
 
 import dev.executioner.Executioner;
 import dev.executioner.ExecutionerBuilder;
+import java.util.List;
+import org.junit.jupiter.api.condition.OS;
 
 /** The ways in which calls and arrays travel. A caller must see the same behaviour over each. */
 public enum Carrier {
@@ -14,18 +16,26 @@ public enum Carrier {
   /** Everything over gRPC, as for a client on another host. */
   STREAMED;
 
+  /** The name of {@link #each}, for a {@code MethodSource}. */
+  public static final String EACH = "dev.executioner.support.Carrier#each";
+
   @SuppressWarnings("ImmutableEnumChecker")
   private Executioner client;
 
+  /** Only Linux has lanes, so elsewhere the first three are the same. */
+  public static List<Carrier> each() {
+    return OS.LINUX.isCurrentOs() ? List.of(values()) : List.of(SHARED, STREAMED);
+  }
+
   public boolean hasLane() {
-    return this == SHARED || this == SOCKET;
+    return (this == SHARED || this == SOCKET) && OS.LINUX.isCurrentOs();
   }
 
   public ExecutionerBuilder builder() {
     return Executioner.builder()
         .workers(2)
         .sharedMemory(this != STREAMED)
-        .lane(hasLane())
+        .lane(this == SHARED || this == SOCKET)
         .spin(this == SHARED);
   }
 

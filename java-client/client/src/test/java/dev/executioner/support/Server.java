@@ -54,8 +54,10 @@ public final class Server implements AutoCloseable {
   /** The inodes of the segments that it holds. A worker's status page is told by its size. */
   public Set<Object> segments() {
     if (OS.WINDOWS.isCurrentOs()) {
-      return Set.of(
-          (Object[]) folder.resolve("tmp").toFile().list((in, name) -> name.contains("-segment-")));
+      // Without the one byte that a client tries, which stays until that JVM has collected it.
+      return Stream.of(folder.resolve("tmp").toFile().listFiles())
+          .filter(each -> each.getName().contains("-segment-") && each.length() > 1)
+          .collect(Collectors.toSet());
     }
     try (Stream<Path> descriptors = Files.list(Path.of("/proc/" + process.pid() + "/fd"))) {
       return descriptors.flatMap(Server::inodeIfMemory).collect(Collectors.toSet());

@@ -36,7 +36,7 @@ record Location(Path path, URL url) {
         return new Location(Path.of(url.toURI()), null);
       }
       String inside = url.getPath().substring(url.getPath().lastIndexOf("!/") + 1);
-      return new Location(Path.of("/", new URI(inside).getPath()), url);
+      return new Location(Path.of("/").resolve(new URI(inside).getPath()), url);
     } catch (URISyntaxException e) {
       throw new IOException(e);
     }
@@ -48,7 +48,7 @@ record Location(Path path, URL url) {
 
   /** An absolute name is on the disk. */
   Location beside(String name) throws IOException {
-    return isOnDisk() || name.startsWith("/")
+    return isOnDisk() || name.startsWith("/") || Path.of(name).isAbsolute()
         ? new Location(path.resolveSibling(name), null)
         : inTheSameJar(name);
   }

@@ -9,6 +9,7 @@ import dev.executioner.Table;
 import dev.executioner.array.NdArray;
 import dev.executioner.internal.proto.Values;
 import dev.executioner.internal.proto.Values.Sequence;
+import java.io.File;
 import java.math.BigInteger;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -72,7 +73,8 @@ public final class Encoder {
           case TIMEDELTA -> out.setTimedelta(timedelta((Duration) content));
           case TIME -> out.setTime(Times.message((Temporal) content));
           case UUID -> out.setUuid(uuid((UUID) content));
-          case PATH -> out.setPath(content.toString());
+          // With slashes, which a Python on any system reads.
+          case PATH -> out.setPath(content.toString().replace(File.separatorChar, '/'));
           case LIST -> out.setSequence(sequence(node, Sequence.Kind.KIND_UNSPECIFIED));
           case TUPLE -> out.setSequence(sequence(node, Sequence.Kind.KIND_TUPLE));
           case SET -> out.setSequence(sequence(node, Sequence.Kind.KIND_SET));

@@ -17,11 +17,14 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.TimeZone;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.DisabledOnOs;
+import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Python's local time is the JVM's. */
+@DisabledOnOs(OS.WINDOWS)
 class ZonesTest {
   private static final String JULY =
       "from datetime import datetime\ndatetime(2030, 7, 1).astimezone().strftime('%z')";
