@@ -89,7 +89,7 @@ class CallsTask:
     def __init__(self, task: asyncio.Task[Any]) -> None:
         self._task = task
         self._request: tuple[float, asyncio.Handle] | None = None
-        self.is_asked = False
+        self.is_asked = self._is_cancelled = False
 
     def ask(self) -> None:
         if not self.is_asked:
@@ -101,6 +101,8 @@ class CallsTask:
         if self._request is None or time.monotonic() - self._request[0] < _BLOCKED_SECONDS:
             return False
         if getattr(self._task.get_coro(), "cr_running", False):
+            if self._is_cancelled:
+                return False
             self._request[1].cancel()  # It would break the `finally` blocks that the exception runs.
         return True
 
@@ -118,5 +120,9 @@ class CallsTask:
         return frames
 
     def _cancel(self) -> None:
-        self._request = None
+        self._is_cancelled = True
         self._task.cancel()
+        self._task.get_loop().call_soon(self._note_turn)  # Another task can still block the loop before its own turn.
+
+    def _note_turn(self) -> None:
+        self._request = None

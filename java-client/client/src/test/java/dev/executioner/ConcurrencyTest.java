@@ -27,7 +27,9 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Several async calls at once on one interpreter. A barrier shows that they overlap. */
 @Tag("newer")
@@ -76,11 +78,13 @@ class ConcurrencyTest {
           async def fail(how):
               await asyncio.sleep(0)
               raise {"exit": SystemExit(3), "key": KeyError("k")}[how]
-          async def block(started):
-              await asyncio.to_thread(started)
+          async def block(started, consumer):
+              started()
+              while consumer and not consumer.cancelling():
+                  await asyncio.sleep(0)
               time.sleep(600)
-          async def consume(started):
-              producer = asyncio.create_task(block(started))
+          async def consume(started, waits):
+              producer = asyncio.create_task(block(started, waits and asyncio.current_task()))
               await wait(0)
           async def spawn():
               await go.wait()
@@ -213,10 +217,14 @@ class ConcurrencyTest {
     assertInOrder(others);
   }
 
-  @Test
-  void aCallIsCancelledAlthoughATaskOfItsOwnBlocksTheLoop() {
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aCallIsCancelledAlthoughATaskOfItsOwnBlocksTheLoop(boolean onlyAtTheLastMoment) {
     CompletableFuture<Void> started = new CompletableFuture<>();
-    var call = session.function("consume").callAsync((Callback) args -> started.complete(null));
+    var call =
+        session
+            .function("consume")
+            .callAsync((Callback) args -> started.complete(null), onlyAtTheLastMoment);
     Await.result(started);
     call.cancel(true);
     Await.until("it is cancelled", () -> session.get("ended").asList().size() == 1);

@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
@@ -25,7 +26,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 class DeadlineStackTest {
   private static final String CODE =
       """
-      import asyncio, ctypes, os, time
+      import asyncio, ctypes, os, sys, time
       def outer(how):
           globals()[how]()
       def sleeping():
@@ -34,7 +35,7 @@ class DeadlineStackTest {
           except KeyboardInterrupt:
               pass
       def native():
-          os.system("sleep 0.5")
+          os.system(sys.executable + ' -Sc "import time; time.sleep(0.5)"' if os.name == "nt" else "sleep 0.5")
       async def awaiting():
           await asyncio.sleep(600)
       async def streaming():
@@ -95,10 +96,16 @@ class DeadlineStackTest {
   @Test
   void aRunTellsItAndIsKilledWhereItIs(@TempDir Path folder) {
     Path ran = folder.resolve("ran");
-    for (String how : List.of("time.sleep(600)", "sum(range(10**15))")) {
+    // On Windows a worker takes a while to start, and code that holds the GIL leaves no stack.
+    boolean isWindows = OS.WINDOWS.isCurrentOs();
+    for (String how :
+        List.of("time.sleep(600)", "sum(range(10**15))").subList(0, isWindows ? 1 : 2)) {
       Snippet snippet =
           Snippet.of("import time\ntry:\n  " + how + "\nfinally:\n  ran.touch()").input("ran", ran);
-      assertStack(limit -> carrier.client().run(snippet.timeout(limit)), "line 3", how);
+      assertStack(
+          limit -> carrier.client().run(snippet.timeout(limit.plusSeconds(isWindows ? 4 : 0))),
+          "line 3",
+          how);
     }
     assertThat(Files.exists(ran)).isFalse();
   }

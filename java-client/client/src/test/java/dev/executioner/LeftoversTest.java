@@ -124,7 +124,8 @@ class LeftoversTest {
       call.cancel(true);
       assertThat(session.eval("sum(each.cancelled() for each in tasks[1:])").asLong()).isEqualTo(4);
       // Windows does not tell which thread has started a process.
-      assertThat(Await.isRunning(session.eval("pids[0]").asLong())).isEqualTo(!OS.WINDOWS.isCurrentOs());
+      assertThat(Await.isRunning(session.eval("pids[0]").asLong()))
+          .isEqualTo(!OS.WINDOWS.isCurrentOs());
     }
   }
 }

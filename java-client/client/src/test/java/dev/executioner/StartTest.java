@@ -99,9 +99,12 @@ class StartTest {
         first.allocate(DType.INT8, 100_000);
         assertThat(server.segments()).hasSize(1);
       }
-      Await.until("the first client's segment is gone", () -> {
-System.gc(); // On Windows a file lasts as long as its mapping.
-return server.segments().isEmpty();});
+      Await.until(
+          "the first client's segment is gone",
+          () -> {
+            System.gc(); // On Windows a file lasts as long as its mapping.
+            return server.segments().isEmpty();
+          });
       try (Executioner second =
           Executioner.builder().connectTimeout(Duration.ofMillis(200)).connect(server.target())) {
         Lines lines = new Lines();
