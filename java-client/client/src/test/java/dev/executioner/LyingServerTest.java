@@ -27,6 +27,8 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.api.condition.OS;
 
 /** Java distrusts the server's handles as the server distrusts Java's. */
 class LyingServerTest {
@@ -150,6 +152,7 @@ class LyingServerTest {
   }
 
   @Test
+  @EnabledOnOs(OS.LINUX)
   void aSegmentThatCouldBeTruncatedIsNeverMapped() throws IOException {
     Path socket = Path.of(proxy.socket + ".shm");
     Files.delete(socket);
@@ -177,6 +180,7 @@ class LyingServerTest {
   }
 
   @Test
+  @EnabledOnOs(OS.LINUX)
   void withoutASegmentSocketArraysAreStreamed() throws IOException {
     Files.delete(Path.of(proxy.socket + ".shm"));
     try (Executioner py = Executioner.connect(proxy.target())) {
