@@ -59,7 +59,9 @@ def _dependencies(package: Any) -> list[str]:
     lines = [f"Requires-Python: {project['requires-python']}"]
     lines += [f"Requires-Dist: {each}" for each in project["dependencies"]]
     for extra, needed in project["optional-dependencies"].items():
-        lines += [f"Provides-Extra: {extra}", *(f"Requires-Dist: {each}; extra == '{extra}'" for each in needed)]
+        lines.append(f"Provides-Extra: {extra}")
+        for name, _, marker in (each.partition(";") for each in needed):
+            lines.append(f"Requires-Dist: {name}; {marker and f'({marker}) and '}extra == '{extra}'")
     return lines
 
 
