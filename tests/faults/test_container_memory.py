@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from executioner import host, wire
+from executioner import wire
+from executioner.system.linux import machine
 from tests.support.processes import wait_until
 from tests.support.protocol import Client, gate, handle, script, text, values_of
 from tests.support.server import serve
@@ -18,7 +19,7 @@ HOLD = "held = [b'x' * (1 << 20) for _ in range({})]"
 
 @pytest.fixture
 def group():
-    own = next((each for each in host._cgroups("memory") if (each / "memory.stat").exists()), Path("/proc"))
+    own = next((each for each in machine._cgroups("memory") if (each / "memory.stat").exists()), Path("/proc"))
     folder = own / f"executioner-test-{os.getpid()}"
     try:
         folder.mkdir()
@@ -100,7 +101,7 @@ def test_small_workers_are_spared_when_something_else_fills_the_container(group)
     with serve(launcher=joining(group)) as server, Client(server) as client:
         session = client.stream(session=True).start(script(HOLD.format(1)))
         assert values_of(session.expect("outcome").outcome) == {}
-        free = host.MemoryGroup(group, LIMIT).available(LIMIT) >> 20
+        free = machine.MemoryGroup(group, LIMIT).available(LIMIT) >> 20
         command = [*joining(group), sys.executable, "-c", HOLD.format(free - 50) + "\nprint(flush=True); input()"]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as neighbour:
             neighbour.stdout.readline()

@@ -173,7 +173,7 @@ def module_of(source):
         (np.ndarray | float, 3, 3),
         (np.ndarray | list[int], [3], [3]),
     ],
-    ids=lambda each: str(each)[:30],
+    ids=lambda each: str(sorted(each, key=str) if type(each) is set else each)[:30],
 )
 def test_a_value_becomes_what_is_hinted(hint, sent, expected):
     assert repr(made(hint, sent)) == repr(expected)
@@ -212,7 +212,7 @@ def test_a_value_becomes_what_is_hinted(hint, sent, expected):
         (pd.Series, pa.table({"a": [1], "b": [1]}), ": a table of 2 columns gives no Series"),
         (scipy.sparse.csr_array, {"shape": (1, 1)}, ": a sparse matrix needs shape, data, indices and indptr"),
     ],
-    ids=lambda each: str(each)[:30],
+    ids=lambda each: str(sorted(each, key=str) if type(each) is set else each)[:30],
 )
 def test_what_does_not_fit_is_named_with_its_place(hint, sent, message):
     with pytest.raises(ConversionError) as refused:
@@ -272,7 +272,7 @@ def test_a_field_that_the_constructor_does_not_take_is_set_afterwards():
         (NDArray[np.float32], np.ones(1, "f4")),
         (pd.DataFrame, pd.DataFrame()),
     ],
-    ids=lambda each: str(each)[:30],
+    ids=lambda each: str(sorted(each, key=str) if type(each) is set else each)[:30],
 )
 def test_what_needs_no_change_stays_the_same_object(hint, kept):
     assert made(hint, kept) is kept

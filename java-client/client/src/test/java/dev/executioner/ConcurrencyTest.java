@@ -78,7 +78,7 @@ class ConcurrencyTest {
           async def fail(how):
               await asyncio.sleep(0)
               raise {"exit": SystemExit(3), "key": KeyError("k")}[how]
-          async def block(started, consumer):
+          async def block(started, consumer=None):
               started()
               while consumer and not consumer.cancelling():
                   await asyncio.sleep(0)
