@@ -19,14 +19,18 @@ JAR_SOURCES := $(shell find proto java-client/pom.xml java-client/arrays java-cl
 
 export EXECUTIONER_PYTHON := $(CURDIR)/$(BIN)/python
 
-.PHONY: build install demo test test-java test-python test-faults test-sidecar test-adapters test-api api test-release \
+.PHONY: build install dist demo test test-java test-python test-faults test-sidecar test-adapters test-api api test-release \
   test-packages test-windows windows-python windows-java test-arm64 soak fuzz test-examples bench lint format generate clean prerequisites
 
 build: $(VENV)/installed $(JAR)
 
-# Into the local Maven repository, with sources and Javadoc. ADAPTERS=1 adds the adapters.
+# Into the local Maven repository, with sources and Javadoc. ADAPTERS=1 adds the adapters, and GRADLE=1 that plugin.
 install: | prerequisites
-	$(MVN) -q -P release $(if $(ADAPTERS),-P adapters) -Dmaven.test.skip install
+	$(MVN) -q -P release,maven-plugin $(if $(ADAPTERS),-P adapters) $(if $(GRADLE),-P gradle-plugin) -Dmaven.test.skip install
+
+# All that a release publishes, signed and checked, in build/dist. It needs git and gpg. Without a URL it is a rehearsal.
+dist: $(VENV)/installed-dist
+	$(BIN)/python scripts/dist.py build/dist $(URL)
 
 demo: build $(VENV)/installed-test
 	@$(JAVA) -cp $(JAR) examples/digits/Digits.java
@@ -75,6 +79,7 @@ test-release: $(VENV)/installed-test $(RELEASED)
 	EXECUTIONER_PYTHON="$(CURDIR)/$(RELEASED)/$(BIN)/python" $(MVN) test -Dforks=2 -DexcludedGroups=faults,adapters,newer
 
 # Also needs git, uv, unshare, gradle, fish, zsh, python3.11, python3.14, and JDKs 17 and 25.
+test-packages: GRADLE := 1
 test-packages: install $(VENV)/installed-test
 	$(BIN)/pytest -n2 tests/packages
 
@@ -145,7 +150,7 @@ lint: $(VENV)/installed-lint $(FORMATTER)
 	diff -r -x __init__.py -x __pycache__ build/protos/executioner/v1 executioner/v1
 	$(BIN)/python scripts/settings_page.py | diff docs/settings.md -
 	@$(JAVA) -jar $(FORMATTER) --dry-run --set-exit-if-changed $(JAVA_FILES)
-	$(MVN) -q -P lint,adapters test-compile
+	$(MVN) -q -P lint,adapters,maven-plugin,gradle-plugin test-compile
 
 format: $(VENV)/installed-lint $(FORMATTER)
 	$(BIN)/ruff check --quiet --select I --fix .

@@ -7,6 +7,8 @@
   <version>0.1.0</version>
   <packaging>pom</packaging>
   <name>Executioner</name>
+  <description>Runs Python for JVM programs in isolated interpreters.</description>
+  <!-- scripts/dist.py adds url and scm here. -->
 
   <licenses>
     <license>
@@ -14,6 +16,11 @@
       <url>https://www.apache.org/licenses/LICENSE-2.0</url>
     </license>
   </licenses>
+  <developers>
+    <developer>
+      <name>The Executioner authors</name>
+    </developer>
+  </developers>
 
   <modules>
     <module>arrays</module>
@@ -54,6 +61,10 @@
           </exclusion>
           <exclusion>
             <groupId>com.google.protobuf</groupId>
+            <artifactId>*</artifactId>
+          </exclusion>
+          <exclusion>
+            <groupId>org.apache.ant</groupId>
             <artifactId>*</artifactId>
           </exclusion>
         </exclusions>
@@ -100,6 +111,10 @@
         <version>3.14.1</version>
       </plugin>
       <plugin>
+        <artifactId>maven-deploy-plugin</artifactId>
+        <version>3.1.4</version>
+      </plugin>
+      <plugin>
         <artifactId>maven-dependency-plugin</artifactId>
         <version>3.8.1</version>
       </plugin>
@@ -140,6 +155,57 @@
         <module>arrow</module>
         <module>spark</module>
       </modules>
+    </profile>
+    <profile>
+      <id>maven-plugin</id>
+      <modules>
+        <module>maven-plugin</module>
+        <module>bom</module>
+      </modules>
+    </profile>
+    <!-- Apart, since Gradle's API is a large download. -->
+    <profile>
+      <id>gradle-plugin</id>
+      <modules>
+        <module>gradle-plugin</module>
+        <module>gradle-marker</module>
+      </modules>
+    </profile>
+    <!-- With gpg's default key. -->
+    <profile>
+      <id>signed</id>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-gpg-plugin</artifactId>
+            <version>3.2.8</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>sign</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+    <!-- `deploy` then publishes, as the user of the server "central" in Maven's settings. -->
+    <profile>
+      <id>central</id>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>org.sonatype.central</groupId>
+            <artifactId>central-publishing-maven-plugin</artifactId>
+            <version>0.12.0</version>
+            <extensions>true</extensions>
+            <configuration>
+              <autoPublish>true</autoPublish>
+            </configuration>
+          </plugin>
+        </plugins>
+      </build>
     </profile>
     <!-- With sources and Javadoc. -->
     <profile>

@@ -34,7 +34,7 @@ class Launcher:
             or not (options.python or options.requirements)
         ):
             return
-        from executioner.launch import existing, managed
+        from executioner.launch import cache, existing, managed
 
         if options.python:
             if (python := existing.python_of(options.python)) == sys.executable:
@@ -42,7 +42,7 @@ class Launcher:
             existing.check_has_server(python)
         else:
             needs = managed.Needs(list(dict.fromkeys([*options.requirements, *also_needed])))
-            python = managed.python_with(needs, managed.default_cache(), lambda line: print(line, file=sys.stderr))
+            python = managed.python_with(needs, cache.default(), lambda line: print(line, file=sys.stderr))
         system.processes.become([*embedded.command(python), *self._words], os.environ | {_ARRIVED: "1"})
 
     @contextlib.contextmanager

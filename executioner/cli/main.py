@@ -77,6 +77,14 @@ def _carry_out(options: argparse.Namespace, script_arguments: list[str], launche
 
             print(script(options.shell, parser()))
             return 0
+        case "generate":
+            from executioner.cli.generate import generate
+
+            return generate(options)
+        case "cache":
+            from executioner.cli.cache import cache
+
+            return cache(options)
         case "serve":
             return _serve(options, None)
     from executioner.cli import status

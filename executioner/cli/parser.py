@@ -20,6 +20,8 @@ Each option is also a variable, such as EXECUTIONER_SHM_LIMIT; commas separate r
     "health": "executioner health --connect unix:///run/executioner/server.sock",
     "doctor": """executioner doctor --import torch --json > notebook.json
   executioner doctor --import torch --diff notebook.json""",
+    "generate": "executioner generate model.py --package com.example.model --out src/main/java",
+    "cache": "executioner cache\n  executioner cache --prune 7",
     "completion": "source <(executioner completion bash)",
 }
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".arrow", ".feather")
@@ -85,6 +87,8 @@ def parser() -> Parser:
         ("status", "show a server's workers, what they are running, and its memory", _status),
         ("health", "exit with 0 if a server can start workers; needs no token", _connecting),
         ("doctor", "check the whole path with real runs, and describe a worker's Python", _doctor),
+        ("generate", "write Java interfaces and records from Python's type hints", _generate),
+        ("cache", "list the cached environments and Pythons, or remove unused ones", _cache),
         ("completion", "print the completion script for a shell", _completion),
     ):
         top.commands[name] = commands.add_parser(name, help=purpose, description=purpose, **layout(name))
@@ -156,6 +160,22 @@ def _doctor(doctor: Parser) -> None:
     )
     doctor.add_argument("--json", action="store_true", help=_JSON)
     _choosing(doctor)
+
+
+def _generate(generate: Parser) -> None:
+    add = generate.add_argument
+    add("files", nargs="+", metavar="FILE.py", help="the modules; they are read, and not run")
+    add("--package", required=True, metavar="NAME", help="the Java package")
+    add("--out", required=True, metavar="DIR", help="the folder of Java sources, in which the package's is made")
+    add("--root", metavar="DIR", help="what they are imported from; the default is the folder above their package")
+
+
+def _cache(cache: Parser) -> None:
+    cache.add_flag("cache", "DIR", "the cache, if it is not in its usual place")
+    cache.add_argument(
+        "--prune", type=float, metavar="DAYS", help="remove what has not been used for this long, and is not in use"
+    )
+    cache.add_argument("--json", action="store_true", help=_JSON)
 
 
 def _completion(completion: Parser) -> None:

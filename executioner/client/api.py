@@ -155,14 +155,14 @@ def start(
     environment if there are requirements. `settings` are the flags of `serve`, as in `preload=["pandas"]`.
     """
     check_lists(requirements=requirements)
-    from executioner.launch import existing, managed
+    from executioner.launch import cache, existing, managed
 
     executable = sys.executable
     if python:
         existing.check_has_server(executable := existing.python_of(os.fspath(python)))
     elif requirements:
         progress = logging.getLogger("executioner").info
-        executable = managed.python_with(managed.Needs(requirements), managed.default_cache(), progress)
+        executable = managed.python_with(managed.Needs(requirements), cache.default(), progress)
     settings["environment"] = [f"{name}={value}" for name, value in (environment or {}).items()]
     flags = [flag for name, value in settings.items() for flag in _flags(name, value)]
     return attach(embedded.EmbeddedServer(flags, executable), requirements if python else ())

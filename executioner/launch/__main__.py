@@ -1,32 +1,27 @@
-"""What the Java client runs from the zip in its jar: a JSON request on stdin, and JSON lines on stdout."""
+"""Makes an environment for the Java client, or tells it how to mend one."""
 
-import json
 import os
+import shutil
 import sys
+from importlib import util
 from pathlib import Path
+from typing import Any
 
-from executioner import system
-from executioner.errors import ExecutionerError
-from executioner.launch import existing, managed
+from executioner.launch import existing, managed, serving
+from executioner.launch.installers import Progress
+
+_UNFIT = 78
 
 
-def main() -> None:
-    request = json.loads(sys.stdin.buffer.readline())
-    system.processes.end_with_stdin()
+def answer(request: dict[str, Any], progress: Progress) -> str:
     cache = Path(request["cache"])
-    try:
-        if "needs" in request:
-            _say(result=managed.python_with(managed.Needs(**request["needs"]), cache, lambda line: _say(progress=line)))
-        else:
-            _say(result=existing.remedy(sys.executable, cache))
-    except ExecutionerError as error:
-        _say(kind=error.kind, message=str(error))
-    os._exit(0)
-
-
-def _say(**fields: str) -> None:
-    print(json.dumps(fields), flush=True)
+    if "needs" not in request:
+        return existing.remedy(sys.executable, cache)
+    needs = managed.Needs(**request["needs"])
+    if request["may_decline"] and not (needs.conda or shutil.which("uv") or util.find_spec("ensurepip")):
+        os._exit(_UNFIT)  # As Debian's is, without python3-venv.
+    return managed.python_with(needs, cache, progress)
 
 
 if __name__ == "__main__":
-    main()
+    serving.main(answer)

@@ -10,8 +10,13 @@ from executioner.errors import InvalidRequestError, UnavailableError
 
 
 def python_of(name: str) -> str:
-    """`name` is a Python, the folder of a venv or a conda environment, or a command on the PATH."""
-    found = shutil.which(str(system.machine.python_in(Path(name))) if os.path.isdir(name) else name)
+    """`name` is a Python, the folder of an environment or of a project with a .venv, or a command on the PATH."""
+    places = (
+        [system.machine.python_in(each) for each in (Path(name), Path(name, ".venv"))]
+        if os.path.isdir(name)
+        else [name]
+    )
+    found = next(filter(None, (shutil.which(str(each)) for each in places)), None)
     if not found:
         raise InvalidRequestError(f"{name} is neither a Python nor the folder of an environment")
     return os.path.abspath(found)
@@ -23,9 +28,9 @@ def check_has_server(python: str) -> None:
     )
     done = subprocess.run([python, "-E", "-c", f"import sys; del sys.path[0]; {probe}"], stdin=subprocess.DEVNULL)
     if done.returncode == 2:
-        from executioner.launch import managed
+        from executioner.launch import cache
 
-        raise UnavailableError(remedy(python, managed.default_cache()))
+        raise UnavailableError(remedy(python, cache.default()))
     if done.returncode:
         raise UnavailableError(f"{python} is not a working Python 3.11 or newer")
 

@@ -3,11 +3,15 @@
 import os
 import re
 import shutil
+import subprocess
 import sys
+from collections import deque
+from collections.abc import Callable
 from pathlib import Path
 
 from executioner import system
-from executioner.launch import installer_settings
+from executioner.errors import UnavailableError
+from executioner.launch import cache, installer_settings
 
 # Each would have packages found in, or put into, some other place than the new environment.
 _DROPPED = ("PYTHONHOME", "PYTHONPATH", "VIRTUAL_ENV", "PIP_TARGET", "PIP_PREFIX", "PIP_ROOT", "PIP_PYTHON")
@@ -21,17 +25,19 @@ _PIP_TO_UV = {
     "client-cert": "SSL_CLIENT_CERT",
 }
 _INDEX_LINE = re.compile(r"^\s*(-i|--index-url)", re.MULTILINE)
+Progress = Callable[[str], None]
 
 
 class Installer:
-    def __init__(self, folder: Path, files_text: str) -> None:
+    def __init__(self, folder: Path, files_text: str, uv: str = "") -> None:
         """`folder` is the environment's, and `files_text` is that of the requirements files."""
         self._folder = folder
-        self._python = str(system.machine.python_in(folder))
-        self._uv = shutil.which("uv")
+        self._uv = uv or shutil.which("uv")
         self._options: list[str] = []
         self.variables = {name: value for name, value in os.environ.items() if name not in _DROPPED}
         self.variables |= {"PIP_USER": "0", "PIP_NO_INPUT": "1", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
+        if not cache.is_writable(system.machine.cache_folder()):
+            self.variables = {"UV_NO_CACHE": "1", "PIP_NO_CACHE_DIR": "1"} | self.variables
         if not self._uv:
             return
         own = installer_settings.of_uv()
@@ -54,9 +60,14 @@ class Installer:
 
     def install(self, arguments: list[str]) -> list[str]:
         arguments = [*dict.fromkeys(self._options), *arguments]
+        python = str(system.machine.python_in(self._folder))
         if self._uv:
-            return [self._uv, "pip", "install", "--python", self._python, "--compile-bytecode", *arguments]
-        return [self._python, "-I", "-u", "-m", "pip", "install", "--progress-bar=off", *arguments]
+            return [self._uv, "pip", "install", "--python", python, "--compile-bytecode", *arguments]
+        return [python, "-I", "-u", "-m", "pip", "install", "--progress-bar=off", *arguments]
+
+    def resolve(self, arguments: list[str]) -> list[str]:
+        assert self._uv
+        return [self._uv, "pip", "compile", *self._options, *arguments]
 
     def _take_over(self, settings: dict[str, str], own: set[str]) -> None:
         """uv reads none of pip's settings."""
@@ -87,6 +98,32 @@ class Installer:
             bundle = self._folder.with_suffix(".pem")
             bundle.write_bytes(b"\n".join(map(Path.read_bytes, files)))
             self.variables["SSL_CERT_FILE"] = str(bundle)
+
+
+def run(
+    command: list[str], variables: dict[str, str], progress: Progress, failure: str = "", lock: int | None = None
+) -> int:
+    """With `failure`, it must succeed. It holds the lock too, so if it outlives us it spoils no later attempt."""
+    last: deque[str] = deque(maxlen=60)
+    with subprocess.Popen(
+        command,
+        env=variables,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        pass_fds=[lock] if lock is not None and system.processes.lends_descriptors else [],
+        errors="replace",
+    ) as process:
+        try:
+            for line in filter(None, map(str.rstrip, process.stdout or ())):
+                last.append(line)
+                progress(line)
+        except BaseException:
+            process.kill()
+            raise
+    if process.returncode and failure:
+        raise UnavailableError("\n".join([f"{failure}. The installer said:", *last]))
+    return process.returncode
 
 
 def _is_on(text: str) -> bool:

@@ -1,6 +1,7 @@
 """Packs this very package as a wheel, wherever it runs from: an installation, a checkout, or the zip in the jar."""
 
 import base64
+import contextlib
 import hashlib
 import importlib.resources
 import os
@@ -35,7 +36,14 @@ def build(cache: Path) -> Path:
             for name, content in files.items():
                 archive.writestr(name, content)
         partial.replace(wheel)
+    with contextlib.suppress(OSError):
+        os.utime(wheel.parent)  # The cache is pruned by that.
     return wheel
+
+
+def requirements() -> list[str]:
+    lines = _dependencies(importlib.resources.files(executioner))
+    return [each.partition(": ")[2] for each in lines if each.startswith("Requires-Dist") and "extra ==" not in each]
 
 
 def _files(folder: Any, prefix: str) -> Iterator[tuple[str, bytes]]:

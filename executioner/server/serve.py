@@ -1,10 +1,12 @@
 """The server process, from its start to its end. It starts the template before it imports anything slow."""
 
 import os
+import sys
 from pathlib import Path
 
 from executioner import system, targets
 from executioner.data import scratch
+from executioner.launch import cache
 from executioner.sandbox import policy
 from executioner.server import access
 from executioner.settings import Settings
@@ -24,6 +26,7 @@ def serve(settings: Settings, *, embedded: bool, stdin: int | None = None) -> No
         private = [settings.token_file, settings.tls_key, directory]
         sandbox = policy.of(settings, inheritance.import_path(settings, os.environ), private)
         origin = Origin(settings, directory, inheritance.environment(settings, os.environ), sandbox, stdin)
+        cache.hold([sys.prefix, sys.base_prefix, *settings.import_path])
         os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
         os.environ.setdefault("GRPC_VERBOSITY", "ERROR")  # Its own lines are not JSON.
         with system.importing():

@@ -1,6 +1,7 @@
 """What a worker inherits, so that it is the same under a shell, a JVM, a notebook or no environment at all."""
 
 import fnmatch
+import functools
 import os
 import re
 import sys
@@ -39,6 +40,8 @@ def environment(settings: Settings, launcher: Mapping[str, str]) -> dict[str, st
     ours = {"LANG": machine.locale, "PYTHONUTF8": "1", "PATH": _path(kept.get("PATH") or machine.default_path)}
     ours |= {"HOME": kept.get("HOME") or machine.home(), PORTABLE_VARIABLE: launcher.get(PORTABLE_VARIABLE, "")}
     kept |= {name: value for name, value in ours.items() if value}
+    if os.path.isdir(os.path.join(sys.prefix, "conda-meta")):
+        kept = dict(_activated(tuple(kept.items())))
     for name, equals, value in (each.partition("=") for each in settings.environment):
         if (equals or name in launcher) and name != targets.TOKEN_VARIABLE:
             kept[name] = value if equals else launcher[name]
@@ -51,6 +54,13 @@ def import_path(settings: Settings, launcher: Mapping[str, str]) -> list[str]:
     ours = map(os.path.abspath, sys.path[0 if sys.flags.safe_path else 1 :])  # Without the folder of our own script.
     added = [*settings.import_path, *_python_path(environment(settings, launcher))]
     return added + [each for each in ours if each not in dropped or each.startswith(sys.prefix)]
+
+
+@functools.cache
+def _activated(variables: tuple[tuple[str, str], ...]) -> Mapping[str, str]:
+    from executioner.launch import activation
+
+    return activation.activated(dict(variables))
 
 
 def _python_path(variables: Mapping[str, str]) -> list[str]:

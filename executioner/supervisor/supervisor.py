@@ -113,7 +113,11 @@ class Supervisor:
         request.client = ""
         request.ClearField("import_path")
         try:
-            if client.upload:
+            if request.code:
+                await (upload := Upload(worker.directory)).write(request.code)
+                request.ClearField("code")
+                request.import_path.extend(await upload.import_path(None))
+            elif client.upload:
                 private = worker.directory if self.settings.sandbox else None
                 request.import_path.extend(await client.upload.import_path(private))
             await worker.send(wire.Request(open=request).SerializeToString())

@@ -66,6 +66,10 @@ class Machine(ABC):
     def cache_folder(self) -> Path: ...
 
     @abstractmethod
+    def temporary_cache(self) -> Path:
+        """One that only this user can have written."""
+
+    @abstractmethod
     def pip_files(self) -> tuple[list[Path], list[Path]]:
         """Those of all users and those of this one, the most binding last."""
 
@@ -91,6 +95,14 @@ class Machine(ABC):
     def lock(self, descriptor: int, *, wait: bool) -> bool:
         """Until the file is closed. Says whether it got the lock."""
 
+    @abstractmethod
+    def hold(self, descriptor: int) -> None:
+        """Until the file is closed. Many processes can hold it at once."""
+
+    @abstractmethod
+    def is_unheld(self, descriptor: int) -> bool:
+        """If so, it stays that way until the file is closed."""
+
 
 class Processes(ABC):
     """For a client or a command, which start a server or an installer."""
@@ -113,6 +125,12 @@ class Processes(ABC):
     @abstractmethod
     def stdin_reader(self) -> Callable[[], bytes] | None:
         """For another thread. None for a device such as /dev/null, or the terminal of a job in the background."""
+
+    script_suffix = ""
+
+    @abstractmethod
+    def after_scripts(self, scripts: Sequence[str], command: Sequence[str]) -> Sequence[str] | str:
+        """Runs a command with the variables that these scripts of the system's shell leave."""
 
     @abstractmethod
     def quote(self, command: Sequence[str]) -> str:

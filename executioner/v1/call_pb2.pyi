@@ -131,18 +131,20 @@ class Callee(_message.Message):
     def __init__(self, global_name: _Optional[str] = ..., object_id: _Optional[int] = ..., operation: _Optional[_Union[Operation, str]] = ..., attributes: _Optional[_Iterable[str]] = ..., follow_hints: bool = ...) -> None: ...
 
 class Invoke(_message.Message):
-    __slots__ = ("callee", "arguments", "keywords", "argument_specs", "iterate")
+    __slots__ = ("callee", "arguments", "keywords", "argument_specs", "iterate", "awaits")
     CALLEE_FIELD_NUMBER: _ClassVar[int]
     ARGUMENTS_FIELD_NUMBER: _ClassVar[int]
     KEYWORDS_FIELD_NUMBER: _ClassVar[int]
     ARGUMENT_SPECS_FIELD_NUMBER: _ClassVar[int]
     ITERATE_FIELD_NUMBER: _ClassVar[int]
+    AWAITS_FIELD_NUMBER: _ClassVar[int]
     callee: Callee
     arguments: _containers.RepeatedCompositeFieldContainer[_value_pb2.Value]
     keywords: _containers.RepeatedCompositeFieldContainer[Variable]
     argument_specs: _containers.RepeatedCompositeFieldContainer[_value_pb2.ArraySpec]
     iterate: bool
-    def __init__(self, callee: _Optional[_Union[Callee, _Mapping]] = ..., arguments: _Optional[_Iterable[_Union[_value_pb2.Value, _Mapping]]] = ..., keywords: _Optional[_Iterable[_Union[Variable, _Mapping]]] = ..., argument_specs: _Optional[_Iterable[_Union[_value_pb2.ArraySpec, _Mapping]]] = ..., iterate: bool = ...) -> None: ...
+    awaits: bool
+    def __init__(self, callee: _Optional[_Union[Callee, _Mapping]] = ..., arguments: _Optional[_Iterable[_Union[_value_pb2.Value, _Mapping]]] = ..., keywords: _Optional[_Iterable[_Union[Variable, _Mapping]]] = ..., argument_specs: _Optional[_Iterable[_Union[_value_pb2.ArraySpec, _Mapping]]] = ..., iterate: bool = ..., awaits: bool = ...) -> None: ...
 
 class Batch(_message.Message):
     __slots__ = ("callee", "columns", "argument_specs", "start", "slice_microseconds", "stack", "keywords")
@@ -163,7 +165,7 @@ class Batch(_message.Message):
     def __init__(self, callee: _Optional[_Union[Callee, _Mapping]] = ..., columns: _Optional[_Iterable[_Union[_value_pb2.Sequence, _Mapping]]] = ..., argument_specs: _Optional[_Iterable[_Union[_value_pb2.ArraySpec, _Mapping]]] = ..., start: _Optional[int] = ..., slice_microseconds: _Optional[int] = ..., stack: bool = ..., keywords: _Optional[_Iterable[_Union[Variable, _Mapping]]] = ...) -> None: ...
 
 class Outcome(_message.Message):
-    __slots__ = ("call_id", "value", "outputs", "failure", "written", "memory_bytes", "microseconds", "recalled", "detached")
+    __slots__ = ("call_id", "value", "outputs", "failure", "written", "memory_bytes", "microseconds", "recalled", "detached", "sources")
     class WrittenEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -171,6 +173,13 @@ class Outcome(_message.Message):
         key: int
         value: _value_pb2.Array
         def __init__(self, key: _Optional[int] = ..., value: _Optional[_Union[_value_pb2.Array, _Mapping]] = ...) -> None: ...
+    class SourcesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: bytes
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[bytes] = ...) -> None: ...
     CALL_ID_FIELD_NUMBER: _ClassVar[int]
     VALUE_FIELD_NUMBER: _ClassVar[int]
     OUTPUTS_FIELD_NUMBER: _ClassVar[int]
@@ -180,6 +189,7 @@ class Outcome(_message.Message):
     MICROSECONDS_FIELD_NUMBER: _ClassVar[int]
     RECALLED_FIELD_NUMBER: _ClassVar[int]
     DETACHED_FIELD_NUMBER: _ClassVar[int]
+    SOURCES_FIELD_NUMBER: _ClassVar[int]
     call_id: int
     value: _value_pb2.Value
     outputs: _containers.RepeatedCompositeFieldContainer[Variable]
@@ -189,7 +199,8 @@ class Outcome(_message.Message):
     microseconds: int
     recalled: bool
     detached: bool
-    def __init__(self, call_id: _Optional[int] = ..., value: _Optional[_Union[_value_pb2.Value, _Mapping]] = ..., outputs: _Optional[_Iterable[_Union[Variable, _Mapping]]] = ..., failure: _Optional[_Union[_failure_pb2.Failure, _Mapping]] = ..., written: _Optional[_Mapping[int, _value_pb2.Array]] = ..., memory_bytes: _Optional[int] = ..., microseconds: _Optional[int] = ..., recalled: bool = ..., detached: bool = ...) -> None: ...
+    sources: _containers.ScalarMap[str, bytes]
+    def __init__(self, call_id: _Optional[int] = ..., value: _Optional[_Union[_value_pb2.Value, _Mapping]] = ..., outputs: _Optional[_Iterable[_Union[Variable, _Mapping]]] = ..., failure: _Optional[_Union[_failure_pb2.Failure, _Mapping]] = ..., written: _Optional[_Mapping[int, _value_pb2.Array]] = ..., memory_bytes: _Optional[int] = ..., microseconds: _Optional[int] = ..., recalled: bool = ..., detached: bool = ..., sources: _Optional[_Mapping[str, bytes]] = ...) -> None: ...
 
 class StoredScript(_message.Message):
     __slots__ = ("script", "timeout_nanoseconds", "memory_limit", "concurrency")

@@ -171,7 +171,7 @@ class InterpretResponse(_message.Message):
     def __init__(self, opened: _Optional[_Union[Opened, _Mapping]] = ..., outcome: _Optional[_Union[_call_pb2.Outcome, _Mapping]] = ..., printed: _Optional[_Union[Printed, _Mapping]] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ..., chunk: _Optional[_Union[Chunk, _Mapping]] = ..., callback: _Optional[_Union[Callback, _Mapping]] = ..., need_segment: _Optional[_Union[NeedSegment, _Mapping]] = ..., stopping: _Optional[_Union[Stopping, _Mapping]] = ..., ended: _Optional[_Union[Ended, _Mapping]] = ..., recalled: _Optional[_Union[Recalled, _Mapping]] = ..., logged: _Optional[_Union[Logged, _Mapping]] = ..., returned: _Optional[_Iterable[int]] = ..., transfers: _Optional[_Iterable[int]] = ..., records: _Optional[_Iterable[_Union[Record, _Mapping]]] = ..., values: _Optional[bytes] = ..., attached: _Optional[_Iterable[_Union[_value_pb2.Value, _Mapping]]] = ...) -> None: ...
 
 class Open(_message.Message):
-    __slots__ = ("client", "session", "results", "environment", "pool_size", "pool_index", "report_memory", "threads", "lane", "memory_limit", "import_path", "packed", "rings", "log_level", "report_time", "concurrency")
+    __slots__ = ("client", "session", "results", "environment", "pool_size", "pool_index", "report_memory", "threads", "lane", "memory_limit", "import_path", "packed", "rings", "log_level", "report_time", "concurrency", "code", "pins_sources", "sources")
     class Results(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         RESULTS_UNSPECIFIED: _ClassVar[Open.Results]
@@ -187,6 +187,13 @@ class Open(_message.Message):
         key: str
         value: str
         def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    class SourcesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: bytes
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[bytes] = ...) -> None: ...
     CLIENT_FIELD_NUMBER: _ClassVar[int]
     SESSION_FIELD_NUMBER: _ClassVar[int]
     RESULTS_FIELD_NUMBER: _ClassVar[int]
@@ -203,6 +210,9 @@ class Open(_message.Message):
     LOG_LEVEL_FIELD_NUMBER: _ClassVar[int]
     REPORT_TIME_FIELD_NUMBER: _ClassVar[int]
     CONCURRENCY_FIELD_NUMBER: _ClassVar[int]
+    CODE_FIELD_NUMBER: _ClassVar[int]
+    PINS_SOURCES_FIELD_NUMBER: _ClassVar[int]
+    SOURCES_FIELD_NUMBER: _ClassVar[int]
     client: str
     session: bool
     results: Open.Results
@@ -219,7 +229,10 @@ class Open(_message.Message):
     log_level: int
     report_time: bool
     concurrency: int
-    def __init__(self, client: _Optional[str] = ..., session: bool = ..., results: _Optional[_Union[Open.Results, str]] = ..., environment: _Optional[_Mapping[str, str]] = ..., pool_size: _Optional[int] = ..., pool_index: _Optional[int] = ..., report_memory: bool = ..., threads: _Optional[int] = ..., lane: _Optional[_Union[Lane, _Mapping]] = ..., memory_limit: _Optional[int] = ..., import_path: _Optional[_Iterable[str]] = ..., packed: bool = ..., rings: bool = ..., log_level: _Optional[int] = ..., report_time: bool = ..., concurrency: _Optional[int] = ...) -> None: ...
+    code: _containers.RepeatedCompositeFieldContainer[Folder]
+    pins_sources: bool
+    sources: _containers.ScalarMap[str, bytes]
+    def __init__(self, client: _Optional[str] = ..., session: bool = ..., results: _Optional[_Union[Open.Results, str]] = ..., environment: _Optional[_Mapping[str, str]] = ..., pool_size: _Optional[int] = ..., pool_index: _Optional[int] = ..., report_memory: bool = ..., threads: _Optional[int] = ..., lane: _Optional[_Union[Lane, _Mapping]] = ..., memory_limit: _Optional[int] = ..., import_path: _Optional[_Iterable[str]] = ..., packed: bool = ..., rings: bool = ..., log_level: _Optional[int] = ..., report_time: bool = ..., concurrency: _Optional[int] = ..., code: _Optional[_Iterable[_Union[Folder, _Mapping]]] = ..., pins_sources: bool = ..., sources: _Optional[_Mapping[str, bytes]] = ...) -> None: ...
 
 class Record(_message.Message):
     __slots__ = ("id", "head", "values")

@@ -13,6 +13,7 @@ from executioner.worker.jobs import Job
 from executioner.worker.link import Incoming, Link, LinkClosedError
 from executioner.worker.memory import Memory
 from executioner.worker.objects import Objects
+from executioner.worker.pins import pins
 from executioner.worker.printing import Printing
 
 _CACHED_JOBS = 256
@@ -22,6 +23,7 @@ class Interpreter:
     def __init__(self, channel: int, segment_socket: int, page: status.WorkerView, launch: Launch) -> None:
         self._channel = channel
         self._page = page
+        self._launch = launch
         self._link = Link(channel)
         self._link.on_frame = self._note
         self._memory = Memory(segment_socket, page)
@@ -38,6 +40,10 @@ class Interpreter:
             request = self._link.receive(self._link.main).frame.open
             os.environ.update(request.environment)
             imports.put_first(request.import_path)
+            if request.pins_sources:
+                pins.install(
+                    request.sources, [self._launch.directory, *request.import_path], self._launch.message_limit
+                )
             if request.threads:
                 threads.resize(request.threads)
             self._calls.open(request)

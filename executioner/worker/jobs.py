@@ -19,6 +19,7 @@ from executioner.worker.namespace import Namespace, identifier
 from executioner.worker.objects import Objects
 from executioner.worker.operations import END, Callees
 from executioner.worker.outbox import Outbox
+from executioner.worker.pins import pins
 from executioner.worker.sources import Sources
 
 # Does a call's work with its values, as the one step in which user code runs and can be interrupted.
@@ -88,7 +89,7 @@ class Invoke(Job):
         self._specs = [(index, spec) for index, spec in specs if spec.dtype]
         self._iterates, self._discards = invoke.iterate, frame.call.discard_result
         # A handle to a coroutine stays one, and an operation gives what it finds.
-        awaits = not invoke.callee.operation and (invoke.iterate or not frame.call.keep_result)
+        awaits = not invoke.callee.operation and (invoke.iterate or invoke.awaits or not frame.call.keep_result)
         self._awaited_type = CoroutineType if awaits else Step
         self._lists_variables = invoke.callee.operation == wire.Operation.OPERATION_LIST_VARIABLES
 
@@ -160,6 +161,8 @@ class Script(Job):
         value = self._start(call_id, lambda inputs: tools.namespace.run(script, code, inputs, tools.awaiting), inputs)
         if self._is_last:
             ending.end_script()
+        if sources := pins.report():
+            outbox.frame.outcome.sources.update(sources)
         for output in script.outputs:
             outbox.frame.outcome.outputs.add(name=output.name)
         values = outbox.pack_all(

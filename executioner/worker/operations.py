@@ -84,14 +84,23 @@ def _has_methods(target: Any, names: Sequence[str]) -> list[bool]:
     return [callable(getattr(target, name, None)) for name in names]
 
 
-def _misfit(target: Any, name: str, count: int, more: bool, keywords: Sequence[str]) -> str | None:
+def _misfit(target: Any, name: str, given: Sequence[str | None], more: bool, keywords: Sequence[str]) -> str | None:
+    try:
+        function = operator.attrgetter(name)(target)
+    except AttributeError as error:
+        return f"{name}: {error}"
     try:
         # A decorator may supply arguments itself, so only its own signature is sure to hold.
-        signature = inspect.signature(getattr(target, name), follow_wrapped=False)
+        signature = inspect.signature(function, follow_wrapped=any(given))
     except (TypeError, ValueError):
         return None
+    for ours, theirs in zip(given, signature.parameters.values(), strict=False):
+        if theirs.kind is theirs.VAR_POSITIONAL:
+            break
+        if ours not in (None, theirs.name):
+            return f"{name}{signature}: it would pass {ours} as {theirs.name}"
     try:
-        (signature.bind_partial if more else signature.bind)(*[None] * count, **dict.fromkeys(keywords))
+        (signature.bind_partial if more else signature.bind)(*given, **dict.fromkeys(keywords))
     except TypeError as error:
         return f"{name}{signature}: {error}"
     return None

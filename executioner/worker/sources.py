@@ -9,12 +9,14 @@ import tokenize
 import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass
+from importlib import util
 from types import CodeType
 
 from executioner import wire
 from executioner.data import scratch
 from executioner.errors import InvalidRequestError
 from executioner.limits import over_limit
+from executioner.worker.pins import pins
 
 _CACHED = 128
 
@@ -127,9 +129,13 @@ def _encoded(source: str) -> bytes:
 
 
 def _holds(path: str, source: str) -> bool:
-    if not os.path.isabs(path) or not os.path.isfile(path):
+    if not os.path.isabs(path):
         return False
     try:
+        if (pinned := pins.source(path)) is not None:
+            return util.decode_source(pinned) == source
+        if not os.path.isfile(path):
+            return False
         with tokenize.open(path) as file:
             return file.read(len(source) + 1) == source
     except (OSError, SyntaxError, ValueError):

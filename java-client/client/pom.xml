@@ -60,6 +60,18 @@
       <artifactId>gson</artifactId>
       <version>2.14.0</version>
     </dependency>
+    <!-- For its readers of tar and bzip2, which unlike those of Commons Compress need no other library. -->
+    <dependency>
+      <groupId>org.apache.ant</groupId>
+      <artifactId>ant</artifactId>
+      <version>1.10.18</version>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
     <dependency>
       <groupId>com.tngtech.archunit</groupId>
       <artifactId>archunit</artifactId>
@@ -145,6 +157,14 @@
                 </excludes>
               </artifactSet>
               <filters>
+                <filter>
+                  <artifact>org.apache.ant:ant</artifact>
+                  <includes>
+                    <include>org/apache/tools/bzip2/**</include>
+                    <include>org/apache/tools/tar/**</include>
+                    <include>org/apache/tools/zip/*Encoding*</include>
+                  </includes>
+                </filter>
                 <!-- Annotations, which nothing needs at run time. -->
                 <filter>
                   <artifact>*:*</artifact>
@@ -183,6 +203,10 @@
                 <relocation>
                   <pattern>com.google</pattern>
                   <shadedPattern>dev.executioner.shaded.com.google</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>org.apache.tools</pattern>
+                  <shadedPattern>dev.executioner.shaded.org.apache.tools</shadedPattern>
                 </relocation>
                 <!-- Netty finds its native library by the prefix of its own package. -->
                 <relocation>

@@ -102,11 +102,23 @@ class _TypedDict(Record):
             for name, text in texts.items()
             if "NotRequired[" not in text and (name in kind.__required_keys__ or "Required[" in text)
         ]
+        # A Java record has no other way than None to leave a key out.
+        hints = {name: scope.of_field(hint, name).resolve(each)[0] for name, each in fields.items()}
+        self._omissible = {
+            name
+            for name, each in hints.items()
+            if name not in self._required and each not in (Any, object) and type(None) not in get_args(each)
+        }
 
     def __call__(self, value: Any) -> Any:
         self._require(self._required, keys := self._keys(value))
-        made = {name: self._field(name, key, value[key]) for name, key in keys.items()}
-        return value if all(name in value and value[name] is item for name, item in made.items()) else made
+        given = {name: key for name, key in keys.items() if value[key] is not None or name not in self._omissible}
+        made = {name: self._field(name, key, value[key]) for name, key in given.items()}
+        return (
+            value
+            if len(made) == len(value) and all(name in value and value[name] is item for name, item in made.items())
+            else made
+        )
 
 
 class _Constructed(Record):

@@ -30,6 +30,14 @@ class Machine(contract.Machine):
     def cache_folder(self) -> Path:
         return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
 
+    def temporary_cache(self) -> Path:
+        import tempfile
+
+        (folder := Path(tempfile.gettempdir(), f"executioner-cache-{os.getuid()}")).mkdir(mode=0o700, exist_ok=True)
+        if (found := folder.lstat()).st_uid != os.getuid() or found.st_mode & 0o077:
+            raise PermissionError(f"{folder} is open to another user; name a cache with EXECUTIONER_CACHE")
+        return folder
+
     def pip_files(self) -> tuple[list[Path], list[Path]]:
         shared = [*(each / "pip/pip.conf" for each in _shared_folders()), Path("/etc/pip.conf")]
         return shared, [Path(os.path.expanduser("~/.pip/pip.conf")), _user_folder() / "pip/pip.conf"]
@@ -50,9 +58,16 @@ class Machine(contract.Machine):
             return False
         return True
 
+    def hold(self, descriptor: int) -> None:
+        fcntl.flock(descriptor, fcntl.LOCK_SH)
+
+    def is_unheld(self, descriptor: int) -> bool:
+        return self.lock(descriptor, wait=False)
+
 
 class Processes(contract.Processes):
     lends_descriptors = True
+    script_suffix = ".sh"
 
     def start_apart(
         self, command: list[str], stdin: int, stdout: int, lent: Sequence[int], instead: Callable[[], NoReturn] | None
@@ -79,6 +94,12 @@ class Processes(contract.Processes):
             if os.tcgetpgrp(0) == os.getpgrp() if os.isatty(0) else not stat.S_ISCHR(os.fstat(0).st_mode):
                 return functools.partial(os.read, 0, 1 << 18)
         return None
+
+    def after_scripts(self, scripts: Sequence[str], command: Sequence[str]) -> Sequence[str]:
+        import shutil
+
+        steps = [*(self.quote([".", each]) for each in scripts), self.quote(["exec", *command])]
+        return [shutil.which("bash") or "/bin/sh", "-c", "\n".join(steps)]
 
     def quote(self, command: Sequence[str]) -> str:
         import shlex

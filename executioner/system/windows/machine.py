@@ -17,6 +17,7 @@ from executioner.system import contract
 from executioner.system.windows import api, jobs
 
 _UNSTORABLE = re.compile(r'[\x00-\x1f<>:"\\|?*]|[. ]$|^(?=(con|prn|aux|nul|com\d|lpt\d) *(\.|$)).', re.IGNORECASE)
+_EXCLUSIVELY_AT_ONCE = 3
 _CONDA_FOLDERS = ("", "Library/mingw-w64/bin", "Library/usr/bin", "Library/bin", "Scripts", "bin")
 
 
@@ -28,6 +29,11 @@ class Machine(contract.Machine):
 
     def cache_folder(self) -> Path:
         return _folder("LOCALAPPDATA", "~/AppData/Local")
+
+    def temporary_cache(self) -> Path:
+        import tempfile
+
+        return Path(tempfile.gettempdir(), "executioner-cache")
 
     def pip_files(self) -> tuple[list[Path], list[Path]]:
         shared, user = (each / "pip/pip.ini" for each in _settings_folders())
@@ -57,8 +63,20 @@ class Machine(contract.Machine):
             else:
                 return True
 
+    def hold(self, descriptor: int) -> None:
+        _lock_beyond_the_end(descriptor, 0)
+
+    def is_unheld(self, descriptor: int) -> bool:
+        try:
+            _lock_beyond_the_end(descriptor, _EXCLUSIVELY_AT_ONCE)
+        except OSError:
+            return False
+        return True
+
 
 class Processes(contract.Processes):
+    script_suffix = ".bat"
+
     def start_apart(
         self, command: list[str], stdin: int, stdout: int, lent: Sequence[int], instead: Callable[[], NoReturn] | None
     ) -> Callable[[], object]:
@@ -82,6 +100,10 @@ class Processes(contract.Processes):
 
         return lambda: stream().read(1 << 18)
 
+    def after_scripts(self, scripts: Sequence[str], command: Sequence[str]) -> str:
+        steps = [*(f'call "{each}"' for each in scripts), self.quote(command)]
+        return f'cmd /d /s /c "{" & ".join(steps)}"'
+
     def quote(self, command: Sequence[str]) -> str:
         return subprocess.list2cmdline(command)
 
@@ -93,6 +115,12 @@ def at_end_of_stdin(then: Callable[[], object]) -> None:
         then()
 
     threading.Thread(target=wait, args=(api.take_stdin(),), daemon=True).start()
+
+
+def _lock_beyond_the_end(descriptor: int, flags: int) -> None:
+    """There it keeps no one from writing the file."""
+    overlapped = (ctypes.c_uint64 * 4)(0, 0, 1 << 20)
+    api.call("LockFileEx", msvcrt.get_osfhandle(descriptor), flags, 0, 1, 0, overlapped)
 
 
 def _settings_folders() -> tuple[Path, Path]:

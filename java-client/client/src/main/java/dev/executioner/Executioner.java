@@ -2,6 +2,7 @@ package dev.executioner;
 
 import dev.executioner.array.DType;
 import dev.executioner.array.SharedArray;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -16,8 +17,8 @@ import java.util.concurrent.CompletableFuture;
 public interface Executioner extends AutoCloseable {
   /**
    * Starts a server of this JVM's own, which ends when it is closed or when the JVM ends. It runs
-   * under {@code EXECUTIONER_PYTHON}, or else in an environment that is made from {@code python3}
-   * on first use, and cached.
+   * under {@code EXECUTIONER_PYTHON}, or else in an environment that is made on first use, and
+   * cached. That has what a build plugin has put in the jar, and a Python that is fetched if need be.
    */
   static Executioner start() {
     return builder().start();
@@ -110,4 +111,12 @@ public interface Executioner extends AutoCloseable {
   /** Cancels the calls in flight and ends every interpreter. Arrays keep their values. */
   @Override
   void close();
+
+  /**
+   * Refuses new calls, waits up to this long for those in flight and for open streams and maps, and
+   * then does as {@link #close}.
+   */
+  default void closeGracefully(Duration patience) {
+    close();
+  }
 }

@@ -36,7 +36,29 @@ public final class ExecutionerBuilder {
     return this;
   }
 
-  /** Like {@link #requirements}, from a file in pip's format, which may be in a jar. */
+  /**
+   * Packages of conda-forge, such as {@code ffmpeg>=7}. The cached environment is then a conda
+   * environment. A sidecar or a named {@link #python} is not checked for them.
+   */
+  public ExecutionerBuilder conda(String... packages) {
+    for (String each : packages) {
+      set("conda", each);
+    }
+    return this;
+  }
+
+  /**
+   * Which of the Python projects on the classpath to use, by the name that its build gave it.
+   * Without this, a client that has no requirements of its own uses the only one.
+   */
+  public ExecutionerBuilder project(String name) {
+    return set("project", name);
+  }
+
+  /**
+   * Like {@link #requirements}, from a file in pip's format, or from a {@code pyproject.toml} with
+   * the lock of uv or Poetry beside it. It may be in a jar.
+   */
   public ExecutionerBuilder requirementsFile(Path file) {
     return isOnDisk(file)
         ? set("requirements-file", file.toAbsolutePath())
@@ -71,6 +93,29 @@ public final class ExecutionerBuilder {
   /** Like {@link #python(Path)}; a plain name is looked up on the {@code PATH}. */
   public ExecutionerBuilder python(String executable) {
     return set("python", executable);
+  }
+
+  /** Like {@link #python(Path)}, for a conda environment by its name. */
+  public ExecutionerBuilder condaEnvironment(String name) {
+    return set("conda-environment", name);
+  }
+
+  /**
+   * The version of Python for a cached environment, such as {@code 3.13}. It is fetched unless it
+   * is on the {@code PATH}.
+   */
+  public ExecutionerBuilder pythonVersion(String version) {
+    return set("python-version", version);
+  }
+
+  /** The address of a mirror of conda-forge, from which a Python and conda packages are fetched. */
+  public ExecutionerBuilder condaMirror(String address) {
+    return set("conda-mirror", address);
+  }
+
+  /** Fetches nothing. What is neither cached, in the jar nor among the {@link #wheels} is an error. */
+  public ExecutionerBuilder offline() {
+    return set("offline", true);
   }
 
   /** The Python that a cached environment is made from. The default is {@code python3}. */

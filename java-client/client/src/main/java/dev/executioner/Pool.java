@@ -1,5 +1,6 @@
 package dev.executioner;
 
+import java.time.Duration;
 import java.util.function.UnaryOperator;
 
 /**
@@ -24,6 +25,23 @@ public interface Pool extends AutoCloseable {
     return bind(type);
   }
 
+  /**
+   * Replaces all members by ones that run today's code: the setup's file, the modules that it
+   * imports, and whatever it loads. See {@link #reload(Snippet)}.
+   */
+  default void reload() {
+    throw new UnsupportedOperationException("this pool cannot be reloaded");
+  }
+
+  /**
+   * Runs this setup in new members while the old ones serve, and then has them take over. No call
+   * fails, and each that is made after this has returned goes to a new member. If the setup fails,
+   * the old members stay and its exception is thrown.
+   */
+  default void reload(Snippet setup) {
+    throw new UnsupportedOperationException("this pool cannot be reloaded");
+  }
+
   /** The number of members that the pool keeps. */
   int size();
 
@@ -33,4 +51,12 @@ public interface Pool extends AutoCloseable {
   /** Cancels the calls in flight, and waits for the members to end as scripts end. */
   @Override
   void close();
+
+  /**
+   * Refuses new calls, waits up to this long for those in flight and for open streams and maps, and
+   * then does as {@link #close}.
+   */
+  default void closeGracefully(Duration patience) {
+    close();
+  }
 }

@@ -52,6 +52,9 @@ public final class PoolSettings implements Serializable {
 
   /** With this size, recycling and environments. */
   public PoolSettings spec(PoolSpec spec) {
+    if (spec.reloadsOnSave()) {
+      throw new IllegalArgumentException("reloadOnSave cannot be sent to other JVMs");
+    }
     var environments =
         IntStream.range(0, spec.size())
             .mapToObj(index -> spec.environment(index))

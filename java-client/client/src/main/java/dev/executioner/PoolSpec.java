@@ -15,9 +15,11 @@ public final class PoolSpec {
   private final long maxCalls;
   private final long maxMemory;
   private final IntFunction<Map<String, String>> environment;
+  private final boolean reloadsOnSave;
 
   private PoolSpec(
-      int size, long maxCalls, long maxMemory, IntFunction<Map<String, String>> environment) {
+      int size, long maxCalls, long maxMemory, IntFunction<Map<String, String>> environment, boolean reloadsOnSave) {
+    this.reloadsOnSave = reloadsOnSave;
     this.size = (int) positive(size, "size");
     this.maxCalls = positive(maxCalls, "number of calls");
     this.maxMemory = positive(maxMemory, "amount of memory");
@@ -26,22 +28,35 @@ public final class PoolSpec {
 
   /** A pool of this many members, which are never recycled. */
   public static PoolSpec of(int size) {
-    return new PoolSpec(size, Long.MAX_VALUE, Long.MAX_VALUE, index -> Map.of());
+    return new PoolSpec(size, Long.MAX_VALUE, Long.MAX_VALUE, index -> Map.of(), false);
   }
 
   /** Recycles a member after this many calls. A batch of items is one call. */
   public PoolSpec recycleAfterCalls(long calls) {
-    return new PoolSpec(size, calls, maxMemory, environment);
+    return new PoolSpec(size, calls, maxMemory, environment, reloadsOnSave);
   }
 
   /** Recycles a member whose resident memory, without files and shared arrays, passes this. */
   public PoolSpec recycleAboveMemory(long bytes) {
-    return new PoolSpec(size, maxCalls, bytes, environment);
+    return new PoolSpec(size, maxCalls, bytes, environment, reloadsOnSave);
   }
 
   /** Gives each member environment variables by its index, as to pin it to a GPU. */
   public PoolSpec environment(IntFunction<Map<String, String>> byIndex) {
-    return new PoolSpec(size, maxCalls, maxMemory, byIndex);
+    return new PoolSpec(size, maxCalls, maxMemory, byIndex, reloadsOnSave);
+  }
+
+  /**
+   * For development: {@linkplain Pool#reload() reloads} when the setup's file or a module on the
+   * import path is saved. A failure is logged, and the old members stay.
+   */
+  public PoolSpec reloadOnSave() {
+    return new PoolSpec(size, maxCalls, maxMemory, environment, true);
+  }
+
+  /** Whether {@link #reloadOnSave} was asked for. */
+  public boolean reloadsOnSave() {
+    return reloadsOnSave;
   }
 
   /** The number of members. */

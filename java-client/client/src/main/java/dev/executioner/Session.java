@@ -1,5 +1,6 @@
 package dev.executioner;
 
+import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.UnaryOperator;
@@ -65,4 +66,12 @@ public interface Session extends AutoCloseable {
   /** Cancels the calls in flight, and waits for the interpreter to end as a script ends. */
   @Override
   void close();
+
+  /**
+   * Refuses new calls, waits up to this long for those in flight and for open streams and maps, and
+   * then does as {@link #close}.
+   */
+  default void closeGracefully(Duration patience) {
+    close();
+  }
 }

@@ -16,6 +16,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /** Python code with its inputs and outputs. It is immutable: each method returns a new snippet. */
@@ -26,6 +27,7 @@ public final class Snippet {
   /** Changed only before the snippet that holds it in a final field exists. */
   private static final class Parts {
     String code;
+    Supplier<Snippet> origin;
     String name = "snippet.py";
     Optional<Path> file = Optional.empty();
     Map<String, Input> inputs = Map.of();
@@ -62,7 +64,8 @@ public final class Snippet {
     try {
       return of(SourceText.decode(Files.readAllBytes(file), file.toString()))
           .named(file.getFileName().toString())
-          .with(next -> next.file = Optional.of(file.toAbsolutePath()));
+          .with(next -> next.file = Optional.of(file.toAbsolutePath()))
+          .with(next -> next.origin = () -> fromFile(file));
     } catch (IOException e) {
       throw new UncheckedIOException("cannot read the snippet " + file + ": " + e, e);
     }
@@ -83,10 +86,16 @@ public final class Snippet {
                     : ""));
       }
       return of(SourceText.decode(resource.readAllBytes(), name))
-          .named(name.substring(name.lastIndexOf('/') + 1));
+          .named(name.substring(name.lastIndexOf('/') + 1))
+          .with(next -> next.origin = () -> fromResource(anchor, name));
     } catch (IOException e) {
       throw new UncheckedIOException("cannot read the snippet " + name + ": " + e, e);
     }
+  }
+
+  /** The same, with the code that its file or resource has now, if it came from one. */
+  public Snippet reread() {
+    return parts.origin == null ? this : with(next -> next.code = parts.origin.get().code());
   }
 
   /** Sets a global before the code runs. The types that can cross are listed at {@link Value}. */
@@ -250,6 +259,7 @@ public final class Snippet {
   private Snippet with(Consumer<Parts> change) {
     Parts next = new Parts();
     next.code = parts.code;
+    next.origin = parts.origin;
     next.name = parts.name;
     next.file = parts.file;
     next.inputs = parts.inputs;

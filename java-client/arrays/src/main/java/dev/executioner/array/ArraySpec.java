@@ -53,6 +53,17 @@ public final class ArraySpec {
     return true;
   }
 
+  /**
+   * For a constructor that is given an array.
+   *
+   * @throws IllegalArgumentException with this name, if the array is not what was declared
+   */
+  public void check(NdArray array, String name) {
+    if (!accepts(Objects.requireNonNull(array, name).dtype(), array.shape())) {
+      throw new IllegalArgumentException(name + " is declared as " + this + ", but it is " + array);
+    }
+  }
+
   @Override
   public boolean equals(Object other) {
     return other instanceof ArraySpec

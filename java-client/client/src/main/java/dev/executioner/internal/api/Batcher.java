@@ -57,6 +57,7 @@ final class Batcher {
     if (host.isClosed()) {
       throw new IllegalStateException("this function's session or pool is closed");
     }
+    host.admit();
     List<Value> row = row(function, arguments);
     Object key = List.of(function.batchKey(), row.stream().map(Batcher::signature).toList());
     Caller caller;
@@ -68,13 +69,15 @@ final class Batcher {
       synchronized (this) {
         Group group = open.computeIfAbsent(key, unused -> new Group(key, function));
         caller = group.join(row);
+        Runnable endWait = () -> Threads.BLOCKING.execute(() -> onWaited(group));
+        if (group.callers.size() == 1) {
+          host.onClose(group.ended, endWait);
+        }
         if (group.callers.size() == maxSize) {
           open.remove(key);
           due.add(group);
         } else if (group.callers.size() == 1) {
-          Runnable endWait = () -> Threads.BLOCKING.execute(() -> onWaited(group));
           Threads.unless(group.sent, maxWait, endWait);
-          host.onClose(group.sent, endWait);
         }
       }
       sendDue();

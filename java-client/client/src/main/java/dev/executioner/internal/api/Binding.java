@@ -3,93 +3,77 @@ package dev.executioner.internal.api;
 import static java.util.stream.Collectors.joining;
 
 import dev.executioner.PyFunction;
-import dev.executioner.PyIterator;
 import dev.executioner.PyObject;
 import dev.executioner.Value;
+import dev.executioner.binding.ArrayOf;
+import dev.executioner.binding.PyCall;
+import dev.executioner.binding.PyClass;
 import dev.executioner.internal.Errors;
 import dev.executioner.internal.proto.Calls.Operation;
-import dev.executioner.internal.rpc.Pending;
 import dev.executioner.internal.rpc.Released;
-import dev.executioner.internal.rpc.Reply;
 import dev.executioner.internal.values.Fields;
+import dev.executioner.internal.values.StandIn;
 import dev.executioner.internal.values.Types;
 import java.lang.invoke.MethodHandles;
-import java.lang.reflect.Array;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.lang.reflect.Proxy;
-import java.lang.reflect.Type;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionStage;
-import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
 /** A Java interface, implemented by Python functions. */
 final class Binding implements InvocationHandler {
-  private record Target(String name, RemoteFunction function, Function<Object[], ?> call) {}
+  /** {@code description} is null for an attribute. */
+  private record Target(List<Object> description, Function<Object[], ?> call) {}
 
   private final Class<?> type;
+  private final Host host;
+  private final PyObject object;
+  private final boolean ownsObject;
+  private final UnaryOperator<PyFunction> settings;
   private final Map<Method, Target> targets = new HashMap<>();
-  private final Runnable onClose;
   private final AtomicBoolean isClosed = new AtomicBoolean();
+  private volatile boolean isChecked;
 
-  private Binding(Class<?> type, Runnable onClose) {
-    this.type = type;
-    this.onClose = onClose;
-  }
-
-  /** {@code object} is asked which methods there are; {@code functions} gives them by name. */
-  static <T> T of(
-      Class<T> type,
+  private Binding(
+      Class<?> type,
       Host host,
       PyObject object,
       Function<String, PyFunction> functions,
-      Runnable onClose) {
+      UnaryOperator<PyFunction> settings) {
     if (!type.isInterface()) {
       throw new IllegalArgumentException(type.getName() + " is not an interface");
     }
-    List<Method> methods =
-        Stream.of(type.getMethods())
-            .filter(method -> Modifier.isAbstract(method.getModifiers()) && !isObjects(method))
-            .toList();
-    List<String> names = methods.stream().flatMap(Binding::spellings).distinct().toList();
-    List<Value> found =
-        host.operation(Operation.OPERATION_HAS_METHODS).call(object, names).asList();
-    Binding binding = new Binding(type, onClose);
-    for (Method method : methods) {
-      Optional<String> name =
-          spellings(method).filter(each -> found.get(names.indexOf(each)).asBoolean()).findFirst();
-      if (name.isPresent()) {
-        Type result = Types.resolve(method.getGenericReturnType(), type);
-        if (!(functions.apply(name.get()) instanceof RemoteFunction function)) {
-          throw new IllegalArgumentException(
-              "the settings must return the function that they get, or one made from it");
-        }
-        binding.targets.put(method, new Target(name.get(), function, call(function, result)));
-      } else if (!binding.isClose(method)) {
-        throw Errors.invalid(
-            object
-                + " has nothing callable named "
-                + String.join(" or ", spellings(method).toList())
-                + ", which "
-                + type.getSimpleName()
-                + " needs");
-      }
-    }
-    if (!Released.isAt(host.connection())) {
-      binding.checkArity(host, object);
-    }
-    return type.cast(Proxy.newProxyInstance(type.getClassLoader(), new Class<?>[] {type}, binding));
+    this.type = type;
+    this.host = host;
+    this.object = object;
+    this.settings = settings;
+    ownsObject = functions == null;
+    spellings().forEach((method, spelling) -> add(method, spelling, ownsObject ? object::method : functions));
+  }
+
+  /** {@code module} is only asked what it has; {@code functions} gives those by name. */
+  static <T> T ofModule(
+      Class<T> type,
+      Host host,
+      PyObject module,
+      Function<String, PyFunction> functions,
+      UnaryOperator<PyFunction> settings) {
+    return type.cast(new Binding(type, host, module, functions, settings).checked().proxy());
+  }
+
+  static <T> T ofObject(
+      Class<T> type, Host host, PyObject object, UnaryOperator<PyFunction> settings) {
+    return type.cast(new Binding(type, host, object, null, settings).checked().proxy());
   }
 
   @Override
@@ -107,103 +91,126 @@ final class Binding implements InvocationHandler {
       close(target);
       return null;
     } else if (target != null) {
-      return target.call().apply(method.isVarArgs() ? spread(arguments) : arguments);
+      if (!isChecked) {
+        checked();
+      }
+      return target.call().apply(arguments);
     }
     return switch (method.getName()) {
+      case "executionerHandle" -> object;
       case "equals" -> proxy == arguments[0];
       case "hashCode" -> System.identityHashCode(proxy);
       default -> type.getSimpleName() + " in Python";
     };
   }
 
+  private Object proxy() {
+    Class<?>[] types =
+        type.isAnnotationPresent(PyClass.class)
+            ? new Class<?>[] {type, StandIn.class}
+            : new Class<?>[] {type};
+    return Proxy.newProxyInstance(type.getClassLoader(), types, this);
+  }
+
   private void close(Target target) {
     if (isClosed.compareAndSet(false, true)) {
-      try {
+      try (PyObject owned = ownsObject ? object : null) {
         if (target != null) {
-          target.function().call().close();
+          var unused = target.call().apply(new Object[0]);
         }
-      } finally {
-        onClose.run();
       }
     }
   }
 
-  private void checkArity(Host host, PyObject object) {
-    List<List<Object>> calls = new ArrayList<>();
-    targets.forEach(
-        (method, target) ->
-            calls.add(
-                List.of(
-                    target.name(),
-                    method.getParameterCount() - (method.isVarArgs() ? 1 : 0),
-                    method.isVarArgs(),
-                    target.function().keywordNames())));
-    Iterator<Value> misfits =
-        host.operation(Operation.OPERATION_CHECK_ARITY).call(object, calls).asList().iterator();
-    for (Method method : targets.keySet()) {
-      Value misfit = misfits.next();
-      if (!misfit.isNone()) {
-        String parameters =
-            Stream.of(method.getParameterTypes()).map(Class::getSimpleName).collect(joining(", "));
+  /** Python is asked for the names of the methods that have no {@link PyCall}. */
+  private Map<Method, Spelling> spellings() {
+    Map<Method, Spelling> spellings = new HashMap<>();
+    List<Method> unspelled =
+        Stream.of(type.getMethods())
+            .filter(method -> Modifier.isAbstract(method.getModifiers()) && !isObjects(method))
+            .filter(method -> !method.isAnnotationPresent(PyCall.class))
+            .filter(method -> !(isClose(method) && type.isAnnotationPresent(PyClass.class)))
+            .toList();
+    for (Method method : type.getMethods()) {
+      if (method.isAnnotationPresent(PyCall.class) && !method.isDefault()) {
+        spellings.put(method, new Spelling(method, method.getAnnotation(PyCall.class)));
+      }
+    }
+    List<String> names = unspelled.stream().flatMap(Binding::names).distinct().toList();
+    List<Value> found =
+        names.isEmpty()
+            ? List.of()
+            : host.operation(Operation.OPERATION_HAS_METHODS).call(object, names).asList();
+    for (Method method : unspelled) {
+      Optional<String> name =
+          names(method).filter(each -> found.get(names.indexOf(each)).asBoolean()).findFirst();
+      if (name.isPresent()) {
+        spellings.put(method, new Spelling(method, name.get()));
+      } else if (!isClose(method)) {
         throw Errors.invalid(
-            "%s.%s(%s) cannot call %s"
-                .formatted(type.getSimpleName(), method.getName(), parameters, misfit.asString()));
+            "%s has nothing callable named %s, which %s needs"
+                .formatted(object, names(method).collect(joining(" or ")), type.getSimpleName()));
       }
     }
+    return spellings;
   }
 
-  /** How a method with this result is called. */
-  private static Function<Object[], ?> call(RemoteFunction function, Type result) {
-    Class<?> raw = Types.raw(result);
-    Function<Value, Object> item = converter(Types.argument(result, 0));
-    if (raw == PyObject.class) {
-      return function::callForObject;
-    } else if (raw == PyIterator.class) {
-      return function::iterate;
-    } else if (raw == CompletableFuture.class
-        || raw == CompletionStage.class
-        || raw == Future.class) {
-      Function<Object[], Future<?>> start =
-          arguments ->
-              Pending.future(() -> function.start(arguments, false), item.compose(Reply::value));
-      return start;
-    } else if (raw == Stream.class) {
-      return arguments -> function.iterate(arguments).stream().map(item);
-    } else if (raw == Iterator.class) {
-      return arguments -> function.iterate(arguments).stream().map(item).iterator();
-    } else if (raw == void.class) {
-      return arguments -> {
-        function.callForNothing(arguments);
-        return null;
-      };
+  private void add(Method method, Spelling spelling, Function<String, PyFunction> functions) {
+    ArrayOf result = method.getAnnotation(ArrayOf.class);
+    boolean isLoose = result != null && result.optional();
+    var call =
+        new Returns(
+                (kind, made) -> new Binding(kind, host, made, null, settings).proxy(),
+                isLoose ? Spelling.spec(result) : null)
+            .call(Types.resolve(method.getGenericReturnType(), type));
+    PyFunction named =
+        spelling.isAttribute
+            ? host.operation(Operation.OPERATION_GET_ATTRIBUTE)
+            : functions.apply(spelling.name);
+    named = method.isAnnotationPresent(PyCall.class) ? named.withHints() : named;
+    named = result == null || isLoose ? named : named.withResult(Spelling.spec(result));
+    if (!(settings.apply(named) instanceof RemoteFunction function)) {
+      throw new IllegalArgumentException(
+          "the settings must return the function that they get, or one made from it");
+    } else if (!spelling.isAttribute) {
+      RemoteFunction prepared = spelling.prepare(function);
+      targets.put(method, new Target(spelling.describe(prepared), spelling.caller(prepared, call)));
+    } else if (ownsObject) {
+      Object[] arguments = {object, spelling.name};
+      targets.put(method, new Target(null, unused -> call.apply(function, arguments)));
+    } else {
+      throw new IllegalArgumentException(
+          "@PyCall(\"" + spelling.name + "\") needs brackets: only an object's attributes are read");
     }
-    return converter(result).compose(function::call);
   }
 
-  /**
-   * The caller never sees the value, so unless its arrays are in the result they are closed here.
-   */
-  private static Function<Value, Object> converter(Type type) {
-    boolean keepsArrays = Types.canHoldArrays(type);
-    return value -> {
-      Object result = type == Void.class ? null : value.as(type);
-      if (!keepsArrays) {
-        value.close();
+  /** Asks Python whether each call fits its function. For a {@link PyClass}, once is enough. */
+  private Binding checked() {
+    if (!Released.isAt(host.connection()) && !host.checkedClasses.contains(type)) {
+      List<Method> methods =
+          targets.keySet().stream().filter(each -> targets.get(each).description() != null).toList();
+      var calls = methods.stream().map(each -> targets.get(each).description()).toList();
+      Iterator<Value> misfits =
+          host.operation(Operation.OPERATION_CHECK_ARITY).call(object, calls).asList().iterator();
+      for (Method method : methods) {
+        Value misfit = misfits.next();
+        if (!misfit.isNone()) {
+          String parameters =
+              Stream.of(method.getParameterTypes()).map(Class::getSimpleName).collect(joining(", "));
+          throw Errors.invalid(
+              "%s.%s(%s) cannot call %s"
+                  .formatted(type.getSimpleName(), method.getName(), parameters, misfit.asString()));
+        }
       }
-      return result;
-    };
-  }
-
-  private static Object[] spread(Object[] arguments) {
-    List<Object> all = new ArrayList<>(Arrays.asList(arguments));
-    Object rest = all.remove(all.size() - 1);
-    for (int index = 0; index < Array.getLength(rest); index++) {
-      all.add(Array.get(rest, index));
+      if (type.isAnnotationPresent(PyClass.class)) {
+        host.checkedClasses.add(type);
+      }
     }
-    return all.toArray();
+    isChecked = true;
+    return this;
   }
 
-  private static Stream<String> spellings(Method method) {
+  private static Stream<String> names(Method method) {
     return Stream.of(method.getName(), Fields.snakeCase(method.getName())).distinct();
   }
 

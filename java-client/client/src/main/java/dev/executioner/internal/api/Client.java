@@ -14,6 +14,9 @@ import dev.executioner.internal.memory.Shared;
 import dev.executioner.internal.rpc.Connection;
 import dev.executioner.internal.rpc.Connections;
 import dev.executioner.internal.rpc.Pending;
+import dev.executioner.internal.launch.ServerOptions;
+import dev.executioner.internal.rpc.Call;
+import java.time.Duration;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
@@ -23,11 +26,16 @@ import java.util.concurrent.atomic.AtomicBoolean;
 
 /** The one implementation of {@link Executioner}, for an embedded server and for any other. */
 public final class Client implements Executioner {
+  final Connections.Server server;
+  final ServerOptions wanted;
   final Connections connections;
   final Set<Host> hosts = ConcurrentHashMap.newKeySet();
   private final AtomicBoolean isClosed = new AtomicBoolean();
+  private volatile boolean isDraining;
 
-  Client(Connections.Server server, Connection.Options options) {
+  Client(Connections.Server server, Connection.Options options, ServerOptions wanted) {
+    this.server = server;
+    this.wanted = wanted;
     Threads.onClientOpened();
     try {
       connections = new Connections(server, options);
@@ -101,8 +109,15 @@ public final class Client implements Executioner {
     }
   }
 
+  @Override
+  public void closeGracefully(Duration patience) {
+    isDraining = true;
+    Host.drain(hosts, patience);
+    close();
+  }
+
   void checkOpen() {
-    if (isClosed.get()) {
+    if (isClosed.get() || (isDraining && !Call.isInCallback())) {
       throw new IllegalStateException("this client is closed");
     }
   }

@@ -5,6 +5,7 @@ import dev.executioner.Executioner;
 import dev.executioner.error.InvalidRequestException;
 import dev.executioner.internal.Errors;
 import dev.executioner.internal.Threads;
+import dev.executioner.internal.launch.Bootstrap;
 import dev.executioner.internal.launch.OtherServer;
 import dev.executioner.internal.launch.OwnServer;
 import dev.executioner.internal.launch.ServerOptions;
@@ -81,17 +82,11 @@ public final class Configuration {
             server,
             options,
             local.installProgress() != null ? local.installProgress() : Configuration::log),
-        options);
+        options, server);
   }
 
-  /** An installer says much. The first and the last line, and one for each package, are shown. */
   private static void log(String line) {
-    boolean isStep =
-        line.strip()
-            .matches(
-                "(Making|Waiting|The environment|Downloading|Installing|Installed)"
-                    + " (?!.*\\.metadata).*");
-    Threads.LOG.log(isStep ? Level.INFO : Level.DEBUG, "{0}", line.strip());
+    Threads.LOG.log(Bootstrap.isStep(line) ? Level.INFO : Level.DEBUG, "{0}", line.strip());
   }
 
   public Executioner connect(String target) {
@@ -105,7 +100,7 @@ public final class Configuration {
             path("tls-client-cert"),
             path("tls-client-key"),
             isOn("insecure-plaintext", false));
-    return new Client(new OtherServer(target, server.forAnother()), options(credentials));
+    return new Client(new OtherServer(target, server.forAnother()), options(credentials), server);
   }
 
   public Duration linger() {

@@ -2,6 +2,7 @@ package dev.executioner.internal.api;
 
 import dev.executioner.PyFunction;
 import dev.executioner.PyObject;
+import dev.executioner.binding.PyModule;
 import dev.executioner.error.Execution;
 import dev.executioner.internal.Threads;
 import dev.executioner.internal.memory.SegmentPool;
@@ -17,8 +18,13 @@ import dev.executioner.internal.rpc.Outgoing;
 import dev.executioner.internal.rpc.Pending;
 import dev.executioner.internal.rpc.Reply;
 import dev.executioner.internal.values.FromJava;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.Collections;
 import java.util.List;
 import java.util.Set;
+import java.util.WeakHashMap;
+import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.UnaryOperator;
@@ -27,11 +33,16 @@ import java.util.function.UnaryOperator;
  * What sessions and pools have in common: a queue of calls, and functions and objects that use it.
  */
 abstract class Host implements Interpreter.Owner {
+  private static final long LOOK_NANOS = 2_000_000;
+
   final Connections connections;
-  private final Client client;
+  final Client client;
+  final Set<Class<?>> checkedClasses = ConcurrentHashMap.newKeySet();
   private final CallQueue queue = new CallQueue();
   private final String what;
   private final Set<Runnable> closeWatchers = ConcurrentHashMap.newKeySet();
+  private final Set<Lookahead> iterators = Collections.newSetFromMap(new WeakHashMap<>());
+  private volatile boolean isDraining;
   private volatile boolean isClosed;
 
   Host(Client client, String what) {
@@ -79,13 +90,57 @@ abstract class Host implements Interpreter.Owner {
   }
 
   public final <T> T bind(Class<T> type, UnaryOperator<PyFunction> settings) {
-    try (PyObject main = operation(Operation.OPERATION_IMPORT_MODULE).callForObject("__main__")) {
-      return Binding.of(type, this, main, settings.compose(this::function), () -> {});
+    PyModule named = type.getAnnotation(PyModule.class);
+    String prefix = named == null ? "" : named.value() + ":";
+    try (PyObject module =
+        operation(Operation.OPERATION_IMPORT_MODULE)
+            .callForObject(named == null ? "__main__" : named.value())) {
+      return Binding.ofModule(type, this, module, name -> function(prefix + name), settings);
     }
   }
 
   public final void close() {
     connection().awaitEnd(beginClosing());
+  }
+
+  public final void closeGracefully(Duration patience) {
+    drain(List.of(this), patience);
+    close();
+  }
+
+  /** Refuses new calls, and waits for the others, for that long or until an interrupt. */
+  static void drain(Collection<Host> hosts, Duration patience) {
+    hosts.forEach(host -> host.isDraining = true);
+    long began = System.nanoTime();
+    while (!hosts.stream().allMatch(Host::isIdle)
+        && System.nanoTime() - began < Threads.nanos(patience)
+        && !Thread.currentThread().isInterrupted()) {
+      LockSupport.parkNanos(LOOK_NANOS);
+    }
+  }
+
+  private boolean isIdle() {
+    synchronized (iterators) {
+      if (!iterators.stream().allMatch(Lookahead::isClosed)) {
+        return false;
+      }
+    }
+    return closeWatchers.isEmpty() && queue.isIdle();
+  }
+
+  /** Before a new piece of work. One that a callback begins is part of an earlier one. */
+  final void admit() {
+    if (isDraining && !Call.isInCallback()) {
+      throw new IllegalStateException("this " + what + " is closed");
+    }
+  }
+
+  /** It counts as a call in flight until it is closed. */
+  final Lookahead track(Lookahead iterator) {
+    synchronized (iterators) {
+      iterators.add(iterator);
+    }
+    return iterator;
   }
 
   final RemoteFunction operation(Operation operation) {

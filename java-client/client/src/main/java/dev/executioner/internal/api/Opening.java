@@ -5,23 +5,32 @@ import dev.executioner.internal.proto.Failures.Failure;
 import dev.executioner.internal.rpc.Pending;
 import dev.executioner.internal.rpc.Reply;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicReference;
 
 /** The wait until a session or a pool is ready. The first word, good or bad, counts. */
 final class Opening implements Pending {
   private final Host host;
   private final CompletableFuture<Reply> reply = new CompletableFuture<>();
+  private final AtomicReference<Boolean> isGood = new AtomicReference<>();
 
   Opening(Host host) {
     this.host = host;
   }
 
+  /** Whether it is going to succeed: after this no failure counts. */
+  boolean claim() {
+    return isGood.compareAndSet(null, true) || isGood.get();
+  }
+
   void succeed() {
-    reply.complete(Reply.of(null));
+    if (claim()) {
+      reply.complete(Reply.of(null));
+    }
   }
 
   /** False if it comes too late to fail the opening. */
   boolean fail(Reply failure) {
-    return reply.complete(failure);
+    return isGood.compareAndSet(null, false) && reply.complete(failure);
   }
 
   void awaitOrClose() {

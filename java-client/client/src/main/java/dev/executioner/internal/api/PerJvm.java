@@ -138,7 +138,7 @@ public final class PerJvm {
 
     @SuppressWarnings("ReferenceEquality")
     Object invoke(Object proxy, Method method, Object[] arguments) throws Throwable {
-      if (method.getName().equals("close")) {
+      if (method.getName().startsWith("close")) {
         if (isClosed.compareAndSet(false, true)) {
           release();
         }

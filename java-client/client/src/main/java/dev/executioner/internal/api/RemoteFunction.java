@@ -39,6 +39,7 @@ final class RemoteFunction implements PyFunction {
     VALUE,
     NOTHING,
     OBJECT,
+    AWAITED_OBJECT,
     ITERATOR
   }
 
@@ -48,6 +49,7 @@ final class RemoteFunction implements PyFunction {
   final Host host;
   final Plan.Options options;
   private final Callee callee;
+  private final boolean continuesAStream;
 
   /** The object that the callee starts from, or null. */
   private final RemoteObject target;
@@ -59,7 +61,7 @@ final class RemoteFunction implements PyFunction {
   private final Batcher batcher;
 
   /** Each is made at its first call. */
-  private final Map<Want, Plan> plans = new ConcurrentHashMap<>(4);
+  private Map<Want, Plan> plans = new ConcurrentHashMap<>(4);
 
   RemoteFunction(Host host, Callee callee, RemoteObject target) {
     this(
@@ -87,6 +89,9 @@ final class RemoteFunction implements PyFunction {
     this.keywords = keywords;
     this.argumentSpecs = argumentSpecs;
     this.batcher = batcher;
+    continuesAStream =
+        callee.getOperation() == Operation.OPERATION_NEXT
+            || callee.getOperation() == Operation.OPERATION_CLOSE;
   }
 
   @Override
@@ -113,19 +118,21 @@ final class RemoteFunction implements PyFunction {
     RemoteFunction close =
         host.operation(Operation.OPERATION_CLOSE)
             .with(options(options.timeout(), options.listener(), null));
-    return new Generator(iterator, next, close);
+    return host.track(new Generator(iterator, next, close));
   }
 
   @Override
   public PyIterator map(Iterable<?> items) {
     requireUnbatched();
-    return new Mapper<Object>(this, items, Collections::singletonList);
+    host.admit();
+    return host.track(new Mapper<Object>(this, items, Collections::singletonList));
   }
 
   @Override
   public PyIterator starMap(Iterable<? extends List<?>> items) {
     requireUnbatched();
-    return new Mapper<List<?>>(this, items, arguments -> arguments);
+    host.admit();
+    return host.track(new Mapper<List<?>>(this, items, arguments -> arguments));
   }
 
   @Override
@@ -168,7 +175,7 @@ final class RemoteFunction implements PyFunction {
   }
 
   @Override
-  public PyFunction withArguments(ArraySpec... specs) {
+  public RemoteFunction withArguments(ArraySpec... specs) {
     return new RemoteFunction(
         host, callee, target, options, keywords, Arrays.asList(specs.clone()), batcher);
   }
@@ -184,9 +191,7 @@ final class RemoteFunction implements PyFunction {
   }
 
   private PyFunction withKeyword(String name, Snippet.Input input) {
-    Map<String, Snippet.Input> more = new LinkedHashMap<>(keywords);
-    more.put(Objects.requireNonNull(name, "name"), input);
-    return new RemoteFunction(host, callee, target, options, more, argumentSpecs, batcher);
+    return withKeywords(Map.of(Objects.requireNonNull(name, "name"), input));
   }
 
   @Override
@@ -200,6 +205,24 @@ final class RemoteFunction implements PyFunction {
   /** Whatever it returns need not be able to cross. */
   void callForNothing(Object... args) {
     invoke(args, Want.NOTHING, true).await().orThrow().discard();
+  }
+
+  /** The result stays in Python: of an {@code async def}, what it returns. */
+  Pending startForObject(Object[] args, boolean isWaitedFor) {
+    return invoke(args, Want.AWAITED_OBJECT, isWaitedFor);
+  }
+
+  /** With other values for these keywords, or with more keywords. */
+  RemoteFunction withKeywords(Map<String, Snippet.Input> inputs) {
+    Map<String, Snippet.Input> all = new LinkedHashMap<>(keywords);
+    all.putAll(inputs);
+    var changed = new RemoteFunction(host, callee, target, options, all, argumentSpecs, batcher);
+    if (all.size() == keywords.size()
+        && inputs.entrySet().stream()
+            .allMatch(each -> each.getValue().spec().equals(keywords.get(each.getKey()).spec()))) {
+      changed.plans = plans;
+    }
+    return changed;
   }
 
   Reply reply(Object... args) {
@@ -267,6 +290,9 @@ final class RemoteFunction implements PyFunction {
   }
 
   private Call invoke(Object[] args, Want want, boolean isWaitedFor) {
+    if (!continuesAStream) {
+      host.admit();
+    }
     return host.submit(
         Call.build(
             host.outgoing(isWaitedFor),
@@ -283,12 +309,13 @@ final class RemoteFunction implements PyFunction {
         Invoke.newBuilder()
             .setCallee(callee)
             .addAllKeywords(Scripts.variables(keywords))
+            .setAwaits(want == Want.AWAITED_OBJECT)
             .setIterate(want == Want.ITERATOR);
     argumentSpecs.forEach(spec -> invoke.addArgumentSpecs(Declared.message(spec)));
     return new Plan(
         Calls.Call.newBuilder()
             .setInvoke(invoke)
-            .setKeepResult(want == Want.OBJECT || want == Want.ITERATOR)
+            .setKeepResult(want != Want.VALUE && want != Want.NOTHING)
             .setDiscardResult(want == Want.NOTHING),
         want == Want.VALUE ? options : options(options.timeout(), options.listener(), null));
   }

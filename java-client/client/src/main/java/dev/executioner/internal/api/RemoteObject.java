@@ -105,7 +105,7 @@ final class RemoteObject implements PyObject, Handle.Holder {
 
   @Override
   public <T> T bind(Class<T> type, UnaryOperator<PyFunction> settings) {
-    return Binding.of(type, host, this, settings.compose(this::method), this::close);
+    return Binding.ofObject(type, host, this, settings);
   }
 
   @Override

@@ -7,7 +7,9 @@ import dev.executioner.error.Execution;
 import dev.executioner.internal.Errors;
 import dev.executioner.internal.Threads;
 import dev.executioner.internal.proto.Failures.Failure;
-import dev.executioner.internal.proto.Service.Open;
+import dev.executioner.internal.proto.Service.Folder;
+import dev.executioner.internal.rpc.Released;
+import java.util.function.Predicate;
 import dev.executioner.internal.rpc.Call;
 import dev.executioner.internal.rpc.Connection;
 import dev.executioner.internal.rpc.Interpreter;
@@ -15,14 +17,13 @@ import dev.executioner.internal.rpc.Pending;
 import dev.executioner.internal.rpc.Reply;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
 /**
- * The one implementation of {@link Pool}. Each index has one member at a time, from start to end.
+ * The one implementation of {@link Pool}. In each version, an index has one member at a time.
  */
 final class RemotePool extends Host implements Pool {
   private static final Duration FIRST_PAUSE = Duration.ofMillis(100);
@@ -32,52 +33,83 @@ final class RemotePool extends Host implements Pool {
 
   private enum State {
     STARTING,
+    /** It waits for the other members of its version. */
+    SET_UP,
     READY,
     LEAVING
   }
 
   private static final class Member {
+    final PoolVersion version;
     final int index;
     final int failuresBefore;
     State state = State.STARTING;
     long readyAt;
     boolean hasSetupCall;
 
-    Member(int index, int failuresBefore) {
+    Member(PoolVersion version, int index, int failuresBefore) {
+      this.version = version;
       this.index = index;
       this.failuresBefore = failuresBefore;
     }
   }
 
-  private final Snippet setup;
   private final PoolSpec spec;
-  private final List<Open> requests = new ArrayList<>();
   private final Map<Interpreter, Member> members = new HashMap<>();
-  private final Opening opening = new Opening(this);
+  private final Object reloading = new Object();
+  private final Object handover = new Object();
 
-  private RemotePool(Client client, Snippet setup, PoolSpec spec) {
+  /** The one that serves, and the one that is about to. Each may be null. */
+  private volatile PoolVersion current;
+
+  private volatile PoolVersion next;
+
+  private RemotePool(Client client, PoolSpec spec) {
     super(client, "pool");
-    this.setup = setup;
     this.spec = spec;
-    for (int index = 0; index < spec.size(); index++) {
-      requests.add(
-          Scripts.opening(setup, spec.environment(index))
-              .setSession(true)
-              .setPoolSize(spec.size())
-              .setPoolIndex(index)
-              .setReportMemory(spec.recycleAboveMemory() != Long.MAX_VALUE)
-              .build());
-    }
   }
 
   static Pool open(Client client, Snippet setup, PoolSpec spec) {
-    RemotePool pool = new RemotePool(client, setup, spec);
+    RemotePool pool = new RemotePool(client, spec);
+    PoolVersion first = new PoolVersion(pool, setup, spec, List.of());
+    SaveWatch watch = spec.reloadsOnSave() ? new SaveWatch(pool, setup) : null;
     client.adopt(pool);
-    for (int index = 0; index < spec.size(); index++) {
-      pool.startMember(index, 0);
+    pool.begin(first);
+    first.opening.awaitOrClose();
+    if (watch != null) {
+      watch.lookLater();
     }
-    pool.opening.awaitOrClose();
     return pool;
+  }
+
+  @Override
+  public void reload() {
+    synchronized (reloading) {
+      reload(setup().reread());
+    }
+  }
+
+  @Override
+  public void reload(Snippet setup) {
+    synchronized (reloading) {
+      admit();
+      PoolVersion version = new PoolVersion(this, setup, spec, changedCode());
+      begin(version);
+      Reply outcome = version.opening.await();
+      if (outcome.failure() != null) {
+        List<Interpreter> unwanted;
+        synchronized (this) {
+          next = null;
+          unwanted = leave(member -> member.version == version);
+        }
+        unwanted.forEach(each -> each.close("the pool could not be reloaded"));
+        outcome.orThrow();
+      }
+    }
+  }
+
+  Snippet setup() {
+    return current.setup;
   }
 
   @Override
@@ -87,7 +119,7 @@ final class RemotePool extends Host implements Pool {
 
   @Override
   int concurrency() {
-    return setup.concurrency();
+    return setup().concurrency();
   }
 
   @Override
@@ -97,33 +129,70 @@ final class RemotePool extends Host implements Pool {
 
   @Override
   synchronized List<Interpreter> stopAndList() {
-    opening.stop(Pending.Stop.cancel("the pool was closed"));
-    members.values().forEach(member -> member.state = State.LEAVING);
-    return List.copyOf(members.keySet());
+    if (next != null) {
+      next.opening.stop(Pending.Stop.cancel("the pool was closed"));
+    }
+    return leave(member -> true);
   }
 
   private static boolean isServing(Member member) {
     return member.state == State.READY;
   }
 
-  private void startMember(int index, int failuresBefore) {
-    Member member = new Member(index, failuresBefore);
-    if (!isClosed()) {
+  /** A sidecar has the code as it was when the client connected. */
+  private List<Folder> changedCode() {
+    List<Folder> code = client.server.isOurs() ? List.of() : client.wanted.folders();
+    if (code.isEmpty() || code.equals(client.server.needs().getImportPathList())) {
+      return List.of();
+    } else if (Released.isAt(connection())) {
+      throw Errors.invalid("this server cannot be sent changed code; upgrade it");
+    }
+    return code;
+  }
+
+  private void begin(PoolVersion version) {
+    synchronized (this) {
+      if (isClosed()) {
+        throw new IllegalStateException("this pool is closed");
+      }
+      next = version;
+    }
+    for (int index = 0; index < spec.size(); index++) {
+      startMember(new Member(version, index, 0));
+    }
+  }
+
+  private List<Interpreter> find(Predicate<Member> which) {
+    return members.keySet().stream().filter(each -> which.test(members.get(each))).toList();
+  }
+
+  private List<Interpreter> leave(Predicate<Member> which) {
+    List<Interpreter> found = find(which);
+    found.forEach(each -> members.get(each).state = State.LEAVING);
+    return found;
+  }
+
+  private synchronized boolean isWanted(PoolVersion version) {
+    return !isClosed() && (version == current || version == next);
+  }
+
+  private void startMember(Member member) {
+    if (isWanted(member.version)) {
       connections.whenConnected(
           connection -> openOn(connection, member),
           failure -> {
-            if (!opening.fail(failure) && ready() == 0) {
+            if (!member.version.opening.fail(failure) && ready() == 0) {
               queue().refuse(failure, false);
             }
-            Threads.later(SERVER_PAUSE, () -> startMember(index, failuresBefore));
+            Threads.later(SERVER_PAUSE, () -> startMember(member));
           });
     }
   }
 
   private synchronized void openOn(Connection connection, Member member) {
-    if (!isClosed()) {
+    if (isWanted(member.version)) {
       Interpreter interpreter =
-          new Interpreter(connection, requests.get(member.index).toBuilder(), this);
+          new Interpreter(connection, member.version.request(member.index), this);
       members.put(interpreter, member);
       interpreter.open();
     }
@@ -145,34 +214,63 @@ final class RemotePool extends Host implements Pool {
   private void setUp(Interpreter interpreter, Member member) {
     Reply reply;
     try {
-      Call call = Scripts.call(this, setup, Scripts.Mode.SETUP, true, true);
+      Call call = Scripts.call(this, member.version.setup, Scripts.Mode.SETUP, true, true);
       reply = interpreter.run(call).await();
     } catch (RuntimeException e) {
       reply = Reply.failed(Errors.failure(e, Execution.NOT_STARTED), null);
     }
     reply.discard();
     if (reply.failure() != null) {
-      if (!isCutOff(interpreter)) {
+      if (!isCutOff(interpreter, member)) {
         onSetupFailed(member, reply);
       }
       interpreter.close("its setup failed");
       return;
     }
-    synchronized (this) {
-      if (member.state != State.STARTING) {
-        return;
-      }
-      member.state = State.READY;
-      member.readyAt = System.nanoTime();
+    if (member.version.adopt(interpreter.sources())) {
+      onSetUp(member);
+    } else {
+      interpreter.close("its code changed while the pool was being set up");
     }
-    interpreter.serve(spec.recycleAfterCalls(), spec.recycleAboveMemory());
-    if (ready() == spec.size()) {
-      opening.succeed();
+  }
+
+  /** The old members stop before the first new one starts, so that answers never go back. */
+  private void onSetUp(Member member) {
+    synchronized (handover) {
+      PoolVersion version = member.version;
+      List<Interpreter> joining;
+      List<Interpreter> retiring;
+      List<Interpreter> unready;
+      synchronized (this) {
+        if (member.state != State.STARTING) {
+          return;
+        }
+        member.state = State.SET_UP;
+        joining = find(each -> each.version == version && each.state == State.SET_UP);
+        if (version != current) {
+          if (joining.size() < spec.size() || !version.opening.claim()) {
+            return;
+          }
+          current = version;
+          next = null;
+        }
+        retiring = leave(each -> each.version != version && isServing(each) );
+        unready =
+            leave(each -> each.version != version && each.version != next && each.state != State.LEAVING);
+        for (Interpreter each : joining) {
+          members.get(each).state = State.READY;
+          members.get(each).readyAt = System.nanoTime();
+        }
+      }
+      retiring.forEach(Interpreter::retire);
+      unready.forEach(each -> each.close("the pool was reloaded"));
+      joining.forEach(each -> each.serve(spec.recycleAfterCalls(), spec.recycleAboveMemory()));
+      version.opening.succeed();
     }
   }
 
   private void onSetupFailed(Member member, Reply failure) {
-    if (opening.fail(failure) || isClosed()) {
+    if (member.version.opening.fail(failure) || isClosed() || member.version != current) {
       return;
     }
     Throwable cause = failure.exception(-1);
@@ -218,18 +316,18 @@ final class RemotePool extends Host implements Pool {
       hadWorked = hasLived || interpreter.hasServed();
       member.state = State.LEAVING;
     }
-    if (!member.hasSetupCall && !isCutOff(interpreter)) {
+    if (!member.hasSetupCall && !isCutOff(interpreter, member)) {
       onSetupFailed(member, cause != null ? cause.notStarted() : interpreter.loss());
     }
     int failures = hadWorked ? 0 : member.failuresBefore + 1;
     Duration pause =
         failures == 0 ? Duration.ZERO : FIRST_PAUSE.multipliedBy(1L << Math.min(failures - 1, 16));
     Threads.later(
-        Collections.min(List.of(pause, LONGEST_PAUSE)), () -> startMember(member.index, failures));
+        Collections.min(List.of(pause, LONGEST_PAUSE)), () -> startMember(new Member(member.version, member.index, failures)));
   }
 
   /** A rebuild that lost its server has not failed, and waits for the next one. */
-  private boolean isCutOff(Interpreter interpreter) {
-    return interpreter.connection.isLost() && opening.reply().isDone();
+  private boolean isCutOff(Interpreter interpreter, Member member) {
+    return interpreter.connection.isLost() && member.version.opening.reply().isDone();
   }
 }

@@ -95,6 +95,7 @@ final class RemoteSession extends Solitary implements Session {
   }
 
   private Call start(Snippet snippet, Scripts.Mode mode, boolean isWaitedFor) {
+    admit();
     return submit(Scripts.call(this, snippet, mode, false, isWaitedFor));
   }
 

@@ -12,23 +12,46 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.function.Consumer;
 
-/** Runs {@code executioner.launch} from the copy of the server that this jar carries. */
-final class Bootstrap {
-  private static final int TOO_OLD = 78;
+/** Runs a module from the copy of the server that this jar carries. */
+public final class Bootstrap {
+  static final String LAUNCH = "executioner.launch";
+  private static final int UNFIT = 78;
   private static final String PROGRAM =
       """
       import sys, runpy
       if sys.version_info < (3, 11): sys.exit(78)
+      own = '.'.join(map(str, sys.version_info[:3])) + '.'
+      if sys.argv[3:] and not any(own.startswith(each + '.') for each in sys.argv[3:]): sys.exit(78)
       sys.path.insert(0, sys.argv[1])
-      runpy.run_module('executioner.launch', run_name='__main__')
+      runpy.run_module(sys.argv[2], run_name='__main__')
       """;
 
+  /** It ended without an answer. */
+  static final class BrokenPython extends IOException {
+    private static final long serialVersionUID = 1;
+
+    BrokenPython(String message) {
+      super(message);
+    }
+  }
+
   private Bootstrap() {}
+
+  /** An installer says much. The first and the last line, and one for each package, are steps. */
+  public static boolean isStep(String line) {
+    return line.strip()
+        .matches(
+            "(Making|Waiting|The environment|Fetching|Unpacking|Downloading|Installing|Installed"
+                + "|Locking|Wrote|Removed|Warning:) (?!.*\\.metadata).*");
+  }
 
   static byte[] server() throws IOException {
     try (InputStream zip = Bootstrap.class.getResourceAsStream("server.zip")) {
@@ -40,18 +63,34 @@ final class Bootstrap {
     }
   }
 
-  /** Empty if that Python is too old. It ends, with its installer, when its input is closed. */
+  /** Empty if that Python will not do. It ends, with its installer, when its input is closed. */
   static Optional<String> ask(
-      String python, Cache cache, JsonObject request, Consumer<String> progress)
+      String python, String module, Versions versions, Cache cache, JsonObject request, Consumer<String> progress)
       throws IOException {
     byte[] server = server();
     Path zip = cache.write("servers", Cache.nameFor(server) + ".zip", server);
     request.addProperty("cache", cache.root().toString());
-    Process process = Pythons.start(Pythons.process(python, "-I", "-c", PROGRAM, zip.toString()));
-    FutureTask<Optional<String>> answer = new FutureTask<>(() -> read(python, process, progress));
+    List<String> arguments = new ArrayList<>(List.of("-I", "-c", PROGRAM, zip.toString(), module));
+    arguments.addAll(versions.accepted());
+    ProcessBuilder builder = Pythons.process(python, arguments.toArray(String[]::new));
+    Network.passProxies(builder.environment());
+    Process process = Pythons.start(builder);
+    try {
+      return await(
+          () -> {
+            send(request, process.getOutputStream());
+            return read(python, process, progress);
+          });
+    } finally {
+      closeInput(process);
+    }
+  }
+
+  /** On another thread, since an interrupt does not end a read from a process. */
+  static <T> T await(Callable<T> work) throws IOException {
+    FutureTask<T> answer = new FutureTask<>(work);
     Threads.BLOCKING.execute(answer);
     try {
-      send(request, process.getOutputStream());
       return answer.get();
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
@@ -61,9 +100,7 @@ final class Bootstrap {
       if (e.getCause() instanceof RuntimeException cause) {
         throw cause;
       }
-      throw new IOException(e.getCause());
-    } finally {
-      closeInput(process);
+      throw e.getCause() instanceof IOException cause ? cause : new IOException(e.getCause());
     }
   }
 
@@ -111,9 +148,9 @@ final class Bootstrap {
         }
       }
     }
-    if (process.waitFor() == TOO_OLD) {
+    if (process.waitFor() == UNFIT) {
       return Optional.empty();
     }
-    throw new IOException(python + " ended with status " + process.exitValue() + other);
+    throw new BrokenPython(python + " ended with status " + process.exitValue() + other);
   }
 }

@@ -6,17 +6,45 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.util.Arrays;
+import java.util.UUID;
+import java.lang.System.Logger.Level;
+import dev.executioner.internal.Errors;
+import dev.executioner.internal.Threads;
 import java.util.zip.CRC32;
 import java.util.zip.CRC32C;
 import java.util.zip.Checksum;
 
 /** The folder in which environments, the server and unpacked code are kept between runs. */
 record Cache(Path root) {
-  /** {@code named} may be null. */
+  /** {@code named} may be null. Where the usual folder cannot be written, a temporary one serves. */
   static Cache of(String named) {
-    Path root =
-        named != null ? Path.of(named) : Platform.current().cacheFolder().resolve("executioner");
-    return new Cache(root.toAbsolutePath());
+    if (named != null) {
+      return new Cache(Path.of(named).toAbsolutePath());
+    }
+    Cache usual = new Cache(Platform.current().cacheFolder().resolve("executioner"));
+    try {
+      return usual.isWritable() ? usual : new Cache(Platform.current().temporaryCache());
+    } catch (IOException e) {
+      throw Errors.unavailable(
+          "neither " + usual.root + " nor a temporary folder can be written (" + e + "); name one with EXECUTIONER_CACHE", e);
+    }
+  }
+
+  /** Keeps a folder of the cache from being pruned for now. A read-only cache is never pruned. */
+  static void markUsed(Path entry) {
+    try {
+      Files.writeString(entry.resolveSibling(entry.getFileName().toString().concat(".used")), "\n");
+    } catch (IOException e) {
+      Threads.LOG.log(Level.DEBUG, "the cache is read-only", e);
+    }
+  }
+
+  private boolean isWritable() {
+    try {
+      return root.isAbsolute() && Files.isWritable(folder("notes"));
+    } catch (IOException e) {
+      return false;
+    }
   }
 
   /** Checksums, since loading a digest would take most of the time that a warm start may add. */
@@ -30,8 +58,10 @@ record Cache(Path root) {
   }
 
   Path folder(String name) throws IOException {
-    Files.createDirectories(root.getParent());
-    Platform.current().createPrivate(root);
+    if (!Files.isDirectory(root)) {
+      Files.createDirectories(root.getParent());
+      Platform.current().createPrivate(root);
+    }
     return Files.createDirectories(root.resolve(name));
   }
 
@@ -40,9 +70,10 @@ record Cache(Path root) {
     Path path = folder(folder).resolve(name);
     // Windows replaces no file that another process is reading.
     if (Files.exists(path) && Arrays.equals(Files.readAllBytes(path), content)) {
+      path.toFile().setLastModified(System.currentTimeMillis());
       return path;
     }
-    Path partial = Files.write(Files.createTempFile(path.getParent(), ".", ".partial"), content);
+    Path partial = Files.write(folder("partial").resolve(UUID.randomUUID().toString()), content);
     return Files.move(partial, path, StandardCopyOption.ATOMIC_MOVE);
   }
 }

@@ -61,33 +61,21 @@ final class Code {
         (name, content) ->
             listing.writeBytes((name + "\0" + Cache.nameFor(content)).getBytes(UTF_8)));
     Path folder = cache.root().resolve("code").resolve(Cache.nameFor(listing.toByteArray()));
-    try {
+    try (Scratch scratch = new Scratch(cache)) {
       if (!Files.exists(folder)) {
-        writeTo(Files.createTempDirectory(cache.folder("code"), "."), folder);
+        Path partial = Files.createDirectory(scratch.path("code"));
+        for (var file : files.entrySet()) {
+          Files.createDirectories(partial.resolve(file.getKey()).getParent());
+          Files.write(partial.resolve(file.getKey()), file.getValue());
+        }
+        scratch.publish(partial, folder);
       }
     } catch (IOException e) {
-      if (!Files.exists(folder)) {
-        throw Errors.unavailable(
-            "cannot unpack code to " + folder + " (EXECUTIONER_CACHE names another folder): " + e,
-            e);
-      }
+      throw Errors.unavailable(
+          "cannot unpack code to " + folder + " (EXECUTIONER_CACHE names another folder): " + e, e);
     }
+    Cache.markUsed(folder);
     return folder;
-  }
-
-  private void writeTo(Path partial, Path folder) throws IOException {
-    try {
-      for (var file : files.entrySet()) {
-        Files.createDirectories(partial.resolve(file.getKey()).getParent());
-        Files.write(partial.resolve(file.getKey()), file.getValue());
-      }
-      Files.move(partial, folder, StandardCopyOption.ATOMIC_MOVE);
-    } catch (IOException e) {
-      try (Stream<Path> written = Files.walk(partial)) {
-        written.sorted(Comparator.reverseOrder()).forEach(each -> each.toFile().delete());
-      }
-      throw e;
-    }
   }
 
   private void addPacked(URL folder) throws IOException {

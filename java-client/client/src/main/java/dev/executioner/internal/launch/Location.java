@@ -1,7 +1,10 @@
 package dev.executioner.internal.launch;
 
 import java.io.File;
+import java.io.FileNotFoundException;
 import java.io.IOException;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.StandardCopyOption;
 import java.io.InputStream;
 import java.net.URI;
 import java.net.URISyntaxException;
@@ -64,10 +67,29 @@ record Location(Path path, URL url) {
   }
 
   byte[] read() throws IOException {
-    try (InputStream content =
-        isOnDisk() ? Files.newInputStream(path) : open(url).getInputStream()) {
+    try (InputStream content = stream()) {
       return content.readAllBytes();
     }
+  }
+
+  /** Empty if there is no such file. */
+  byte[] readIfThere() throws IOException {
+    try {
+      return read();
+    } catch (NoSuchFileException | FileNotFoundException e) {
+      return new byte[0];
+    }
+  }
+
+  void copyTo(Path file) throws IOException {
+    Files.createDirectories(file.getParent());
+    try (InputStream content = stream()) {
+      Files.copy(content, file, StandardCopyOption.REPLACE_EXISTING);
+    }
+  }
+
+  private InputStream stream() throws IOException {
+    return isOnDisk() ? Files.newInputStream(path) : open(url).getInputStream();
   }
 
   /** A cached connection would keep the jar open, also after its application has been replaced. */

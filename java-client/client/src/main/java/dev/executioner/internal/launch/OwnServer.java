@@ -51,7 +51,7 @@ public final class OwnServer implements Connections.Server {
   @Override
   public AttachRequest needs() {
     List<String> unchecked =
-        serverOptions.python != null ? serverOptions.requirements.toCheck() : List.of();
+        serverOptions.python != null ? serverOptions.toCheck() : List.of();
     return AttachRequest.newBuilder().addAllRequirements(unchecked).build();
   }
 

@@ -13,14 +13,23 @@ import java.util.Objects;
 
 /** Finds Pythons, and starts them without what belongs to this JVM or its launcher. */
 final class Pythons {
+  /** Goes before the name of a conda environment. */
+  static final String CONDA = "conda:";
+
   private Pythons() {}
 
-  /** {@code name} is a Python, an environment's folder, or a command. */
+  /** {@code name} is a Python, the folder of an environment or of a project with a .venv, or a command. */
   static String named(String name) {
+    if (name.startsWith(CONDA)) {
+      return Platform.current().pythonIn(CondaSettings.environment(name.substring(CONDA.length()))).toString();
+    }
     Path path = Path.of(name);
-    return (name.contains("/") || name.contains(File.separator)) && Files.isDirectory(path)
-        ? Platform.current().pythonIn(path).toString()
-        : name;
+    if (!(name.contains("/") || name.contains(File.separator)) || !Files.isDirectory(path)) {
+      return name;
+    }
+    Path own = Platform.current().pythonIn(path);
+    Path ofProject = Platform.current().pythonIn(path.resolve(".venv"));
+    return (!Files.exists(own) && Files.exists(ofProject) ? ofProject : own).toString();
   }
 
   static List<Path> onThePath() {

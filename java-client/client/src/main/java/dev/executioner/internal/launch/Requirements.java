@@ -25,6 +25,7 @@ final class Requirements {
     final Set<Path> seen = new HashSet<>();
     final Code packed = new Code();
     Location first;
+    Versions versions = Versions.ANY;
   }
 
   /** Changes whenever a file does, or one that it includes. */
@@ -37,6 +38,11 @@ final class Requirements {
     List<String> all = new ArrayList<>(named);
     files.forEach(file -> all.addAll(read(file).required));
     return all;
+  }
+
+  /** Those that a pyproject.toml among the files allows. */
+  Versions versions() {
+    return files.stream().map(file -> read(file).versions).filter(each -> !each.accepted().isEmpty()).findFirst().orElse(Versions.ANY);
   }
 
   /** For an installer. One from a jar is unpacked, with those that it includes. */
@@ -55,24 +61,42 @@ final class Requirements {
     Reading whole = new Reading();
     try {
       whole.first = file.find();
-      read(whole.first, whole, whole.required);
+      if (whole.first.path().endsWith("pyproject.toml")) {
+        readProject(whole);
+      } else {
+        read(whole.first, whole, whole.required);
+      }
     } catch (IOException e) {
       throw file.unreadable("the requirements file", e);
     }
     return whole;
   }
 
-  private static void read(Location file, Reading whole, List<String> required) throws IOException {
-    if (!whole.seen.add(file.path().normalize())) {
-      return;
+  /** Python makes sense of it, and of the lock beside it. */
+  private static void readProject(Reading whole) throws IOException {
+    String project = text(whole.first, whole.first.read(), whole);
+    for (String name : List.of("uv.lock", "poetry.lock")) {
+      text(whole.first.beside(name), whole.first.beside(name).readIfThere(), whole);
     }
-    byte[] bytes = file.read();
+    Location pin = whole.first.beside(".python-version");
+    whole.versions = Versions.declared(text(pin, pin.readIfThere(), whole), project);
+  }
+
+  private static String text(Location file, byte[] bytes, Reading whole) {
     if (!file.isOnDisk()) {
       whole.packed.files.put(file.path().toString().substring(1), bytes);
     }
     boolean isWide = bytes.length > 1 && (bytes[0] & bytes[1] & 0xFE) == 0xFE; // From PowerShell.
     String text = new String(bytes, isWide ? UTF_16 : UTF_8).replace("\ufeff", "");
     whole.text.append(text).append('\n');
+    return text;
+  }
+
+  private static void read(Location file, Reading whole, List<String> required) throws IOException {
+    if (!whole.seen.add(file.path().normalize())) {
+      return;
+    }
+    String text = text(file, file.read(), whole);
     Pattern including =
         Pattern.compile("(-r|--requirement|-c|--constraint)[=\\s]*[\"']?(.+?)[\"']?");
     for (String raw : text.replaceAll("\\\\\\R", "").split("\\R", -1)) {

@@ -8,6 +8,11 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Stream;
+import java.io.IOException;
+import java.nio.file.Path;
+import dev.executioner.internal.Errors;
 
 /** What a client wants of its server. The server itself checks the values. */
 public final class ServerOptions {
@@ -16,6 +21,19 @@ public final class ServerOptions {
   String python = variable("EXECUTIONER_PYTHON");
   String basePython = variable("EXECUTIONER_BASE_PYTHON");
   String wheels = variable("EXECUTIONER_WHEELS");
+  String condaMirror = variable("EXECUTIONER_CONDA_MIRROR");
+  boolean isOffline = String.valueOf(variable("EXECUTIONER_OFFLINE")).matches("(?i)1|true|yes");
+  boolean needsOwnPython;
+  boolean needsServer = true;
+
+  /** Each is null until it is set or sought. */
+  Versions versions;
+
+  Project project;
+  private String projectName;
+  private final List<String> conda = new ArrayList<>();
+  private final ClassLoader loader =
+      Objects.requireNonNullElse(Thread.currentThread().getContextClassLoader(), getClass().getClassLoader());
   private String cache = variable("EXECUTIONER_CACHE");
   private final List<String> flags = new ArrayList<>();
   private final List<Source> code = new ArrayList<>();
@@ -33,6 +51,17 @@ public final class ServerOptions {
         basePython = value;
         python = null;
       }
+      case "conda-environment" -> python = Pythons.CONDA + value;
+      case "python-version" -> versions = Versions.of(value);
+      case "conda" -> {
+        if (value.isBlank() || value.strip().startsWith("-")) {
+          throw Errors.invalid("'" + value + "' is not a conda package such as ffmpeg>=7");
+        }
+        conda.add(value);
+      }
+      case "conda-mirror" -> condaMirror = value;
+      case "offline" -> isOffline = !value.equals("false");
+      case "project" -> projectName = value;
       case "wheels" -> wheels = value;
       case "cache" -> cache = value;
       case "requirement" -> requirements.named.add(value);
@@ -58,15 +87,61 @@ public final class ServerOptions {
 
   /** For a server that is not ours: it must have the requirements, and is sent the code. */
   public AttachRequest forAnother() {
-    AttachRequest.Builder request =
-        AttachRequest.newBuilder().addAllRequirements(requirements.toCheck());
-    for (Source source : code) {
-      Folder.Builder folder = request.addImportPathBuilder();
-      Code.read(source)
-          .files
-          .forEach((name, content) -> folder.putFiles(name, ByteString.copyFrom(content)));
+    return AttachRequest.newBuilder().addAllRequirements(toCheck()).addAllImportPath(folders()).build();
+  }
+
+  /** The code as it is now. */
+  public List<Folder> folders() {
+    List<Folder> folders = new ArrayList<>();
+    for (Source source : code()) {
+      Folder.Builder folder = Folder.newBuilder();
+      Code.read(source).files.forEach((name, content) -> folder.putFiles(name, ByteString.copyFrom(content)));
+      folders.add(folder.build());
     }
-    return request.build();
+    return folders;
+  }
+
+  /** Those of the code's folders that are not in a jar. */
+  public List<Path> editableFolders() {
+    List<Path> folders = new ArrayList<>();
+    for (Source source : code()) {
+      try {
+        Stream.of(source.find()).filter(Location::isOnDisk).forEach(each -> folders.add(each.path()));
+      } catch (IOException e) {
+        throw source.unreadable("the code in", e);
+      }
+    }
+    return folders;
+  }
+
+  /** A client that says what it needs is not the project's, which a library may share a JVM with. */
+  synchronized Project project() {
+    if (project == null) {
+      boolean hasOwnNeeds = !requirements.named.isEmpty() || !requirements.files.isEmpty() || !conda.isEmpty() || versions != null;
+      if (hasOwnNeeds && projectName != null) {
+        throw Errors.invalid("the project " + projectName + " has a lock; put other requirements and the version of Python in its build");
+      }
+      project = hasOwnNeeds ? Project.NONE : Project.find(loader, projectName);
+    }
+    return project;
+  }
+
+  Versions versions() {
+    List<String> locked = project().locked("python");
+    return !locked.isEmpty() ? Versions.of(locked.get(0)) : versions != null ? versions : requirements.versions();
+  }
+
+  List<String> condaRequirements() {
+    return conda.isEmpty() ? project().locked("conda") : conda;
+  }
+
+  /** For an environment that we do not make. */
+  List<String> toCheck() {
+    return Stream.concat(requirements.toCheck().stream(), project().requirements().stream()).toList();
+  }
+
+  private List<Source> code() {
+    return Stream.concat(code.stream(), project().code(true).stream()).toList();
   }
 
   Cache cache() {
@@ -76,7 +151,7 @@ public final class ServerOptions {
   /** For our own server, which reads code where it is. */
   List<String> flags() {
     List<String> all = new ArrayList<>(flags);
-    for (Source source : code) {
+    for (Source source : code()) {
       all.add(
           "--import-path="
               + (source.kind() == Kind.PATH ? source.text() : Code.onDisk(source, cache())));

@@ -74,6 +74,13 @@ public final class CallQueue {
     }
   }
 
+  /** Whether no call waits or runs. */
+  public boolean isIdle() {
+    try (Guard held = guard.enter()) {
+      return waiting.isEmpty() && members.stream().allMatch(each -> each.window.live().isEmpty());
+    }
+  }
+
   void add(Interpreter member) {
     members.add(member);
     dispatch();

@@ -1,5 +1,6 @@
 package dev.executioner.internal.rpc;
 
+import com.google.protobuf.ByteString;
 import dev.executioner.PyObject;
 import dev.executioner.error.Execution;
 import dev.executioner.internal.Errors;
@@ -16,6 +17,7 @@ import io.grpc.Metadata;
 import io.grpc.Status;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 
 /**
@@ -56,9 +58,11 @@ public final class Interpreter {
 
   private boolean wantsCollection;
   private Share share;
+  private boolean isRetired;
   private boolean isOpened;
   private boolean isEnded;
   private volatile Reply loss;
+  private volatile Map<String, ByteString> sources = Map.of();
 
   /** As in the server's log, once it has opened. */
   volatile String id = "";
@@ -96,6 +100,21 @@ public final class Interpreter {
         queue.add(this);
       }
     }
+  }
+
+  /** From now on it takes only calls that need its objects, and is spent when it has none. */
+  public void retire() {
+    try (Guard held = guard.enter()) {
+      isRetired = true;
+      if (loss == null) {
+        goOn();
+      }
+    }
+  }
+
+  /** The user's modules, as it has reported them after its setup. */
+  public Map<String, ByteString> sources() {
+    return sources;
   }
 
   /** Sends a call past the queue, before it serves. */
@@ -156,11 +175,12 @@ public final class Interpreter {
   }
 
   boolean isIdle() {
-    return window.first() == null && hasRoom();
+    return window.first() == null && hasRoom() && !isRetired;
   }
 
   boolean admits(Call call) {
     return hasRoom()
+        && (!isRetired || call.outgoing.home() == this)
         && (window.first() == null || (sender.fitsRecord(call) && window.admitsBehind(call)));
   }
 
@@ -238,6 +258,9 @@ public final class Interpreter {
       flight.call.onReturned();
     } else {
       flight.pythonNanos = outcome == null ? 0 : 1000 * outcome.getMicroseconds();
+      if (share == null && outcome != null) {
+        sources = outcome.getSourcesMap();
+      }
       flight.call.end(reply);
       if (flight.within == 0 && outcome != null) {
         if (!flight.isDetached) {
@@ -362,7 +385,7 @@ public final class Interpreter {
 
   /** One that has had its share stays for as long as one of its objects is held. */
   private boolean hasShareLeft() {
-    return share.covers(window.unfinished() + 1) || !objects.isEmpty();
+    return (!isRetired && share.covers(window.unfinished() + 1)) || !objects.isEmpty();
   }
 
   private void goOn() {

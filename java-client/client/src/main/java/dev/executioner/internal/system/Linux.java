@@ -32,6 +32,16 @@ final class Linux extends Posix {
   }
 
   @Override
+  public String name() {
+    return "linux-".concat(processor("aarch64"));
+  }
+
+  @Override
+  public List<String> condaLibraries() {
+    return List.of("libstdcxx");
+  }
+
+  @Override
   public boolean ordersRings() {
     return List.of("amd64", "aarch64").contains(System.getProperty("os.arch"));
   }

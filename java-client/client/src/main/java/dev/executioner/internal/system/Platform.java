@@ -45,7 +45,32 @@ public abstract class Platform {
   /** Sees to it that no worker can shrink the file, which would crash this JVM. */
   abstract void protect(Path segment) throws IOException;
 
+  /** With the processor, as conda names them. */
+  public abstract String name();
+
+  /** What wheels expect of the system, and a bare one may lack. */
+  public List<String> condaLibraries() {
+    return List.of();
+  }
+
+  public Path home() {
+    return Path.of(System.getProperty("user.home"));
+  }
+
   public abstract Path cacheFolder();
+
+  /** One that only this user can have written. */
+  public abstract Path temporaryCache() throws IOException;
+
+  /** The reverse of {@link #pythonIn}. */
+  public Path environmentOf(Path python) {
+    return python.getParent().getParent();
+  }
+
+  static String processor(String ofArm) {
+    String name = System.getProperty("os.arch");
+    return List.of("amd64", "x86_64").contains(name) ? "64" : name.equals("aarch64") ? ofArm : name;
+  }
 
   /** Makes it, unless it is there, for this user alone. */
   public abstract void createPrivate(Path folder) throws IOException;

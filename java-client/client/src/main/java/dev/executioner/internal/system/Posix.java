@@ -2,6 +2,7 @@ package dev.executioner.internal.system;
 
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
@@ -16,12 +17,29 @@ abstract class Posix extends Platform {
   }
 
   @Override
+  public Path home() {
+    String named = System.getenv().getOrDefault("HOME", "");
+    return named.isEmpty() ? super.home() : Path.of(named);
+  }
+
+  @Override
   public Path cacheFolder() {
-    String home = System.getenv().getOrDefault("HOME", "");
     String named = System.getenv().getOrDefault("XDG_CACHE_HOME", "");
-    return named.isEmpty()
-        ? Path.of(home.isEmpty() ? System.getProperty("user.home") : home, ".cache")
-        : Path.of(named);
+    return named.isEmpty() ? home().resolve(".cache") : Path.of(named).toAbsolutePath();
+  }
+
+  @Override
+  public Path temporaryCache() throws IOException {
+    Path own = Files.createTempFile("executioner", null);
+    Object user = Files.getAttribute(own, "unix:uid");
+    Files.delete(own);
+    Path folder = own.resolveSibling("executioner-cache-" + user).toAbsolutePath();
+    createPrivate(folder);
+    Map<String, Object> found = Files.readAttributes(folder, "unix:uid,mode", LinkOption.NOFOLLOW_LINKS);
+    if (!found.get("uid").equals(user) || ((int) found.get("mode") & 0077) != 0) {
+      throw new IOException(folder + " is open to another user");
+    }
+    return folder;
   }
 
   @Override

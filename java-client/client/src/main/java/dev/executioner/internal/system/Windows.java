@@ -52,6 +52,22 @@ final class Windows extends Platform {
         : Path.of(named);
   }
 
+  @Override
+  public String name() {
+    return "win-".concat(processor("arm64"));
+  }
+
+  /** Each user has a temporary folder of their own. */
+  @Override
+  public Path temporaryCache() {
+    return Path.of(System.getProperty("java.io.tmpdir"), "executioner-cache").toAbsolutePath();
+  }
+
+  @Override
+  public Path environmentOf(Path python) {
+    return python.getParent().endsWith("Scripts") ? super.environmentOf(python) : python.getParent();
+  }
+
   /** It takes its rights from the folder above, and a user's own folders are private. */
   @Override
   public void createPrivate(Path folder) throws IOException {

@@ -36,6 +36,15 @@ public final class Declared {
     }
   }
 
+  /** Each array in the value is such an array. There may be none. */
+  public static void checkAnyArrays(ArraySpec spec, Value value, String name, Context context) {
+    try {
+      checkArrays(spec, (Node) value);
+    } catch (Refusal refusal) {
+      throw refusal.named(name, context);
+    }
+  }
+
   /** Returns whether there were any. */
   private static boolean checkArrays(ArraySpec spec, Node node) {
     if (node.content instanceof NdArray array) {

@@ -1,6 +1,7 @@
 package dev.executioner.internal.values;
 
 import dev.executioner.Value.Kind;
+import dev.executioner.binding.PyName;
 import java.lang.reflect.Constructor;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
@@ -131,7 +132,8 @@ public final class Fields {
     List<Field> fields = new ArrayList<>();
     if (type.isRecord()) {
       for (RecordComponent each : type.getRecordComponents()) {
-        fields.add(new Field(each.getName(), each.getAccessor(), null));
+        PyName named = each.getAnnotation(PyName.class);
+        fields.add(new Field(named != null ? named.value() : each.getName(), each.getAccessor(), null));
       }
     } else if (Modifier.isAbstract(type.getModifiers()) || isOfTheJdk(type)) {
       return null;

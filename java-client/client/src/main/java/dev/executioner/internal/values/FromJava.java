@@ -8,6 +8,7 @@ import dev.executioner.Table;
 import dev.executioner.Value;
 import dev.executioner.Value.Kind;
 import dev.executioner.array.NdArray;
+import dev.executioner.binding.Constant;
 import dev.executioner.internal.Errors;
 import java.math.BigDecimal;
 import java.math.BigInteger;
@@ -155,7 +156,9 @@ public final class FromJava {
     } else if (value instanceof Complex) {
       return new Node(Kind.COMPLEX, value);
     } else if (value instanceof Enum<?> constant) {
-      return string(constant.name());
+      return value instanceof Constant own ? node(own.pythonValue()) : string(constant.name());
+    } else if (value instanceof StandIn bound) {
+      return new Node(Kind.OBJECT, bound.executionerHandle());
     } else if (value instanceof byte[] bytes) {
       return new Node(Kind.BYTES, bytes.clone());
     } else if (value instanceof ByteBuffer buffer) {

@@ -5,6 +5,7 @@ import dev.executioner.Value;
 import dev.executioner.Value.Kind;
 import dev.executioner.array.NdArray;
 import dev.executioner.array.internal.Nested;
+import dev.executioner.binding.Constant;
 import java.lang.reflect.Array;
 import java.lang.reflect.Type;
 import java.nio.ByteBuffer;
@@ -33,6 +34,9 @@ final class ToJava {
     }
     if (node.isMissing() && (declared == double.class || declared == float.class)) {
       return convert(new Node(Kind.FLOAT, Double.NaN), declared);
+    }
+    if (declared.isEnum() && Constant.class.isAssignableFrom(declared)) {
+      return constant(node, declared);
     }
     Class<?> type = Primitives.wrap(declared);
     Object converted =
@@ -94,6 +98,18 @@ final class ToJava {
         return key;
       }
     }
+  }
+
+  private static Object constant(Node node, Class<?> type) {
+    boolean isScalar = node.kind == Kind.STR || node.kind == Kind.INT;
+    return Arrays.stream(type.getEnumConstants())
+        .filter(each -> isScalar && ((Constant) each).pythonValue().equals(node.content))
+        .findAny()
+        .orElseThrow(
+            () ->
+                isScalar
+                    ? new Refusal(type.getSimpleName() + " has no constant for " + node.content)
+                    : node.isNot(type.getSimpleName()));
   }
 
   private static Object text(String text, Class<?> type) {

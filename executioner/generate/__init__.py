@@ -1,0 +1,47 @@
+"""Writes Java interfaces, records and enums from Python's type hints, without running the code."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from executioner.errors import InvalidRequestError
+from executioner.generate import interfaces, java, names, records
+from executioner.generate.modules import Project
+from executioner.generate.shapes import Shapes
+
+
+def sources(root: Path, modules: Iterable[str], package: str, warn: Callable[[str], None]) -> dict[str, str]:
+    """By the names of their types. `root` is the folder that the modules are imported from."""
+    if not names.is_package(package):
+        raise InvalidRequestError(f"{package!r} is not the name of a Java package, such as com.example.model")
+    project = Project(root)
+    shapes = Shapes(project, warn)
+    wanted = [project.require(each) for each in modules]
+    for module in wanted:  # So that a class keeps its name, and its module takes another.
+        for each in project.exports(module).values():
+            shapes.of_definition(each)
+    writer = interfaces.Interfaces(shapes)
+    bodies = {}
+    for module in wanted:
+        for name, lines in writer.of_module(module).items():
+            bodies[name] = module, lines
+    for declared in shapes.declared:  # It grows meanwhile.
+        lines = writer.of_class(declared) if declared.kind == "object" else records.lines(declared, shapes)
+        bodies[declared.name] = declared.module, lines
+    return {
+        name: java.file(package, module.path.relative_to(root).as_posix(), lines, bodies)
+        for name, (module, lines) in bodies.items()
+    }
+
+
+def write(texts: dict[str, str], package: str, out: Path) -> list[Path]:
+    """Leaves a file alone that is up to date, and never replaces one that someone else wrote."""
+    folder = out.joinpath(*package.split("."))
+    files = {folder / f"{name}.java": text.encode() for name, text in texts.items()}
+    for path in files:
+        if path.exists() and java.MARK.encode() not in path.read_bytes():
+            raise InvalidRequestError(f"{path} was not generated, and would be lost; choose another package or folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    for path, content in files.items():
+        if not path.exists() or path.read_bytes() != content:
+            path.write_bytes(content)
+    return sorted(files)

@@ -1,0 +1,69 @@
+package dev.executioner.internal.launch;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.executioner.internal.Errors;
+import dev.executioner.internal.system.Platform;
+import java.io.File;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** What the user's conda or mamba knows, without running it. */
+final class CondaSettings {
+  private static final String ADDRESS = "[ \\t]*[\"']?(\\w+://[^\\s\"']+?)/*[\"']?(?:\\s|$)";
+
+  private CondaSettings() {}
+
+  /** Of conda-forge. Null if none is set. */
+  static String mirror() {
+    List<String> settings = new ArrayList<>();
+    variables("CONDA_CHANNEL_ALIAS", "MAMBA_CHANNEL_ALIAS").forEach(each -> settings.add("channel_alias: " + each));
+    variables("CONDARC", "MAMBARC").forEach(each -> settings.add(text(Path.of(each))));
+    Stream.of(".mambarc", ".condarc", ".conda/.condarc", ".config/conda/.condarc")
+        .forEach(each -> settings.add(text(Platform.current().home().resolve(each))));
+    for (String key : List.of("custom_channels:\\s*\\n(?:[ \\t].*\\n)*?[ \\t]+conda-forge:", "channel_alias:")) {
+      Matcher found = Pattern.compile("(?m)^" + key + ADDRESS).matcher(String.join("\n", settings));
+      if (found.find()) {
+        return found.group(1) + "/conda-forge";
+      }
+    }
+    return null;
+  }
+
+  /** The folder of the environment with this name. */
+  static Path environment(String name) {
+    Path home = Platform.current().home();
+    List<Path> known = new ArrayList<>();
+    variables("CONDA_ENVS_PATH", "CONDA_ENVS_DIRS")
+        .flatMap(each -> Stream.of(each.split(File.pathSeparator, -1)))
+        .forEach(each -> known.add(Path.of(each, name)));
+    variables("MAMBA_ROOT_PREFIX").forEach(each -> known.add(Path.of(each, "envs", name)));
+    text(home.resolve(".conda/environments.txt")).lines().filter(each -> !each.isBlank()).forEach(each -> known.add(Path.of(each)));
+    return known.stream()
+        .filter(each -> each.endsWith(name) && Files.isDirectory(each.resolve("conda-meta")))
+        .findFirst()
+        .orElseThrow(
+            () -> Errors.invalid("there is no conda environment named " + name + " among " + known + "; name its folder with python(path)"));
+  }
+
+  private static Stream<String> variables(String... names) {
+    return Stream.of(names).map(each -> System.getenv().getOrDefault(each, "")).filter(each -> !each.isEmpty());
+  }
+
+  private static String text(Path file) {
+    try {
+      return Files.isRegularFile(file) && Files.isReadable(file)
+          ? new String(Files.readAllBytes(file), UTF_8).replaceAll("[\\r\\ufeff]", "")
+          : "";
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+}

@@ -1,0 +1,183 @@
+package dev.executioner.internal.launch;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.gson.JsonObject;
+import dev.executioner.internal.Errors;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+
+/**
+ * The goals of the Maven and Gradle plugins. The work is done by {@code executioner.project}, in a
+ * cached environment with the project's version of Python.
+ *
+ * @param python its version, or null to leave that to the lock, the project or the machine
+ * @param log gets the main steps, and {@code detail} all else that installers print
+ */
+public record ProjectBuild(
+    Path root,
+    String name,
+    String python,
+    List<String> conda,
+    List<String> platforms,
+    boolean isOffline,
+    Consumer<String> log,
+    Consumer<String> detail) {
+  public static final String SOURCES = "src/main/python";
+  public static final String TESTS = "src/test/python";
+
+  /** The files that the goals read besides the code, whether they exist or not. */
+  public static List<Path> settingsFiles(Path root) {
+    return Stream.of(Project.LOCK, "pyproject.toml", "requirements.txt", "uv.lock", "poetry.lock", ".python-version")
+        .map(root::resolve)
+        .toList();
+  }
+
+  public static String packageOf(String group) {
+    return (group.isEmpty() ? "" : group.replace('-', '_') + ".") + "python";
+  }
+
+  public void lock(boolean upgrades) throws IOException {
+    JsonObject request = request("lock");
+    request.addProperty("upgrade", upgrades);
+    askTools(request, !platforms.isEmpty());
+  }
+
+  /** With no modules named, for all public ones. */
+  public void generate(String javaPackage, List<String> modules, Path out) throws IOException {
+    JsonObject request = lockedRequest("generate");
+    request.addProperty("package", javaPackage);
+    request.add("modules", ManagedEnvironment.array(modules));
+    request.addProperty("out", out.toString());
+    askTools(request, false);
+  }
+
+  /** {@code bundle} is code, wheels or interpreter, each with those before it. */
+  public void pack(String bundle, Path resources) throws IOException {
+    if (!List.of("code", "wheels", "interpreter").contains(bundle)) {
+      throw Errors.invalid("bundle is '" + bundle + "': expected code, wheels or interpreter");
+    } else if (!bundle.equals("code") && platforms.isEmpty()) {
+      throw Errors.invalid("to bundle the " + bundle + ", name the platforms, such as " + Micromamba.forThisMachine().platform());
+    }
+    JsonObject request = lockedRequest("package");
+    if (Files.isDirectory(root.resolve(SOURCES))) {
+      Code.read(new Source(Source.Kind.PATH, root.resolve(SOURCES).toString(), Map.of())); // It has a limit.
+    }
+    request.addProperty("bundle", bundle);
+    request.addProperty("out", resources.resolve(Project.FOLDER + name).toString());
+    if (!askTools(request, false).isEmpty()) {
+      askTools(request, true);
+    }
+  }
+
+  public void test(Path report) throws IOException {
+    if (Files.isDirectory(root.resolve(TESTS))) {
+      askTools(lockedRequest("check"), false);
+      ServerOptions options = options();
+      options.project = locked();
+      JsonObject request = request("test");
+      request.addProperty("out", report.toString());
+      ask(ManagedEnvironment.python(options, this::progress), options, request, log);
+    }
+  }
+
+  /** Fills a cache with all that the packed project needs, its own Python included. */
+  public void environment(Path resources, Path cache) throws IOException {
+    ServerOptions options = options();
+    options.add("cache", Files.createDirectories(cache).toString());
+    Path index = resources.resolve(Project.FOLDER + name + "/project.json");
+    if (!Files.exists(index)) {
+      throw Errors.invalid("the Python project has not been packed into " + resources + "; build it first");
+    }
+    options.project = Project.at(Location.onDisk(index.toString()));
+    options.needsOwnPython = true;
+    ManagedEnvironment.python(options, this::progress);
+    options.project.code(false).forEach(each -> Code.read(each).unpack(options.cache()));
+    log.accept("Start the program with EXECUTIONER_CACHE=" + options.cache().root());
+  }
+
+  private JsonObject lockedRequest(String goal) throws IOException {
+    if (!Files.exists(root.resolve(Project.LOCK))) {
+      lock(false);
+    }
+    return request(goal);
+  }
+
+  private JsonObject request(String goal) {
+    List<String> known = Micromamba.ALL.stream().map(Micromamba::platform).toList();
+    if (!known.containsAll(platforms)) {
+      throw Errors.invalid("the platforms are " + platforms + ": expected some of " + known);
+    } else if (!conda.isEmpty() && platforms.isEmpty()) {
+      throw Errors.invalid("conda packages are locked for each platform; name some of " + known);
+    }
+    JsonObject request = new JsonObject();
+    request.addProperty("goal", goal);
+    request.addProperty("root", root.toString());
+    request.addProperty("python", python);
+    request.addProperty("offline", isOffline);
+    request.add("conda_requirements", ManagedEnvironment.array(conda));
+    request.add("platforms", ManagedEnvironment.array(platforms));
+    request.add("installers", ManagedEnvironment.array(Micromamba.ALL.stream().map(each -> each.path() + "#" + each.sha256()).toList()));
+    Requirements declared = declared();
+    request.add("files", ManagedEnvironment.array(declared.files.stream().map(Source::text).toList()));
+    request.addProperty("files_text", declared.filesText());
+    request.add("listed", ManagedEnvironment.array(declared.toCheck()));
+    return request;
+  }
+
+  /** Both kinds of file, since a pyproject.toml may hold nothing but the settings of tools. */
+  private Requirements declared() {
+    Requirements declared = new Requirements();
+    Stream.of(root, root.resolve(SOURCES))
+        .flatMap(folder -> Stream.of("pyproject.toml", "requirements.txt").map(folder::resolve))
+        .filter(Files::exists)
+        .forEach(each -> declared.files.add(new Source(Source.Kind.PATH, each.toString(), Map.of())));
+    return declared;
+  }
+
+  private Project locked() throws IOException {
+    Path file = root.resolve(Project.LOCK);
+    return new Project(null, new JsonObject(), Files.exists(file) ? new String(Files.readAllBytes(file), UTF_8) : "");
+  }
+
+  private ServerOptions options() {
+    ServerOptions options = new ServerOptions(Map.of());
+    options.project = Project.NONE;
+    options.isOffline |= isOffline;
+    return options;
+  }
+
+  /** The answer is empty, unless it turns out to need conda. */
+  private String askTools(JsonObject request, boolean withConda) throws IOException {
+    ServerOptions options = options();
+    Versions declared = declared().versions();
+    Optional<String> kept = locked().locked("python").stream().filter(declared::allows).findAny();
+    options.versions = Optional.ofNullable(python).or(() -> kept).map(Versions::of).orElse(declared);
+    options.requirements.named.addAll(List.of("uv>=0.8", "pip>=24", "packaging>=22"));
+    options.needsServer = false;
+    String tools = ManagedEnvironment.python(options, this::progress);
+    try (Scratch scratch = new Scratch(options.cache())) {
+      request.addProperty("scratch", Files.createDirectory(scratch.path("work")).toString());
+      if (withConda) {
+        Conda installer = new Conda(options, scratch, this::progress);
+        request.add("conda", installer.describe(List.of(installer.program())));
+        request.addProperty("channel", installer.channel());
+      }
+      return ask(tools, options, request, this::progress);
+    }
+  }
+
+  private static String ask(String python, ServerOptions options, JsonObject request, Consumer<String> lines) throws IOException {
+    return Bootstrap.ask(python, "executioner.project", Versions.ANY, options.cache(), request, lines).orElseThrow();
+  }
+
+  private void progress(String line) {
+    (Bootstrap.isStep(line) ? log : detail).accept(line.strip());
+  }
+}
