@@ -81,7 +81,7 @@ test-release: $(VENV)/installed-test $(RELEASED)
 # Also needs git, uv, unshare, gradle, fish, zsh, python3.11, python3.14, and JDKs 17 and 25.
 test-packages: GRADLE := 1
 test-packages: install $(VENV)/installed-test
-	$(BIN)/pytest -n2 tests/packages
+	$(BIN)/pytest -n2 --dist loadgroup tests/packages
 
 # These two also need micromamba and uv, and Wine or QEMU as .ci/run installs them. SHORT=1 runs a selection.
 WINDOWS := build/tools/windows

@@ -98,7 +98,9 @@ def _export(folder: Path, url: str) -> Path:
     pom, address = folder / "java-client/pom.xml", escape(url)
     # Else each module would add its own name to them.
     plain = 'child.scm.url.inherit.append.path="false" child.scm.connection.inherit.append.path="false"'
-    where = f"<url>{address}</url>\n  <scm {plain}><url>{address}</url><connection>scm:git:{address}.git</connection></scm>"
+    where = (
+        f"<url>{address}</url>\n  <scm {plain}><url>{address}</url><connection>scm:git:{address}.git</connection></scm>"
+    )
     text = pom.read_text().replace("<!-- scripts/dist.py adds url and scm here. -->", where)
     pom.write_text(text.replace("<project ", '<project child.project.url.inherit.append.path="false" ', 1))
     return folder

@@ -6,7 +6,7 @@ import pytest
 
 import executioner
 from tests.jvm import jdk
-from tests.packages.support import CONSUMER, Program, check
+from tests.packages.support import CONSUMER, Program, check, tool
 
 
 @pytest.fixture(scope="session")
@@ -38,3 +38,9 @@ def variables(tmp_path, wheels):
             "EXECUTIONER_WHEELS": str(wheels),
         }
     )
+
+
+@pytest.fixture
+def with_uv(variables, tmp_path):
+    (tmp_path / "bin/uv").symlink_to(tool("uv"))
+    return variables

@@ -28,17 +28,26 @@ def main_job(printed):
     return Path(next(line for line in lines if line.startswith("prefix: ")).removeprefix("prefix: "))
 
 
+def results(printed):
+    """Those of the program Start."""
+    found = [line.removeprefix("result: ") for line in printed.splitlines() if line.startswith("result: ")]
+    assert found, printed
+    return found
+
+
 @dataclass(frozen=True)
 class Program:
     project: Path
 
-    def command(self, *requirements, home=None):
+    def command(self, *arguments, home=None, main="Main"):
         classpath = f"{self.project}/target/consumer-1.jar:{self.project}/target/dependency/*"
-        return [str((home or jdk.home()) / "bin/java"), jdk.QUICK, "-cp", classpath, "Main", *requirements]
+        return [str((home or jdk.home()) / "bin/java"), jdk.QUICK, "-cp", classpath, main, *arguments]
 
-    def start(self, variables, *requirements):
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-        return subprocess.Popen(self.command(*requirements), env=variables, cwd=self.project, text=True, **pipes)
+    def start(self, variables, *arguments, main="Main", stdin=None):
+        pipes = {"stdin": stdin, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        return subprocess.Popen(
+            self.command(*arguments, main=main), env=variables, cwd=self.project, text=True, **pipes
+        )
 
-    def run(self, variables, *requirements):
-        return self.start(variables, *requirements).communicate()[0]
+    def run(self, variables, *arguments, main="Main"):
+        return self.start(variables, *arguments, main=main).communicate()[0]

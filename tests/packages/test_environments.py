@@ -10,17 +10,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.packages.support import check, main_job, tool
+from tests.packages.support import check, main_job
 from tests.support.processes import descendants, wait_until_gone
 from tests.support.server import EXECUTIONER
 
 pytestmark = pytest.mark.timeout(600)
-
-
-@pytest.fixture
-def with_uv(variables, tmp_path):
-    (tmp_path / "bin/uv").symlink_to(tool("uv"))
-    return variables
 
 
 @pytest.fixture
@@ -101,7 +95,7 @@ def test_a_free_threaded_python_is_told_of_grpcio_and_builds_nothing(with_uv, wh
 
 
 def test_a_python_that_is_missing_or_too_old_is_named(program, variables, tmp_path):
-    variables["PATH"] = str(tmp_path / "bin")
+    variables |= {"PATH": str(tmp_path / "bin"), "EXECUTIONER_OFFLINE": "1"}
     (tmp_path / "bin/python3").unlink()
     assert "there is no python3 on the PATH" in program.run(variables)
     pretend = "import sys; sys.version_info = (3, 9); a = sys.argv; exec(a[a.index('-c', 1) + 1])"

@@ -18,7 +18,8 @@ public interface Executioner extends AutoCloseable {
   /**
    * Starts a server of this JVM's own, which ends when it is closed or when the JVM ends. It runs
    * under {@code EXECUTIONER_PYTHON}, or else in an environment that is made on first use, and
-   * cached. That has what a build plugin has put in the jar, and a Python that is fetched if need be.
+   * cached. That has what a build plugin has put in the jar, and a Python that is fetched if need
+   * be.
    */
   static Executioner start() {
     return builder().start();

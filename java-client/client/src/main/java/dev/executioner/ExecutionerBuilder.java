@@ -113,7 +113,9 @@ public final class ExecutionerBuilder {
     return set("conda-mirror", address);
   }
 
-  /** Fetches nothing. What is neither cached, in the jar nor among the {@link #wheels} is an error. */
+  /**
+   * Fetches nothing. What is neither cached, in the jar nor among the {@link #wheels} is an error.
+   */
   public ExecutionerBuilder offline() {
     return set("offline", true);
   }

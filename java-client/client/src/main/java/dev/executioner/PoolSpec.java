@@ -18,7 +18,11 @@ public final class PoolSpec {
   private final boolean reloadsOnSave;
 
   private PoolSpec(
-      int size, long maxCalls, long maxMemory, IntFunction<Map<String, String>> environment, boolean reloadsOnSave) {
+      int size,
+      long maxCalls,
+      long maxMemory,
+      IntFunction<Map<String, String>> environment,
+      boolean reloadsOnSave) {
     this.reloadsOnSave = reloadsOnSave;
     this.size = (int) positive(size, "size");
     this.maxCalls = positive(maxCalls, "number of calls");

@@ -17,8 +17,8 @@ import java.lang.annotation.Target;
 public @interface PyCall {
   /**
    * Such as {@code fit(x, y, epochs=)}, with an entry for each of the Java parameters: {@code x} is
-   * positional, {@code epochs=} a keyword, {@code *rest} the varargs, and {@code **options} a map or
-   * {@link Keywords}. A name without brackets reads an attribute of an object.
+   * positional, {@code epochs=} a keyword, {@code *rest} the varargs, and {@code **options} a map
+   * or {@link Keywords}. A name without brackets reads an attribute of an object.
    */
   String value();
 }

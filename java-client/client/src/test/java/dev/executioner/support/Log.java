@@ -13,10 +13,15 @@ public final class Log extends Handler implements AutoCloseable {
 
   public record Entry(String line, Throwable thrown, String context) {}
 
-  public final Logger logger = Logger.getLogger("python");
+  public final Logger logger;
   private final List<Entry> entries = new CopyOnWriteArrayList<>();
 
   public Log() {
+    this("python");
+  }
+
+  public Log(String name) {
+    logger = Logger.getLogger(name);
     logger.addHandler(this);
   }
 

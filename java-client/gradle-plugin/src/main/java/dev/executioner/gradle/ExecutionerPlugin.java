@@ -16,20 +16,38 @@ public final class ExecutionerPlugin implements Plugin<Project> {
     project.getPluginManager().apply(JavaPlugin.class);
     var settings = project.getExtensions().create("executioner", ExecutionerExtension.class);
     settings.getBundle().convention("code");
-    settings.getJavaPackage().convention(project.provider(() -> ProjectBuild.packageOf(project.getGroup().toString())));
+    settings
+        .getJavaPackage()
+        .convention(project.provider(() -> ProjectBuild.packageOf(project.getGroup().toString())));
     var tasks = project.getTasks();
-    tasks.withType(PythonTask.class).configureEach(task -> {
+    tasks
+        .withType(PythonTask.class)
+        .configureEach(
+            task -> {
               task.setGroup("python");
               task.getSettings().set(settings);
             });
 
     var lock = tasks.register("pythonLock", PythonTask.Lock.class);
-    var generate = writing(project, "pythonGenerate", PythonTask.Generate.class, "generated/sources/executioner", lock);
-    var pack = writing(project, "pythonPackage", PythonTask.Pack.class, "generated/resources/executioner", generate);
+    var generate =
+        writing(
+            project,
+            "pythonGenerate",
+            PythonTask.Generate.class,
+            "generated/sources/executioner",
+            lock);
+    var pack =
+        writing(
+            project,
+            "pythonPackage",
+            PythonTask.Pack.class,
+            "generated/resources/executioner",
+            generate);
     var test = writing(project, "pythonTest", PythonTask.Test.class, "test-results/pytest", pack);
     test.configure(task -> task.getSources().from(code(project, ProjectBuild.TESTS)));
     tasks.named("check").configure(check -> check.dependsOn(test));
-    tasks.register("pythonEnvironment", PythonTask.Environment.class, task -> task.getSources().from(pack));
+    tasks.register(
+        "pythonEnvironment", PythonTask.Environment.class, task -> task.getSources().from(pack));
 
     SourceSet main = project.getExtensions().getByType(SourceSetContainer.class).getByName("main");
     main.getJava().srcDir(generate);
@@ -39,7 +57,12 @@ public final class ExecutionerPlugin implements Plugin<Project> {
   /** They run in turn, since the first makes the lock if there is none. */
   private static <T extends PythonTask.Writing> TaskProvider<T> writing(
       Project project, String name, Class<T> type, String folder, TaskProvider<?> before) {
-    return project.getTasks().register(name, type, task -> {
+    return project
+        .getTasks()
+        .register(
+            name,
+            type,
+            task -> {
               task.mustRunAfter(before, "pythonLock");
               task.getOut().convention(project.getLayout().getBuildDirectory().dir(folder));
               task.getSources().from(ProjectBuild.settingsFiles(project.getProjectDir().toPath()));

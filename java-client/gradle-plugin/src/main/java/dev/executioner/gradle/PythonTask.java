@@ -30,7 +30,15 @@ public abstract class PythonTask extends DefaultTask {
 
   final ProjectBuild build() {
     ExecutionerExtension settings = getSettings().get();
-    return new ProjectBuild(Path.of(root), project, settings.getPython().getOrNull(), settings.getConda().get(), settings.getPlatforms().get(), isOffline, getLogger()::lifecycle, getLogger()::info);
+    return new ProjectBuild(
+        Path.of(root),
+        project,
+        settings.getPython().getOrNull(),
+        settings.getConda().get(),
+        settings.getPlatforms().get(),
+        isOffline,
+        getLogger()::lifecycle,
+        getLogger()::info);
   }
 
   /** One that fills a folder. */
@@ -86,13 +94,16 @@ public abstract class PythonTask extends DefaultTask {
   public abstract static class Environment extends PythonTask {
     /** The folder to fill. */
     @Internal
-    @Option(option = "cache", description = "The folder to fill, by its path where the program runs.")
+    @Option(
+        option = "cache",
+        description = "The folder to fill, by its path where the program runs.")
     public abstract Property<String> getCache();
 
     @TaskAction
     void run() throws IOException {
       ProjectBuild build = build();
-      build.environment(getSources().getSingleFile().toPath(), build.root().resolve(getCache().get()));
+      build.environment(
+          getSources().getSingleFile().toPath(), build.root().resolve(getCache().get()));
     }
   }
 }

@@ -1,7 +1,6 @@
 package dev.executioner.maven;
 
 import dev.executioner.internal.launch.ProjectBuild;
-import java.io.File;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -12,16 +11,19 @@ import org.apache.maven.plugins.annotations.Parameter;
 /** Writes Java interfaces and records from the type hints in src/main/python. */
 @Mojo(name = "generate", defaultPhase = LifecyclePhase.GENERATE_SOURCES, threadSafe = true)
 public final class GenerateGoal extends Goal {
-/** Their package. The default is the group with ".python" after it. */
-@Parameter private String javaPackage;
+  /** Their package. The default is the group with ".python" after it. */
+  @Parameter private String javaPackage;
 
-/** The modules to read. The default is all public ones. */
-@Parameter private List<String> modules = List.of();
+  /** The modules to read. The default is all public ones. */
+  @Parameter private List<String> modules = List.of();
 
   @Override
   void run(ProjectBuild build) throws IOException {
     Path out = target("generated-sources/executioner");
-build.generate(javaPackage != null ? javaPackage : ProjectBuild.packageOf(project.getGroupId()), modules, out);
-project.addCompileSourceRoot(out.toString());
+    build.generate(
+        javaPackage != null ? javaPackage : ProjectBuild.packageOf(project.getGroupId()),
+        modules,
+        out);
+    project.addCompileSourceRoot(out.toString());
   }
 }

@@ -35,7 +35,16 @@ abstract class Goal extends AbstractMojo {
   @Override
   public final void execute() throws MojoFailureException {
     try {
-      run(new ProjectBuild(project.getBasedir().toPath(), project.getArtifactId(), python, conda, platforms, offline, getLog()::info, getLog()::debug));
+      run(
+          new ProjectBuild(
+              project.getBasedir().toPath(),
+              project.getArtifactId(),
+              python,
+              conda,
+              platforms,
+              offline,
+              getLog()::info,
+              getLog()::debug));
     } catch (IOException | ExecutionerException e) {
       throw new MojoFailureException(e instanceof IOException ? e.toString() : e.getMessage(), e);
     }

@@ -1,10 +1,7 @@
 package dev.executioner.maven;
 
 import dev.executioner.internal.launch.ProjectBuild;
-import java.io.File;
 import java.io.IOException;
-import java.nio.file.Path;
-import java.util.List;
 import org.apache.maven.plugins.annotations.LifecyclePhase;
 import org.apache.maven.plugins.annotations.Mojo;
 import org.apache.maven.plugins.annotations.Parameter;
@@ -12,8 +9,9 @@ import org.apache.maven.plugins.annotations.Parameter;
 /** Puts the Python code and the lock among the classes, and so in the jar. */
 @Mojo(name = "package", defaultPhase = LifecyclePhase.PROCESS_RESOURCES, threadSafe = true)
 public final class PackageGoal extends Goal {
-/** How much goes in: code; wheels, which adds those; or interpreter, which adds both. */
-@Parameter(property = "executioner.bundle", defaultValue = "code") private String bundle;
+  /** How much goes in: code; wheels, which adds those; or interpreter, which adds both. */
+  @Parameter(property = "executioner.bundle", defaultValue = "code")
+  private String bundle;
 
   @Override
   void run(ProjectBuild build) throws IOException {

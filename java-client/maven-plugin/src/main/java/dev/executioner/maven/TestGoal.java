@@ -1,10 +1,7 @@
 package dev.executioner.maven;
 
 import dev.executioner.internal.launch.ProjectBuild;
-import java.io.File;
 import java.io.IOException;
-import java.nio.file.Path;
-import java.util.List;
 import org.apache.maven.plugins.annotations.LifecyclePhase;
 import org.apache.maven.plugins.annotations.Mojo;
 import org.apache.maven.plugins.annotations.Parameter;
@@ -12,12 +9,16 @@ import org.apache.maven.plugins.annotations.Parameter;
 /** Runs pytest on src/test/python, in the locked environment. */
 @Mojo(name = "test", defaultPhase = LifecyclePhase.TEST, threadSafe = true)
 public final class TestGoal extends Goal {
-@Parameter(property = "skipTests") private boolean skipTests;
+  @Parameter(property = "skipTests")
+  private boolean skipTests;
 
-@Parameter(property = "maven.test.skip") private boolean skipAllTests;
+  @Parameter(property = "maven.test.skip")
+  private boolean skipAllTests;
 
   @Override
   void run(ProjectBuild build) throws IOException {
-    if (!skipTests && !skipAllTests) { build.test(target("surefire-reports/TEST-pytest.xml")); }
+    if (!skipTests && !skipAllTests) {
+      build.test(target("surefire-reports/TEST-pytest.xml"));
+    }
   }
 }

@@ -58,7 +58,9 @@ final class Binding implements InvocationHandler {
     this.object = object;
     this.settings = settings;
     ownsObject = functions == null;
-    spellings().forEach((method, spelling) -> add(method, spelling, ownsObject ? object::method : functions));
+    spellings()
+        .forEach(
+            (method, spelling) -> add(method, spelling, ownsObject ? object::method : functions));
   }
 
   /** {@code module} is only asked what it has; {@code functions} gives those by name. */
@@ -180,7 +182,9 @@ final class Binding implements InvocationHandler {
       targets.put(method, new Target(null, unused -> call.apply(function, arguments)));
     } else {
       throw new IllegalArgumentException(
-          "@PyCall(\"" + spelling.name + "\") needs brackets: only an object's attributes are read");
+          "@PyCall(\""
+              + spelling.name
+              + "\") needs brackets: only an object's attributes are read");
     }
   }
 
@@ -188,7 +192,9 @@ final class Binding implements InvocationHandler {
   private Binding checked() {
     if (!Released.isAt(host.connection()) && !host.checkedClasses.contains(type)) {
       List<Method> methods =
-          targets.keySet().stream().filter(each -> targets.get(each).description() != null).toList();
+          targets.keySet().stream()
+              .filter(each -> targets.get(each).description() != null)
+              .toList();
       var calls = methods.stream().map(each -> targets.get(each).description()).toList();
       Iterator<Value> misfits =
           host.operation(Operation.OPERATION_CHECK_ARITY).call(object, calls).asList().iterator();
@@ -196,10 +202,13 @@ final class Binding implements InvocationHandler {
         Value misfit = misfits.next();
         if (!misfit.isNone()) {
           String parameters =
-              Stream.of(method.getParameterTypes()).map(Class::getSimpleName).collect(joining(", "));
+              Stream.of(method.getParameterTypes())
+                  .map(Class::getSimpleName)
+                  .collect(joining(", "));
           throw Errors.invalid(
               "%s.%s(%s) cannot call %s"
-                  .formatted(type.getSimpleName(), method.getName(), parameters, misfit.asString()));
+                  .formatted(
+                      type.getSimpleName(), method.getName(), parameters, misfit.asString()));
         }
       }
       if (type.isAnnotationPresent(PyClass.class)) {

@@ -82,7 +82,8 @@ public final class Configuration {
             server,
             options,
             local.installProgress() != null ? local.installProgress() : Configuration::log),
-        options, server);
+        options,
+        server);
   }
 
   private static void log(String line) {

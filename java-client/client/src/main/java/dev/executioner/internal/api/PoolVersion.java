@@ -43,7 +43,8 @@ final class PoolVersion {
     boolean agrees =
         reported.entrySet().stream()
             .allMatch(
-                each -> each.getValue().equals(sources.getOrDefault(each.getKey(), each.getValue())));
+                each ->
+                    each.getValue().equals(sources.getOrDefault(each.getKey(), each.getValue())));
     if (agrees && !opening.reply().isDone()) {
       sources.putAll(reported);
     }

@@ -8,12 +8,11 @@ import dev.executioner.internal.Errors;
 import dev.executioner.internal.Threads;
 import dev.executioner.internal.proto.Failures.Failure;
 import dev.executioner.internal.proto.Service.Folder;
-import dev.executioner.internal.rpc.Released;
-import java.util.function.Predicate;
 import dev.executioner.internal.rpc.Call;
 import dev.executioner.internal.rpc.Connection;
 import dev.executioner.internal.rpc.Interpreter;
 import dev.executioner.internal.rpc.Pending;
+import dev.executioner.internal.rpc.Released;
 import dev.executioner.internal.rpc.Reply;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
@@ -21,10 +20,9 @@ import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
 
-/**
- * The one implementation of {@link Pool}. In each version, an index has one member at a time.
- */
+/** The one implementation of {@link Pool}. In each version, an index has one member at a time. */
 final class RemotePool extends Host implements Pool {
   private static final Duration FIRST_PAUSE = Duration.ofMillis(100);
   private static final Duration LONGEST_PAUSE = Duration.ofSeconds(10);
@@ -254,9 +252,11 @@ final class RemotePool extends Host implements Pool {
           current = version;
           next = null;
         }
-        retiring = leave(each -> each.version != version && isServing(each) );
+        retiring = leave(each -> each.version != version && isServing(each));
         unready =
-            leave(each -> each.version != version && each.version != next && each.state != State.LEAVING);
+            leave(
+                each ->
+                    each.version != version && each.version != next && each.state != State.LEAVING);
         for (Interpreter each : joining) {
           members.get(each).state = State.READY;
           members.get(each).readyAt = System.nanoTime();
@@ -323,7 +323,8 @@ final class RemotePool extends Host implements Pool {
     Duration pause =
         failures == 0 ? Duration.ZERO : FIRST_PAUSE.multipliedBy(1L << Math.min(failures - 1, 16));
     Threads.later(
-        Collections.min(List.of(pause, LONGEST_PAUSE)), () -> startMember(new Member(member.version, member.index, failures)));
+        Collections.min(List.of(pause, LONGEST_PAUSE)),
+        () -> startMember(new Member(member.version, member.index, failures)));
   }
 
   /** A rebuild that lost its server has not failed, and waits for the next one. */

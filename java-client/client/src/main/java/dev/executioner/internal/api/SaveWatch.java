@@ -67,7 +67,9 @@ final class SaveWatch {
     for (File each : Objects.requireNonNullElse(folder.listFiles(), new File[0])) {
       if (each.getName().endsWith(".py") && !each.getName().startsWith(".")) {
         stamp(each, stamps);
-      } else if (isAllCode ? !each.getName().contains(".") : new File(each, "__init__.py").exists()) {
+      } else if (isAllCode
+          ? !each.getName().contains(".")
+          : new File(each, "__init__.py").exists()) {
         add(each, isAllCode, stamps);
       }
     }

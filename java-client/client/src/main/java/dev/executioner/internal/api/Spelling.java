@@ -1,13 +1,13 @@
 package dev.executioner.internal.api;
 
 import dev.executioner.Snippet;
+import dev.executioner.Value;
 import dev.executioner.array.ArraySpec;
 import dev.executioner.array.DType;
 import dev.executioner.array.NdArray;
 import dev.executioner.binding.ArrayOf;
 import dev.executioner.binding.Keywords;
 import dev.executioner.binding.PyCall;
-import dev.executioner.Value;
 import dev.executioner.internal.Errors;
 import dev.executioner.internal.values.Declared;
 import dev.executioner.internal.values.FromJava;
@@ -102,7 +102,8 @@ final class Spelling {
 
   Function<Object[], Object> caller(
       RemoteFunction prepared, BiFunction<RemoteFunction, Object[], ?> call) {
-    if (arguments.stream().allMatch(each -> each.kind() == Kind.POSITIONAL && each.ownSpec() == null)) {
+    if (arguments.stream()
+        .allMatch(each -> each.kind() == Kind.POSITIONAL && each.ownSpec() == null)) {
       return given -> call.apply(prepared, given);
     }
     return given -> {
@@ -116,7 +117,10 @@ final class Spelling {
   }
 
   private static void place(
-      Argument argument, Object value, List<Object> positional, Map<String, Snippet.Input> keywords) {
+      Argument argument,
+      Object value,
+      List<Object> positional,
+      Map<String, Snippet.Input> keywords) {
     if (argument.ownSpec() != null) {
       Value whole = FromJava.convert(value, argument.name());
       Declared.checkAnyArrays(argument.ownSpec(), whole, argument.name(), Errors.NOT_STARTED);
@@ -146,7 +150,8 @@ final class Spelling {
     }
     Map<String, Snippet.Input> inputs = new LinkedHashMap<>();
     ((Map<?, ?>) more)
-        .forEach((name, value) -> inputs.put((String) name, new Snippet.Input(value, Optional.empty())));
+        .forEach(
+            (name, value) -> inputs.put((String) name, new Snippet.Input(value, Optional.empty())));
     return inputs;
   }
 

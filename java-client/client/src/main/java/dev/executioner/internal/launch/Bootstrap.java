@@ -65,7 +65,12 @@ public final class Bootstrap {
 
   /** Empty if that Python will not do. It ends, with its installer, when its input is closed. */
   static Optional<String> ask(
-      String python, String module, Versions versions, Cache cache, JsonObject request, Consumer<String> progress)
+      String python,
+      String module,
+      Versions versions,
+      Cache cache,
+      JsonObject request,
+      Consumer<String> progress)
       throws IOException {
     byte[] server = server();
     Path zip = cache.write("servers", Cache.nameFor(server) + ".zip", server);

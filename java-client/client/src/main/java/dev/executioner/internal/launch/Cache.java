@@ -1,22 +1,24 @@
 package dev.executioner.internal.launch;
 
+import dev.executioner.internal.Errors;
+import dev.executioner.internal.Threads;
 import dev.executioner.internal.system.Platform;
 import java.io.IOException;
+import java.lang.System.Logger.Level;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.util.Arrays;
 import java.util.UUID;
-import java.lang.System.Logger.Level;
-import dev.executioner.internal.Errors;
-import dev.executioner.internal.Threads;
 import java.util.zip.CRC32;
 import java.util.zip.CRC32C;
 import java.util.zip.Checksum;
 
 /** The folder in which environments, the server and unpacked code are kept between runs. */
 record Cache(Path root) {
-  /** {@code named} may be null. Where the usual folder cannot be written, a temporary one serves. */
+  /**
+   * {@code named} may be null. Where the usual folder cannot be written, a temporary one serves.
+   */
   static Cache of(String named) {
     if (named != null) {
       return new Cache(Path.of(named).toAbsolutePath());
@@ -26,7 +28,12 @@ record Cache(Path root) {
       return usual.isWritable() ? usual : new Cache(Platform.current().temporaryCache());
     } catch (IOException e) {
       throw Errors.unavailable(
-          "neither " + usual.root + " nor a temporary folder can be written (" + e + "); name one with EXECUTIONER_CACHE", e);
+          "neither "
+              + usual.root
+              + " nor a temporary folder can be written ("
+              + e
+              + "); name one with EXECUTIONER_CACHE",
+          e);
     }
   }
 

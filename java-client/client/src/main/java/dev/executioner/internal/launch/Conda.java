@@ -16,7 +16,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 
-/** Gets a Python and conda packages: from the project's jar if they are there, else from conda-forge. */
+/**
+ * Gets a Python and conda packages: from the project's jar if they are there, else from
+ * conda-forge.
+ */
 final class Conda {
   private final ServerOptions options;
   private final Project project;
@@ -69,20 +72,33 @@ final class Conda {
 
   /** The command that makes a prefix, but for its place. */
   List<String> creation() throws IOException {
-    String what = String.join(" ", "Python " + options.versions().toFetch(), String.join(" ", options.condaRequirements())).strip();
+    String what =
+        String.join(
+                " ",
+                "Python " + options.versions().toFetch(),
+                String.join(" ", options.condaRequirements()))
+            .strip();
     if (options.isOffline && !project.hasInterpreter()) {
       throw Errors.unavailable(
-          what + " would have to be fetched, which offline() forbids. Install it, bundle it in the jar, or start once with the network", null);
+          what
+              + " would have to be fetched, which offline() forbids. Install it, bundle it in the"
+              + " jar, or start once with the network",
+          null);
     }
     List<String> command = new ArrayList<>(List.of(program(), "create", "--yes"));
     if (project.hasInterpreter()) {
       progress.accept("Unpacking " + what + " from the jar");
       command.add("--offline");
     } else {
-      progress.accept("Fetching " + what + " from " + (mirror == null ? "conda-forge" : Network.masked(mirror)));
+      progress.accept(
+          "Fetching "
+              + what
+              + " from "
+              + (mirror == null ? "conda-forge" : Network.masked(mirror)));
     }
     if (project.condaPins().isEmpty()) {
-      command.addAll(List.of("--override-channels", "--channel", mirror == null ? "conda-forge" : mirror));
+      command.addAll(
+          List.of("--override-channels", "--channel", mirror == null ? "conda-forge" : mirror));
       command.addAll(wanted(options));
       return command;
     }
@@ -115,7 +131,9 @@ final class Conda {
     }
     String printed = run(List.of(program(), "info", "--json"), line -> {});
     JsonObject info =
-        JsonParser.parseString(printed.substring(printed.indexOf('{'), printed.lastIndexOf('}') + 1)).getAsJsonObject();
+        JsonParser.parseString(
+                printed.substring(printed.indexOf('{'), printed.lastIndexOf('}') + 1))
+            .getAsJsonObject();
     return info.getAsJsonArray("channels").get(0).getAsString().replaceFirst("/[^/]+/?$", "");
   }
 
@@ -123,7 +141,8 @@ final class Conda {
     if (program == null) {
       List<Path> installed = new ArrayList<>();
       Pythons.addCommand("micromamba", installed);
-      program = (installed.isEmpty() || project.hasInterpreter() ? own() : installed.get(0)).toString();
+      program =
+          (installed.isEmpty() || project.hasInterpreter() ? own() : installed.get(0)).toString();
     }
     return program;
   }
@@ -132,9 +151,11 @@ final class Conda {
     Micromamba installer = Micromamba.forThisMachine();
     if (project.hasInterpreter()) {
       Path archive = project.unpackConda(installer.path(), scratch.path("bundled"));
-      return installer.unpack(Files.readAllBytes(archive), "the jar's " + installer.path(), scratch.path("bin"));
+      return installer.unpack(
+          Files.readAllBytes(archive), "the jar's " + installer.path(), scratch.path("bin"));
     } else if (options.isOffline) {
-      throw Errors.unavailable("micromamba would have to be fetched, which offline mode forbids", null);
+      throw Errors.unavailable(
+          "micromamba would have to be fetched, which offline mode forbids", null);
     }
     return installer.fetch(mirror, scratch.path("bin"), progress);
   }
@@ -149,10 +170,14 @@ final class Conda {
           () -> {
             StringBuilder printed = new StringBuilder();
             try (BufferedReader output = process.inputReader(UTF_8)) {
-              output.lines().filter(line -> !line.isBlank()).forEach(line -> {
-                    lines.accept(Network.masked(line));
-                    printed.append('\n').append(line);
-                  });
+              output
+                  .lines()
+                  .filter(line -> !line.isBlank())
+                  .forEach(
+                      line -> {
+                        lines.accept(Network.masked(line));
+                        printed.append('\n').append(line);
+                      });
             }
             if (process.waitFor() == 0) {
               return printed.toString();

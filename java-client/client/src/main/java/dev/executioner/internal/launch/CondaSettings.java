@@ -24,11 +24,13 @@ final class CondaSettings {
   /** Of conda-forge. Null if none is set. */
   static String mirror() {
     List<String> settings = new ArrayList<>();
-    variables("CONDA_CHANNEL_ALIAS", "MAMBA_CHANNEL_ALIAS").forEach(each -> settings.add("channel_alias: " + each));
+    variables("CONDA_CHANNEL_ALIAS", "MAMBA_CHANNEL_ALIAS")
+        .forEach(each -> settings.add("channel_alias: " + each));
     variables("CONDARC", "MAMBARC").forEach(each -> settings.add(text(Path.of(each))));
     Stream.of(".mambarc", ".condarc", ".conda/.condarc", ".config/conda/.condarc")
         .forEach(each -> settings.add(text(Platform.current().home().resolve(each))));
-    for (String key : List.of("custom_channels:\\s*\\n(?:[ \\t].*\\n)*?[ \\t]+conda-forge:", "channel_alias:")) {
+    for (String key :
+        List.of("custom_channels:\\s*\\n(?:[ \\t].*\\n)*?[ \\t]+conda-forge:", "channel_alias:")) {
       Matcher found = Pattern.compile("(?m)^" + key + ADDRESS).matcher(String.join("\n", settings));
       if (found.find()) {
         return found.group(1) + "/conda-forge";
@@ -45,16 +47,27 @@ final class CondaSettings {
         .flatMap(each -> Stream.of(each.split(File.pathSeparator, -1)))
         .forEach(each -> known.add(Path.of(each, name)));
     variables("MAMBA_ROOT_PREFIX").forEach(each -> known.add(Path.of(each, "envs", name)));
-    text(home.resolve(".conda/environments.txt")).lines().filter(each -> !each.isBlank()).forEach(each -> known.add(Path.of(each)));
+    text(home.resolve(".conda/environments.txt"))
+        .lines()
+        .filter(each -> !each.isBlank())
+        .forEach(each -> known.add(Path.of(each)));
     return known.stream()
         .filter(each -> each.endsWith(name) && Files.isDirectory(each.resolve("conda-meta")))
         .findFirst()
         .orElseThrow(
-            () -> Errors.invalid("there is no conda environment named " + name + " among " + known + "; name its folder with python(path)"));
+            () ->
+                Errors.invalid(
+                    "there is no conda environment named "
+                        + name
+                        + " among "
+                        + known
+                        + "; name its folder with python(path)"));
   }
 
   private static Stream<String> variables(String... names) {
-    return Stream.of(names).map(each -> System.getenv().getOrDefault(each, "")).filter(each -> !each.isEmpty());
+    return Stream.of(names)
+        .map(each -> System.getenv().getOrDefault(each, ""))
+        .filter(each -> !each.isEmpty());
   }
 
   private static String text(Path file) {

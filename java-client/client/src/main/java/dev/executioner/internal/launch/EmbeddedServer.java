@@ -78,7 +78,14 @@ final class EmbeddedServer {
     String plain = "the server did not start under " + python + REMEDY;
     try {
       return printed().contains("No module named")
-          ? Bootstrap.ask(python, Bootstrap.LAUNCH, Versions.ANY, options.cache(), new JsonObject(), line -> {}).orElse(plain)
+          ? Bootstrap.ask(
+                  python,
+                  Bootstrap.LAUNCH,
+                  Versions.ANY,
+                  options.cache(),
+                  new JsonObject(),
+                  line -> {})
+              .orElse(plain)
           : plain;
     } catch (IOException e) {
       return plain;

@@ -3,15 +3,15 @@ package dev.executioner.internal.launch;
 import java.io.File;
 import java.io.FileNotFoundException;
 import java.io.IOException;
-import java.nio.file.NoSuchFileException;
-import java.nio.file.StandardCopyOption;
 import java.io.InputStream;
 import java.net.URI;
 import java.net.URISyntaxException;
 import java.net.URL;
 import java.net.URLConnection;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 
 /** A file or a folder: on the disk, or with a {@code url} inside a jar, where its path is. */
 record Location(Path path, URL url) {

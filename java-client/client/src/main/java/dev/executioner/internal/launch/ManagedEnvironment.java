@@ -46,7 +46,8 @@ final class ManagedEnvironment {
         }
       }
       try (Scratch scratch = new Scratch(cache)) {
-        String python = make(options, bases, request(options, filesText, scratch), scratch, progress);
+        String python =
+            make(options, bases, request(options, filesText, scratch), scratch, progress);
         cache.write("notes", name, noteOf(Path.of(python)).getBytes(UTF_8));
         return python;
       }
@@ -111,7 +112,11 @@ final class ManagedEnvironment {
   }
 
   private static String make(
-      ServerOptions options, List<Path> bases, JsonObject request, Scratch scratch, Consumer<String> progress)
+      ServerOptions options,
+      List<Path> bases,
+      JsonObject request,
+      Scratch scratch,
+      Consumer<String> progress)
       throws IOException {
     Conda conda = new Conda(options, scratch, progress);
     Versions versions = options.versions();
@@ -142,7 +147,10 @@ final class ManagedEnvironment {
             + " is needed, but "
             + (bases.isEmpty()
                 ? "there is no " + sought
-                : bases.get(0) + " is " + (versions.accepted().isEmpty() ? "older" : "another") + ", or has no venv");
+                : bases.get(0)
+                    + " is "
+                    + (versions.accepted().isEmpty() ? "older" : "another")
+                    + ", or has no venv");
     if (options.basePython != null) {
       throw Errors.unavailable(lack + "; name another with basePython(path), or none", null);
     }
@@ -158,9 +166,14 @@ final class ManagedEnvironment {
   }
 
   private static Optional<String> ask(
-      Path base, Versions versions, ServerOptions options, JsonObject request, Consumer<String> progress)
+      Path base,
+      Versions versions,
+      ServerOptions options,
+      JsonObject request,
+      Consumer<String> progress)
       throws IOException {
-    return Bootstrap.ask(base.toString(), Bootstrap.LAUNCH, versions, options.cache(), request, progress);
+    return Bootstrap.ask(
+        base.toString(), Bootstrap.LAUNCH, versions, options.cache(), request, progress);
   }
 
   static JsonArray array(List<String> texts) {

@@ -18,14 +18,30 @@ import org.apache.tools.tar.TarInputStream;
 record Micromamba(String platform, String version, String sha256) {
   static final List<Micromamba> ALL =
       List.of(
-          new Micromamba("linux-64", "2.9.0-0", "8761c382127e6363bd9e0a2451aa3ef90d071a79133f736e2f759a3bf13040dd"),
-          new Micromamba("linux-aarch64", "2.9.0-0", "e705ffeed90ce0659eb546e4b1e1028c9eaf0bc9cc854867b19ac5ce0ba5852f"),
-          new Micromamba("win-64", "2.9.0-0", "97a336f4ab794bd96a6a4da5e6ed63e75a1d31830414a182419b23d3b36f3fe0"),
-          new Micromamba("osx-64", "2.5.0-1", "a3b4390290481d5ea22fe8014cb99c857117013beea05ad95fd9268239e04a26"),
-          new Micromamba("osx-arm64", "2.5.0-1", "1fb6b0c237ac6fa07b3d33baa56c08f51316564cd5cfa536d5ff5ecf114efadb"));
+          new Micromamba(
+              "linux-64",
+              "2.9.0-0",
+              "8761c382127e6363bd9e0a2451aa3ef90d071a79133f736e2f759a3bf13040dd"),
+          new Micromamba(
+              "linux-aarch64",
+              "2.9.0-0",
+              "e705ffeed90ce0659eb546e4b1e1028c9eaf0bc9cc854867b19ac5ce0ba5852f"),
+          new Micromamba(
+              "win-64",
+              "2.9.0-0",
+              "97a336f4ab794bd96a6a4da5e6ed63e75a1d31830414a182419b23d3b36f3fe0"),
+          new Micromamba(
+              "osx-64",
+              "2.5.0-1",
+              "a3b4390290481d5ea22fe8014cb99c857117013beea05ad95fd9268239e04a26"),
+          new Micromamba(
+              "osx-arm64",
+              "2.5.0-1",
+              "1fb6b0c237ac6fa07b3d33baa56c08f51316564cd5cfa536d5ff5ecf114efadb"));
 
   /** Its makers offer the archives of conda-forge here too. */
-  private static final String RELEASES = "https://github.com/mamba-org/micromamba-releases/releases/download/";
+  private static final String RELEASES =
+      "https://github.com/mamba-org/micromamba-releases/releases/download/";
 
   static Micromamba forThisMachine() {
     String platform = Platform.current().name();
@@ -35,7 +51,10 @@ record Micromamba(String platform, String version, String sha256) {
         .orElseThrow(
             () ->
                 Errors.unavailable(
-                    "no Python can be fetched for " + platform + "; install one, or put micromamba on the PATH", null));
+                    "no Python can be fetched for "
+                        + platform
+                        + "; install one, or put micromamba on the PATH",
+                    null));
   }
 
   /** Within conda-forge. */
@@ -46,7 +65,9 @@ record Micromamba(String platform, String version, String sha256) {
   /** {@code mirror} may be null. */
   Path fetch(String mirror, Path folder, Consumer<String> progress) throws IOException {
     String address =
-        mirror != null ? mirror + "/" + path() : RELEASES + version + "/micromamba-" + platform + ".tar.bz2";
+        mirror != null
+            ? mirror + "/" + path()
+            : RELEASES + version + "/micromamba-" + platform + ".tar.bz2";
     progress.accept("Fetching the installer micromamba from " + Network.masked(address));
     byte[] archive;
     try {

@@ -50,7 +50,8 @@ final class Network {
         String port = jvm.getProperty(scheme + ".proxyPort", scheme.equals("http") ? "80" : "443");
         variables.put(scheme + "_proxy", "http://" + host + ":" + port);
         String direct = jvm.getProperty("http.nonProxyHosts", "localhost|127.0.0.1");
-        variables.put("no_proxy", direct.replace("*", "").replace('|', ',') + "," + variable("no_proxy"));
+        variables.put(
+            "no_proxy", direct.replace("*", "").replace('|', ',') + "," + variable("no_proxy"));
       }
     }
   }

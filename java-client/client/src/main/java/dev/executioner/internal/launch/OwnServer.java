@@ -50,8 +50,7 @@ public final class OwnServer implements Connections.Server {
 
   @Override
   public AttachRequest needs() {
-    List<String> unchecked =
-        serverOptions.python != null ? serverOptions.toCheck() : List.of();
+    List<String> unchecked = serverOptions.python != null ? serverOptions.toCheck() : List.of();
     return AttachRequest.newBuilder().addAllRequirements(unchecked).build();
   }
 

@@ -31,14 +31,16 @@ record Project(Location index, JsonObject about, String lock) {
         new String(Location.of(each).read(), UTF_8).lines().forEach(names::add);
       }
       if (name == null && names.size() > 1) {
-        throw Errors.invalid("the classpath has the Python projects " + names + "; choose one with project(name)");
+        throw Errors.invalid(
+            "the classpath has the Python projects " + names + "; choose one with project(name)");
       } else if (name == null && names.isEmpty()) {
         return NONE;
       }
       String chosen = name != null ? name : names.iterator().next();
       URL index = loader.getResource(FOLDER + chosen + "/project.json");
       if (index == null) {
-        throw Errors.invalid("the classpath has no Python project named " + chosen + "; it lists " + names);
+        throw Errors.invalid(
+            "the classpath has no Python project named " + chosen + "; it lists " + names);
       }
       return at(Location.of(index));
     } catch (IOException e) {
@@ -56,7 +58,10 @@ record Project(Location index, JsonObject about, String lock) {
   /** What follows a word among the lock's own lines. */
   List<String> locked(String word) {
     String start = "#: " + word + " ";
-    return lock.lines().filter(each -> each.startsWith(start)).map(each -> each.substring(start.length())).toList();
+    return lock.lines()
+        .filter(each -> each.startsWith(start))
+        .map(each -> each.substring(start.length()))
+        .toList();
   }
 
   /** For this machine: each a file's path within conda-forge, a # and its hash. */
@@ -74,10 +79,15 @@ record Project(Location index, JsonObject about, String lock) {
     if (!about.has("source")) {
       return List.of();
     } else if (!index.isOnDisk()) {
-      return List.of(new Source(Source.Kind.URL, index.url().toString().replaceFirst("[^/]*$", "python/"), Map.of()));
+      return List.of(
+          new Source(
+              Source.Kind.URL, index.url().toString().replaceFirst("[^/]*$", "python/"), Map.of()));
     }
     Path sources = index.path().resolveSibling(about.get("source").getAsString()).normalize();
-    Path folder = wantsSources && Files.isDirectory(sources) ? sources : index.path().resolveSibling("python");
+    Path folder =
+        wantsSources && Files.isDirectory(sources)
+            ? sources
+            : index.path().resolveSibling("python");
     return List.of(new Source(Source.Kind.PATH, folder.toString(), Map.of()));
   }
 
@@ -102,6 +112,8 @@ record Project(Location index, JsonObject about, String lock) {
   }
 
   private List<String> texts(String name) {
-    return about.has(name) ? about.getAsJsonArray(name).asList().stream().map(JsonElement::getAsString).toList() : List.of();
+    return about.has(name)
+        ? about.getAsJsonArray(name).asList().stream().map(JsonElement::getAsString).toList()
+        : List.of();
   }
 }

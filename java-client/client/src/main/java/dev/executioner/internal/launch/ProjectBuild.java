@@ -34,7 +34,13 @@ public record ProjectBuild(
 
   /** The files that the goals read besides the code, whether they exist or not. */
   public static List<Path> settingsFiles(Path root) {
-    return Stream.of(Project.LOCK, "pyproject.toml", "requirements.txt", "uv.lock", "poetry.lock", ".python-version")
+    return Stream.of(
+            Project.LOCK,
+            "pyproject.toml",
+            "requirements.txt",
+            "uv.lock",
+            "poetry.lock",
+            ".python-version")
         .map(root::resolve)
         .toList();
   }
@@ -63,11 +69,17 @@ public record ProjectBuild(
     if (!List.of("code", "wheels", "interpreter").contains(bundle)) {
       throw Errors.invalid("bundle is '" + bundle + "': expected code, wheels or interpreter");
     } else if (!bundle.equals("code") && platforms.isEmpty()) {
-      throw Errors.invalid("to bundle the " + bundle + ", name the platforms, such as " + Micromamba.forThisMachine().platform());
+      throw Errors.invalid(
+          "to bundle the "
+              + bundle
+              + ", name the platforms, such as "
+              + Micromamba.forThisMachine().platform());
     }
     JsonObject request = lockedRequest("package");
     if (Files.isDirectory(root.resolve(SOURCES))) {
-      Code.read(new Source(Source.Kind.PATH, root.resolve(SOURCES).toString(), Map.of())); // It has a limit.
+      Code.read(
+          new Source(
+              Source.Kind.PATH, root.resolve(SOURCES).toString(), Map.of())); // It has a limit.
     }
     request.addProperty("bundle", bundle);
     request.addProperty("out", resources.resolve(Project.FOLDER + name).toString());
@@ -93,7 +105,8 @@ public record ProjectBuild(
     options.add("cache", Files.createDirectories(cache).toString());
     Path index = resources.resolve(Project.FOLDER + name + "/project.json");
     if (!Files.exists(index)) {
-      throw Errors.invalid("the Python project has not been packed into " + resources + "; build it first");
+      throw Errors.invalid(
+          "the Python project has not been packed into " + resources + "; build it first");
     }
     options.project = Project.at(Location.onDisk(index.toString()));
     options.needsOwnPython = true;
@@ -123,9 +136,13 @@ public record ProjectBuild(
     request.addProperty("offline", isOffline);
     request.add("conda_requirements", ManagedEnvironment.array(conda));
     request.add("platforms", ManagedEnvironment.array(platforms));
-    request.add("installers", ManagedEnvironment.array(Micromamba.ALL.stream().map(each -> each.path() + "#" + each.sha256()).toList()));
+    request.add(
+        "installers",
+        ManagedEnvironment.array(
+            Micromamba.ALL.stream().map(each -> each.path() + "#" + each.sha256()).toList()));
     Requirements declared = declared();
-    request.add("files", ManagedEnvironment.array(declared.files.stream().map(Source::text).toList()));
+    request.add(
+        "files", ManagedEnvironment.array(declared.files.stream().map(Source::text).toList()));
     request.addProperty("files_text", declared.filesText());
     request.add("listed", ManagedEnvironment.array(declared.toCheck()));
     return request;
@@ -137,13 +154,17 @@ public record ProjectBuild(
     Stream.of(root, root.resolve(SOURCES))
         .flatMap(folder -> Stream.of("pyproject.toml", "requirements.txt").map(folder::resolve))
         .filter(Files::exists)
-        .forEach(each -> declared.files.add(new Source(Source.Kind.PATH, each.toString(), Map.of())));
+        .forEach(
+            each -> declared.files.add(new Source(Source.Kind.PATH, each.toString(), Map.of())));
     return declared;
   }
 
   private Project locked() throws IOException {
     Path file = root.resolve(Project.LOCK);
-    return new Project(null, new JsonObject(), Files.exists(file) ? new String(Files.readAllBytes(file), UTF_8) : "");
+    return new Project(
+        null,
+        new JsonObject(),
+        Files.exists(file) ? new String(Files.readAllBytes(file), UTF_8) : "");
   }
 
   private ServerOptions options() {
@@ -158,7 +179,8 @@ public record ProjectBuild(
     ServerOptions options = options();
     Versions declared = declared().versions();
     Optional<String> kept = locked().locked("python").stream().filter(declared::allows).findAny();
-    options.versions = Optional.ofNullable(python).or(() -> kept).map(Versions::of).orElse(declared);
+    options.versions =
+        Optional.ofNullable(python).or(() -> kept).map(Versions::of).orElse(declared);
     options.requirements.named.addAll(List.of("uv>=0.8", "pip>=24", "packaging>=22"));
     options.needsServer = false;
     String tools = ManagedEnvironment.python(options, this::progress);
@@ -173,8 +195,12 @@ public record ProjectBuild(
     }
   }
 
-  private static String ask(String python, ServerOptions options, JsonObject request, Consumer<String> lines) throws IOException {
-    return Bootstrap.ask(python, "executioner.project", Versions.ANY, options.cache(), request, lines).orElseThrow();
+  private static String ask(
+      String python, ServerOptions options, JsonObject request, Consumer<String> lines)
+      throws IOException {
+    return Bootstrap.ask(
+            python, "executioner.project", Versions.ANY, options.cache(), request, lines)
+        .orElseThrow();
   }
 
   private void progress(String line) {

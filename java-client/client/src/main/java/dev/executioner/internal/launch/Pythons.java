@@ -18,10 +18,15 @@ final class Pythons {
 
   private Pythons() {}
 
-  /** {@code name} is a Python, the folder of an environment or of a project with a .venv, or a command. */
+  /**
+   * {@code name} is a Python, the folder of an environment or of a project with a .venv, or a
+   * command.
+   */
   static String named(String name) {
     if (name.startsWith(CONDA)) {
-      return Platform.current().pythonIn(CondaSettings.environment(name.substring(CONDA.length()))).toString();
+      return Platform.current()
+          .pythonIn(CondaSettings.environment(name.substring(CONDA.length())))
+          .toString();
     }
     Path path = Path.of(name);
     if (!(name.contains("/") || name.contains(File.separator)) || !Files.isDirectory(path)) {

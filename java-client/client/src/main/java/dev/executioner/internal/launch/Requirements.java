@@ -42,7 +42,11 @@ final class Requirements {
 
   /** Those that a pyproject.toml among the files allows. */
   Versions versions() {
-    return files.stream().map(file -> read(file).versions).filter(each -> !each.accepted().isEmpty()).findFirst().orElse(Versions.ANY);
+    return files.stream()
+        .map(file -> read(file).versions)
+        .filter(each -> !each.accepted().isEmpty())
+        .findFirst()
+        .orElse(Versions.ANY);
   }
 
   /** For an installer. One from a jar is unpacked, with those that it includes. */

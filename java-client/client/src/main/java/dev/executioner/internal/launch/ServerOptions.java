@@ -1,18 +1,18 @@
 package dev.executioner.internal.launch;
 
 import com.google.protobuf.ByteString;
+import dev.executioner.internal.Errors;
 import dev.executioner.internal.launch.Source.Kind;
 import dev.executioner.internal.proto.Service.AttachRequest;
 import dev.executioner.internal.proto.Service.Folder;
+import java.io.IOException;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.stream.Stream;
-import java.io.IOException;
-import java.nio.file.Path;
-import dev.executioner.internal.Errors;
 
 /** What a client wants of its server. The server itself checks the values. */
 public final class ServerOptions {
@@ -33,7 +33,8 @@ public final class ServerOptions {
   private String projectName;
   private final List<String> conda = new ArrayList<>();
   private final ClassLoader loader =
-      Objects.requireNonNullElse(Thread.currentThread().getContextClassLoader(), getClass().getClassLoader());
+      Objects.requireNonNullElse(
+          Thread.currentThread().getContextClassLoader(), getClass().getClassLoader());
   private String cache = variable("EXECUTIONER_CACHE");
   private final List<String> flags = new ArrayList<>();
   private final List<Source> code = new ArrayList<>();
@@ -87,7 +88,10 @@ public final class ServerOptions {
 
   /** For a server that is not ours: it must have the requirements, and is sent the code. */
   public AttachRequest forAnother() {
-    return AttachRequest.newBuilder().addAllRequirements(toCheck()).addAllImportPath(folders()).build();
+    return AttachRequest.newBuilder()
+        .addAllRequirements(toCheck())
+        .addAllImportPath(folders())
+        .build();
   }
 
   /** The code as it is now. */
@@ -95,7 +99,9 @@ public final class ServerOptions {
     List<Folder> folders = new ArrayList<>();
     for (Source source : code()) {
       Folder.Builder folder = Folder.newBuilder();
-      Code.read(source).files.forEach((name, content) -> folder.putFiles(name, ByteString.copyFrom(content)));
+      Code.read(source)
+          .files
+          .forEach((name, content) -> folder.putFiles(name, ByteString.copyFrom(content)));
       folders.add(folder.build());
     }
     return folders;
@@ -106,7 +112,9 @@ public final class ServerOptions {
     List<Path> folders = new ArrayList<>();
     for (Source source : code()) {
       try {
-        Stream.of(source.find()).filter(Location::isOnDisk).forEach(each -> folders.add(each.path()));
+        Stream.of(source.find())
+            .filter(Location::isOnDisk)
+            .forEach(each -> folders.add(each.path()));
       } catch (IOException e) {
         throw source.unreadable("the code in", e);
       }
@@ -114,12 +122,21 @@ public final class ServerOptions {
     return folders;
   }
 
-  /** A client that says what it needs is not the project's, which a library may share a JVM with. */
+  /**
+   * A client that says what it needs is not the project's, which a library may share a JVM with.
+   */
   synchronized Project project() {
     if (project == null) {
-      boolean hasOwnNeeds = !requirements.named.isEmpty() || !requirements.files.isEmpty() || !conda.isEmpty() || versions != null;
+      boolean hasOwnNeeds =
+          !requirements.named.isEmpty()
+              || !requirements.files.isEmpty()
+              || !conda.isEmpty()
+              || versions != null;
       if (hasOwnNeeds && projectName != null) {
-        throw Errors.invalid("the project " + projectName + " has a lock; put other requirements and the version of Python in its build");
+        throw Errors.invalid(
+            "the project "
+                + projectName
+                + " has a lock; put other requirements and the version of Python in its build");
       }
       project = hasOwnNeeds ? Project.NONE : Project.find(loader, projectName);
     }
@@ -128,7 +145,9 @@ public final class ServerOptions {
 
   Versions versions() {
     List<String> locked = project().locked("python");
-    return !locked.isEmpty() ? Versions.of(locked.get(0)) : versions != null ? versions : requirements.versions();
+    return !locked.isEmpty()
+        ? Versions.of(locked.get(0))
+        : versions != null ? versions : requirements.versions();
   }
 
   List<String> condaRequirements() {
@@ -137,7 +156,8 @@ public final class ServerOptions {
 
   /** For an environment that we do not make. */
   List<String> toCheck() {
-    return Stream.concat(requirements.toCheck().stream(), project().requirements().stream()).toList();
+    return Stream.concat(requirements.toCheck().stream(), project().requirements().stream())
+        .toList();
   }
 
   private List<Source> code() {

@@ -18,7 +18,9 @@ record Versions(List<String> accepted) {
   static Versions of(String version) {
     if (!version.matches("3\\.(1[1-9]|[2-9]\\d)(\\.\\d+)?")) {
       throw Errors.invalid(
-          "the Python version is '" + version + "': expected 3.11 or newer, such as 3.13 or 3.13.2");
+          "the Python version is '"
+              + version
+              + "': expected 3.11 or newer, such as 3.13 or 3.13.2");
     }
     return new Versions(List.of(version));
   }
@@ -27,7 +29,8 @@ record Versions(List<String> accepted) {
   static Versions declared(String pinned, String project) {
     Matcher pin = Pattern.compile("(?m)^[^#\\n]*?(3\\.\\d+)").matcher(pinned);
     Matcher range =
-        Pattern.compile("(?m)^\\s*(?:requires-)?python\\s*=\\s*[\"']([^\"'|]+)[\"']").matcher(project);
+        Pattern.compile("(?m)^\\s*(?:requires-)?python\\s*=\\s*[\"']([^\"'|]+)[\"']")
+            .matcher(project);
     if (pin.find()) {
       return of(pin.group(1));
     } else if (!range.find()) {
@@ -35,17 +38,21 @@ record Versions(List<String> accepted) {
     }
     List<String> fitting =
         MINORS.stream()
-            .filter(minor -> Stream.of(range.group(1).split(",", -1)).allMatch(each -> fits(minor, each)))
+            .filter(
+                minor ->
+                    Stream.of(range.group(1).split(",", -1)).allMatch(each -> fits(minor, each)))
             .map(minor -> "3." + minor)
             .toList();
     if (fitting.isEmpty()) {
-      throw Errors.invalid("the project is for Python " + range.group(1) + ", and 3.11 or newer is needed");
+      throw Errors.invalid(
+          "the project is for Python " + range.group(1) + ", and 3.11 or newer is needed");
     }
     return new Versions(fitting);
   }
 
   boolean allows(String version) {
-    return accepted.isEmpty() || accepted.stream().anyMatch(each -> (version + ".").startsWith(each + "."));
+    return accepted.isEmpty()
+        || accepted.stream().anyMatch(each -> (version + ".").startsWith(each + "."));
   }
 
   String toFetch() {
@@ -59,7 +66,8 @@ record Versions(List<String> accepted) {
 
   /** With Poetry's operators too. */
   private static boolean fits(int minor, String clause) {
-    Matcher parts = Pattern.compile("\\s*([<>=!~^]*)\\s*3\\.(\\d{1,2})(\\.\\S+)?\\s*").matcher(clause);
+    Matcher parts =
+        Pattern.compile("\\s*([<>=!~^]*)\\s*3\\.(\\d{1,2})(\\.\\S+)?\\s*").matcher(clause);
     if (!parts.matches()) {
       return true;
     }

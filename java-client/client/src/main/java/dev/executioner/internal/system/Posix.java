@@ -35,7 +35,8 @@ abstract class Posix extends Platform {
     Files.delete(own);
     Path folder = own.resolveSibling("executioner-cache-" + user).toAbsolutePath();
     createPrivate(folder);
-    Map<String, Object> found = Files.readAttributes(folder, "unix:uid,mode", LinkOption.NOFOLLOW_LINKS);
+    Map<String, Object> found =
+        Files.readAttributes(folder, "unix:uid,mode", LinkOption.NOFOLLOW_LINKS);
     if (!found.get("uid").equals(user) || ((int) found.get("mode") & 0077) != 0) {
       throw new IOException(folder + " is open to another user");
     }

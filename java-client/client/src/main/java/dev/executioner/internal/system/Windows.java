@@ -65,7 +65,9 @@ final class Windows extends Platform {
 
   @Override
   public Path environmentOf(Path python) {
-    return python.getParent().endsWith("Scripts") ? super.environmentOf(python) : python.getParent();
+    return python.getParent().endsWith("Scripts")
+        ? super.environmentOf(python)
+        : python.getParent();
   }
 
   /** It takes its rights from the folder above, and a user's own folders are private. */

@@ -133,7 +133,8 @@ public final class Fields {
     if (type.isRecord()) {
       for (RecordComponent each : type.getRecordComponents()) {
         PyName named = each.getAnnotation(PyName.class);
-        fields.add(new Field(named != null ? named.value() : each.getName(), each.getAccessor(), null));
+        fields.add(
+            new Field(named != null ? named.value() : each.getName(), each.getAccessor(), null));
       }
     } else if (Modifier.isAbstract(type.getModifiers()) || isOfTheJdk(type)) {
       return null;
