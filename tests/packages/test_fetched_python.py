@@ -1,7 +1,6 @@
 """On a machine without Python, `start()` fetches one. Conda packages come the same way."""
 
 import os
-import shutil
 from pathlib import Path
 
 import pytest
@@ -110,19 +109,16 @@ def test_a_conda_package_is_a_requirement_beside_those_of_pip(program, bare, tmp
     assert results(program.run(bare, VERSION, "conda=jq", "needs=six", code, main="Start")) == ["('six', '3')"]
 
 
-def test_a_named_conda_environment_is_activated(program, variables, mirror, tmp_path):
+def test_a_named_conda_environment_is_activated(program, variables, wheels, mirror, tmp_path):
     prefix = tmp_path / "my envs/science"
     channel = ["--override-channels", "-c", f"{mirror.address}/conda-forge"]
     own = os.environ | {"MAMBA_ROOT_PREFIX": str(tmp_path / "root"), "MAMBA_REGISTER_ENVS": "false"}
     check(tool("micromamba"), "create", "--yes", "-p", prefix, *channel, "python", "libstdcxx", env=own)
-    check(tool("uv"), "pip", "install", "--python", prefix / "bin/python", shutil.copy(*server(variables), tmp_path))
+    (server,) = wheels.glob("jvm_executioner-*")
+    check(tool("uv"), "pip", "install", "--python", prefix / "bin/python", server.as_uri())
     (prefix / "etc/conda/activate.d").mkdir(parents=True, exist_ok=True)
     (prefix / "etc/conda/activate.d/a b.sh").write_text('echo noise\nexport DATA="$CONDA_PREFIX/$SET"\n')
     (prefix / "conda-meta/state").write_text('{"env_vars": {"SET": "share"}}')
     variables["CONDA_ENVS_PATH"] = str(prefix.parent)
     assert results(program.run(variables, "named=science", "os.environ['DATA']", main="Start")) == [f"{prefix}/share"]
     assert "no conda environment named art" in program.run(variables, "named=art", "1", main="Start")
-
-
-def server(variables):
-    return Path(variables["EXECUTIONER_WHEELS"]).glob("jvm_executioner-*")
