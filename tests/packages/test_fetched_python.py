@@ -99,6 +99,7 @@ def test_condas_own_mirror_is_reached_through_the_proxy(program, bare, mirror, t
         options += f" -Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort={mirror.server_port}"
     variables |= {"HOME": str(tmp_path / "home"), "JAVA_TOOL_OPTIONS": options}
     assert "secret" not in program.run(variables, VERSION, WHICH, main="Start")
+    assert os.listdir(tmp_path / "home") == [".condarc"]
     for file in ("micromamba-", "python-3"):
         assert any(f"mirror.invalid/conda-forge/linux-64/{file}" in each for each in mirror.asked)
 
@@ -112,7 +113,7 @@ def test_a_conda_package_is_a_requirement_beside_those_of_pip(program, bare, tmp
 def test_a_named_conda_environment_is_activated(program, variables, wheels, mirror, tmp_path):
     prefix = tmp_path / "my envs/science"
     channel = ["--override-channels", "-c", f"{mirror.address}/conda-forge"]
-    own = os.environ | {"MAMBA_ROOT_PREFIX": str(tmp_path / "root"), "MAMBA_REGISTER_ENVS": "false"}
+    own = os.environ | {"MAMBA_ROOT_PREFIX": str(tmp_path / "root"), "HOME": str(tmp_path)}
     check(tool("micromamba"), "create", "--yes", "-p", prefix, *channel, "python", "libstdcxx", env=own)
     (server,) = wheels.glob("jvm_executioner-*")
     check(tool("uv"), "pip", "install", "--python", prefix / "bin/python", server.as_uri())

@@ -21,7 +21,7 @@ public final class Start {
         case "wait" -> System.in.read();
         default -> {
           clients.add(builder.start());
-          Snippet code = Snippet.of("import os, sys\ny = str(" + each + ")").outputs("y");
+          Snippet code = Snippet.of("import os, sys\ny = str((" + each + "))").outputs("y");
           System.out.println(
               "result: " + clients.get(clients.size() - 1).run(code).get("y").asString());
           builder = Executioner.builder();

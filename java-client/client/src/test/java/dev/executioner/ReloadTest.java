@@ -221,12 +221,10 @@ class ReloadTest {
       Await.until(
           "calls are refused",
           () -> {
-            try {
-              return !calls.add(version.callAsync());
-            } catch (IllegalStateException e) {
-              return true;
-            }
+            CompletableFuture<Value> call = version.callAsync();
+            return call.isCompletedExceptionally() || !calls.add(call);
           });
+      assertThrows(IllegalStateException.class, version::call);
       assertThat(closed).isNotDone();
       release.countDown();
       assertThat(calls).allSatisfy(call -> assertThat(Await.result(call).asLong()).isEqualTo(1));

@@ -40,7 +40,7 @@ final class Conda {
     for (String name : List.of("MAMBA_ROOT_PREFIX", "CONDA_PKGS_DIRS", "XDG_CACHE_HOME")) {
       variables.put(name, scratch.path(name).toString());
     }
-    variables.putAll(Map.of("MAMBA_REGISTER_ENVS", "false", "CONDA_CHANNELS", "conda-forge"));
+    variables.put("CONDA_CHANNELS", "conda-forge");
     Network.passProxies(variables);
   }
 
@@ -139,6 +139,8 @@ final class Conda {
 
   String program() throws IOException {
     if (program == null) {
+      String home = CondaSettings.copyOfHome(scratch.path("home")).toString();
+      variables.putAll(Map.of("HOME", home, "USERPROFILE", home));
       List<Path> installed = new ArrayList<>();
       Pythons.addCommand("micromamba", installed);
       program =

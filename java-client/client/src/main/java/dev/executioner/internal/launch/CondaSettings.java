@@ -19,7 +19,24 @@ import java.util.stream.Stream;
 final class CondaSettings {
   private static final String ADDRESS = "[ \\t]*[\"']?(\\w+://[^\\s\"']+?)/*[\"']?(?:\\s|$)";
 
+  private static final List<String> FILES =
+      List.of(".mambarc", ".condarc", ".conda/.condarc", ".config/conda/.condarc");
+  private static final List<String> PASSWORDS = List.of(".netrc", ".mamba/auth/authentication.json");
+
   private CondaSettings() {}
+
+  /** A home with the user's settings. micromamba lists every prefix in its home, or else fails. */
+  static Path copyOfHome(Path folder) throws IOException {
+    Platform.current().createPrivate(folder);
+    for (String each : Stream.concat(FILES.stream(), PASSWORDS.stream()).toList()) {
+      Path file = Platform.current().home().resolve(each);
+      if (Files.isRegularFile(file) && Files.isReadable(file)) {
+        Files.createDirectories(folder.resolve(each).resolveSibling(""));
+        Files.copy(file, folder.resolve(each));
+      }
+    }
+    return folder;
+  }
 
   /** Of conda-forge. Null if none is set. */
   static String mirror() {
@@ -27,8 +44,7 @@ final class CondaSettings {
     variables("CONDA_CHANNEL_ALIAS", "MAMBA_CHANNEL_ALIAS")
         .forEach(each -> settings.add("channel_alias: " + each));
     variables("CONDARC", "MAMBARC").forEach(each -> settings.add(text(Path.of(each))));
-    Stream.of(".mambarc", ".condarc", ".conda/.condarc", ".config/conda/.condarc")
-        .forEach(each -> settings.add(text(Platform.current().home().resolve(each))));
+    FILES.forEach(each -> settings.add(text(Platform.current().home().resolve(each))));
     for (String key :
         List.of("custom_channels:\\s*\\n(?:[ \\t].*\\n)*?[ \\t]+conda-forge:", "channel_alias:")) {
       Matcher found = Pattern.compile("(?m)^" + key + ADDRESS).matcher(String.join("\n", settings));
