@@ -78,7 +78,7 @@ test-release: $(VENV)/installed-test $(RELEASED)
 	mvn -B -Dstyle.color=never -f $(RELEASED)/java-client/pom.xml test -Dforks=2
 	EXECUTIONER_PYTHON="$(CURDIR)/$(RELEASED)/$(BIN)/python" $(MVN) test -Dforks=2 -DexcludedGroups=faults,adapters,newer
 
-# Also needs git, uv, unshare, gradle, fish, zsh, python3.11, python3.14, and JDKs 17 and 25.
+# Also needs root, git, uv, micromamba, podman, runc, unshare, gradle, fish, zsh, python3.11, python3.14, and JDKs 17 and 25.
 test-packages: GRADLE := 1
 test-packages: install $(VENV)/installed-test
 	$(BIN)/pytest -n2 --dist loadgroup tests/packages

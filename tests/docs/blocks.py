@@ -21,10 +21,15 @@ class Block:
         return f"{self.page}:{self.line}"
 
 
-def blocks(language: str) -> list[Block]:
+def every_block() -> list[Block]:
     found = []
     for page in PAGES:
         text = page.read_text()
         for match in re.finditer(r"^```(\w*) ?(\w*)\n(.*?)^```$", text, re.MULTILINE | re.DOTALL):
             found.append(Block(page.name, text.count("\n", 0, match.start()) + 1, *match.groups()))
-    return [block for block in found if block.language == language]
+    return found
+
+
+def blocks(language: str) -> list[Block]:
+    """Those that can run by themselves."""
+    return [block for block in every_block() if block.language == language and block.setting != "excerpt"]

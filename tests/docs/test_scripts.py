@@ -10,7 +10,7 @@ import sys
 
 import pytest
 
-from tests.docs.blocks import PAGES, blocks
+from tests.docs.blocks import PAGES, blocks, every_block
 from tests.jvm import jdk
 
 
@@ -52,9 +52,15 @@ def test_ci_runs_the_commands_that_build(block):
     assert commands <= set((jdk.ROOT / ".ci/run").read_text().splitlines())
 
 
+@pytest.mark.parametrize("block", [each for each in every_block() if each.setting == "excerpt"], ids=str)
+def test_an_excerpt_is_part_of_an_example(block):
+    files = [each for each in (jdk.ROOT / "examples").rglob("*") if each.is_file()]
+    assert any(b"".join(block.code.encode().split()) in b"".join(each.read_bytes().split()) for each in files)
+
+
 def test_no_example_is_left_out():
     assert {block.setting for block in blocks("sh")} == {"", "serving", "ci"}
-    languages = {each for page in PAGES for each in re.findall(r"^```(\w+)", page.read_text(), re.MULTILINE)}
+    languages = {each for page in PAGES for each in re.findall(r"^```(\w+\b)(?! excerpt)", page.read_text(), re.M)}
     assert languages == {"java", "json", "python", "sh"}
     assert all(json.loads(block.code) for block in blocks("json"))
 
