@@ -54,11 +54,15 @@ def jre(tmp_path_factory):
     """The root of a container: a JRE, the C library and what else the JRE links to. It has no shell."""
     root = tmp_path_factory.mktemp("jre")
     root.chmod(0o755)
+    (root / "tmp").mkdir()
+    (root / "tmp").chmod(0o1777)
     check(jdk.home() / "bin/jlink", "--add-modules", "java.se,jdk.unsupported", "--output", root / "jre")
     linked = check("ldd", root / "jre/bin/java", root / "jre/lib/server/libjvm.so", root / "jre/lib/libzip.so")
     libraries = set(re.findall(r"\s(/(?:usr/)?lib\S+) \(0x", linked))
     libc = next(Path(each) for each in libraries if each.endswith("/libc.so.6"))
-    libraries |= {libc.with_name(f"lib{each}") for each in ("dl.so.2", "pthread.so.0", "rt.so.1", "util.so.1", "resolv.so.2")}
+    libraries |= {
+        libc.with_name(f"lib{each}") for each in ("dl.so.2", "pthread.so.0", "rt.so.1", "util.so.1", "resolv.so.2")
+    }
     for each in map(Path, libraries):
         (root / each.parent.relative_to("/")).mkdir(parents=True, exist_ok=True)
         shutil.copy(each, root / each.relative_to("/"))
@@ -92,7 +96,9 @@ def test_gradle_builds_the_same_from_the_same_lock(built, jre, tmp_path):
         ("build/generated/sources", "target/generated-sources"),
         ("build/generated/resources/executioner/META-INF", "target/classes/META-INF"),
     ]:
-        check("diff", "-r", "-x", "project.json", project.root / ours / "executioner", built.root / theirs / "executioner")
+        check(
+            "diff", "-r", "-x", "project.json", project.root / ours / "executioner", built.root / theirs / "executioner"
+        )
     assert ANSWER.search(printed := in_container(jre, project.root / "build/libs/iris.jar", tmp_path)), printed
 
 

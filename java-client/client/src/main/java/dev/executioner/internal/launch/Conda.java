@@ -86,6 +86,9 @@ final class Conda {
           null);
     }
     List<String> command = new ArrayList<>(List.of(program(), "create", "--yes"));
+    if (!options.needsOwnPython) {
+      command.add("--no-pyc"); // That takes a shell. Python compiles them, where it can write.
+    }
     if (project.hasInterpreter()) {
       progress.accept("Unpacking " + what + " from the jar");
       command.add("--offline");

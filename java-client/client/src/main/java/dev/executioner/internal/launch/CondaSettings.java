@@ -21,7 +21,8 @@ final class CondaSettings {
 
   private static final List<String> FILES =
       List.of(".mambarc", ".condarc", ".conda/.condarc", ".config/conda/.condarc");
-  private static final List<String> PASSWORDS = List.of(".netrc", ".mamba/auth/authentication.json");
+  private static final List<String> PASSWORDS =
+      List.of(".netrc", ".mamba/auth/authentication.json");
 
   private CondaSettings() {}
 
