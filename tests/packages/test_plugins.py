@@ -14,7 +14,7 @@ from tests.packages.support import check, tool
 
 # They share one build and one cache.
 pytestmark = [pytest.mark.timeout(900), pytest.mark.xdist_group("plugins")]
-ANSWER = re.compile(r"^setosa 9\d%$", re.MULTILINE)
+ANSWER = re.compile(r"^SETOSA 9\d%$", re.MULTILINE)
 CODE = "src/main/python/iris.py"
 PLAIN = ("<bundle>interpreter</bundle>", "")
 
