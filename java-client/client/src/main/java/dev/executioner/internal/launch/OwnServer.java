@@ -4,6 +4,7 @@ import dev.executioner.internal.Errors;
 import dev.executioner.internal.proto.Service.AttachRequest;
 import dev.executioner.internal.rpc.Connection;
 import dev.executioner.internal.rpc.Connections;
+import dev.executioner.internal.rpc.WarmUp;
 import java.util.List;
 import java.util.function.Consumer;
 
@@ -44,7 +45,7 @@ public final class OwnServer implements Connections.Server {
       }
       started = running = new EmbeddedServer(python, flags, serverOptions);
     }
-    Connection.warmUp(options);
+    WarmUp.run(options);
     return started.target(options.startTimeout());
   }
 

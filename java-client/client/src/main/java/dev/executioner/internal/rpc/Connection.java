@@ -72,6 +72,10 @@ public final class Connection implements SegmentSource {
       Duration connectTimeout,
       Credentials credentials,
       CallListener callListener) {
+    static {
+      WarmUp.configureNetty();
+    }
+
     boolean usesEpoll() {
       return sharedMemory && Platform.current().whyNoDescriptors() == null;
     }
@@ -99,11 +103,6 @@ public final class Connection implements SegmentSource {
     packs = welcome.getWindow() > 0;
     hasLanes = packs && descriptors != null && options.lane();
     Threads.then(transport.detached, this::retire);
-  }
-
-  /** Loads gRPC, Netty and the messages, so that a starting server is not waited for twice. */
-  public static void warmUp(Options options) {
-    new Transport("unix:///", Credentials.NONE, options.usesEpoll()).close(() -> {});
   }
 
   /** Null where memory is not shared. */

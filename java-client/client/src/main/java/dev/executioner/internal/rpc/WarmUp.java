@@ -1,0 +1,53 @@
+package dev.executioner.internal.rpc;
+
+import com.google.protobuf.MessageLite;
+import dev.executioner.internal.Threads;
+import dev.executioner.internal.proto.Calls;
+import dev.executioner.internal.proto.Service;
+import dev.executioner.internal.proto.Service.AttachRequest;
+import dev.executioner.internal.proto.Values;
+import io.grpc.netty.shaded.io.netty.util.Version;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.ThreadLocalRandom;
+
+/** Most of a start is the JVM's loading of classes, so that is done while the server starts. */
+public final class WarmUp {
+  private WarmUp() {}
+
+  /**
+   * Before any use of Netty, whose properties are relocated with it. It would load the JDK's flight
+   * recorder, and look for a network card, which it warns of where there is none.
+   */
+  static void configureNetty() {
+    String prefix = Version.class.getName().replace("util.Version", "");
+    StringBuilder machine = new StringBuilder("02");
+    ThreadLocalRandom.current()
+        .ints(5, 16, 256)
+        .forEach(each -> machine.append(':').append(Integer.toHexString(each)));
+    System.getProperties().putIfAbsent(prefix.concat("jfr.enabled"), "false");
+    System.getProperties().putIfAbsent(prefix.concat("machineId"), machine.toString());
+  }
+
+  public static void run(Connection.Options options) {
+    Threads.BLOCKING.execute(WarmUp::loadMessages);
+    Transport nowhere = new Transport("unix:///", Credentials.NONE, options.usesEpoll());
+    var refused =
+        nowhere.ask(Transport.ATTACH, AttachRequest.getDefaultInstance(), Duration.ofSeconds(2));
+    Threads.then(refused, () -> nowhere.close(() -> {}));
+  }
+
+  private static void loadMessages() {
+    List.of(
+            Service.AttachResponse.getDefaultInstance(),
+            Service.InterpretRequest.getDefaultInstance(),
+            Service.InterpretResponse.getDefaultInstance(),
+            Service.Open.getDefaultInstance(),
+            Service.Opened.getDefaultInstance(),
+            Calls.Call.getDefaultInstance(),
+            Calls.Script.getDefaultInstance(),
+            Calls.Outcome.getDefaultInstance(),
+            Values.Value.getDefaultInstance())
+        .forEach(MessageLite::toByteString);
+  }
+}
