@@ -98,7 +98,8 @@ def test_the_code_is_never_run_and_a_saved_file_gives_the_same(tmp_path):
     written = []
     for index, saved in enumerate([text.encode(), text.replace("\n", "\r\n").encode("utf-8-sig")]):
         (tmp_path / "m.py").write_bytes(saved)
-        assert generate(tmp_path / "m.py", out := tmp_path / str(index)).returncode == 0
+        out = tmp_path / str(index)
+        assert generate(tmp_path / "m.py", out).returncode == 0
         written.append((out / "shop/M.java").read_bytes())
     assert written[0] == written[1]
     assert b"long size(String " in written[0]
