@@ -285,6 +285,8 @@
             </dependencies>
             <configuration>
               <excludes>**/internal/**</excludes>
+              <!-- Else it would search the whole checkout, which is the folder of the licence. -->
+              <includeResources>false</includeResources>
               <checkstyleRules>
                 <module name="Checker">
                   <module name="TreeWalker">
