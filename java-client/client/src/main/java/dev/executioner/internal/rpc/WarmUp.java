@@ -8,8 +8,8 @@ import dev.executioner.internal.proto.Service.AttachRequest;
 import dev.executioner.internal.proto.Values;
 import io.grpc.netty.shaded.io.netty.util.Version;
 import java.time.Duration;
-import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.stream.Stream;
 
 /** Most of a start is the JVM's loading of classes, so that is done while the server starts. */
 public final class WarmUp {
@@ -38,16 +38,18 @@ public final class WarmUp {
   }
 
   private static void loadMessages() {
-    List.of(
-            Service.AttachResponse.getDefaultInstance(),
-            Service.InterpretRequest.getDefaultInstance(),
-            Service.InterpretResponse.getDefaultInstance(),
-            Service.Open.getDefaultInstance(),
-            Service.Opened.getDefaultInstance(),
-            Calls.Call.getDefaultInstance(),
-            Calls.Script.getDefaultInstance(),
-            Calls.Outcome.getDefaultInstance(),
-            Values.Value.getDefaultInstance())
-        .forEach(MessageLite::toByteString);
+    var unused =
+        Stream.of(
+                Service.AttachResponse.getDefaultInstance(),
+                Service.InterpretRequest.getDefaultInstance(),
+                Service.InterpretResponse.getDefaultInstance(),
+                Service.Open.getDefaultInstance(),
+                Service.Opened.getDefaultInstance(),
+                Calls.Call.getDefaultInstance(),
+                Calls.Script.getDefaultInstance(),
+                Calls.Outcome.getDefaultInstance(),
+                Values.Value.getDefaultInstance())
+            .map(MessageLite::toByteString)
+            .toList();
   }
 }
