@@ -62,6 +62,8 @@ final class JavaSurface {
     ElementKind kind = type.getKind();
     List<Element> members = new ArrayList<>(type.getEnclosedElements());
     List<TypeMirror> interfaces = new ArrayList<>(type.getInterfaces());
+    boolean isAnnotation = kind == ElementKind.ANNOTATION_TYPE;
+    interfaces.removeIf(implied -> isAnnotation);
     TypeMirror parent = type.getSuperclass();
     // What a hidden superclass offers counts as the class's own.
     while (parent instanceof DeclaredType declared && !isVisible(declared.asElement())) {
@@ -94,7 +96,7 @@ final class JavaSurface {
         .forEach(body::append);
     boolean hasParent = kind == ElementKind.CLASS && !parent.toString().equals("java.lang.Object");
     return (kind == ElementKind.CLASS ? modifiers(type) : "public ")
-        + kind.name().toLowerCase(Locale.ROOT)
+        + (isAnnotation ? "@interface" : kind.name().toLowerCase(Locale.ROOT))
         + " "
         + type.getSimpleName()
         + variables(type)
@@ -140,6 +142,7 @@ final class JavaSurface {
         + "("
         + String.join(", ", parameters)
         + ")"
+        + (method.getDefaultValue() == null ? "" : " default " + method.getDefaultValue())
         + list(" throws ", method.getThrownTypes().stream(), "")
         + (method.getModifiers().contains(Modifier.ABSTRACT) ? ";\n" : " { throw null; }\n");
   }

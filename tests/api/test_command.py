@@ -47,7 +47,7 @@ def variables():
     java = "".join(each.read_text() for each in ROOT.glob("java-client/*/src/main/**/*.java"))
     found = {each.variable for each in settings.SETTINGS} | set(re.findall(r'"(EXECUTIONER_[A-Z_]+)"', python + java))
     found |= {name for _, action in actions() for name in re.findall(r"EXECUTIONER_[A-Z_]+", action.help or "")}
-    of_the_builder = re.findall(r'\b(?:isOn|path|seconds|text)\("([a-z-]+)"', java)
+    of_the_builder = re.findall(r'(?<!scratch\.)\b(?:isOn|path|seconds|text)\("([a-z-]+)"', java)
     return (found | {"EXECUTIONER_" + each.upper().replace("-", "_") for each in of_the_builder}) - INTERNAL
 
 
