@@ -224,6 +224,10 @@ class Settings:
     drain: float = field(
         default=20.0, metadata=_about(seconds, "SECONDS", "how long running calls get after SIGTERM (default: 20)")
     )
+    heartbeat: float = field(
+        default=20.0,
+        metadata=_about(seconds, "SECONDS", "how often a stream over TCP shows a proxy that it lives (default: 20)"),
+    )
     grace: float = field(
         default=5.0,
         metadata=_about(seconds, "SECONDS", "how long an interrupted or closed session has to stop (default: 5)"),

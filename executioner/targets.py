@@ -58,11 +58,17 @@ def default() -> Target:
 
 
 def token(file: str | None) -> str:
-    """From the file, else from the variable; empty if there is neither. No message ever quotes it."""
+    """The one that a client sends; empty if there is none."""
+    return next(iter(tokens(file)), "")
+
+
+def tokens(file: str | None) -> list[str]:
+    """From the file, else from the variable, one on each line. No message ever quotes one."""
     text = (read("--token-file", file).decode("latin-1") if file else os.environ.get(TOKEN_VARIABLE, "")).strip()
-    if (file or text) and not re.fullmatch(r"[!-~]{1,4096}", text):
+    found = [each.strip() for each in text.split("\n") if each.strip()]
+    if (file and not found) or not all(re.fullmatch(r"[!-~]{1,4096}", each) for each in found):
         raise InvalidRequestError(f"the token in {file or TOKEN_VARIABLE} must be one word of printable ASCII")
-    return text
+    return found
 
 
 def read(flag: str, file: str) -> bytes:

@@ -1,5 +1,6 @@
 """Who may connect. A server that would be open by mistake does not start."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from executioner import system, targets
@@ -21,7 +22,7 @@ class Tls:
 @dataclass(frozen=True)
 class Access:
     targets: list[Target]
-    token: str = field(default="", repr=False)
+    tokens: Sequence[str] = field(default=(), repr=False)
     tls: Tls | None = None
     group: int | None = None
 
@@ -32,11 +33,9 @@ class Access:
 
 def of(settings: Settings) -> Access:
     bound = list(dict.fromkeys(map(targets.parse, settings.bind))) or [targets.default()]
-    access = Access(bound, targets.token(settings.token_file), _tls(settings), _group(settings))
-    if 0 < len(access.token) < _SHORTEST_TOKEN:
-        raise InvalidRequestError(f"a token needs at least {_SHORTEST_TOKEN} characters; {_MAKE_TOKEN}")
+    access = Access(bound, read_tokens(settings), read_tls(settings), _group(settings))
     for target in (each for each in bound if not each.path):
-        if not access.token:
+        if not access.tokens:
             raise InvalidRequestError(
                 f"whoever can reach {target} could run code as this user, so TCP needs a token; {_MAKE_TOKEN}, "
                 "and pass --token-file FILE"
@@ -46,12 +45,19 @@ def of(settings: Settings) -> Access:
                 f"{target} is not loopback, so its token could be overheard; pass --tls-cert and --tls-key, "
                 "bind to 127.0.0.1, or accept that with --insecure-plaintext"
             )
-    if access.token:  # Else any worker could read it from our memory or our environment.
+    if access.tokens:  # Else any worker could read it from our memory or our environment.
         system.machine.hide_own_memory()
     return access
 
 
-def _tls(settings: Settings) -> Tls | None:
+def read_tokens(settings: Settings) -> Sequence[str]:
+    found = targets.tokens(settings.token_file)
+    if any(len(each) < _SHORTEST_TOKEN for each in found):
+        raise InvalidRequestError(f"a token needs at least {_SHORTEST_TOKEN} characters; {_MAKE_TOKEN}")
+    return found
+
+
+def read_tls(settings: Settings) -> Tls | None:
     if not (settings.tls_cert or settings.tls_key or settings.tls_client_ca):
         return None
     if not (settings.tls_cert and settings.tls_key):

@@ -2,7 +2,7 @@
 
 import hashlib
 import hmac
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 import grpc
@@ -15,15 +15,16 @@ _ADVICE = "this server wants its token; give it by --token-file, the builder's t
 
 
 class Guard(grpc.aio.ServerInterceptor):
-    def __init__(self, token: str, ledger: Ledger) -> None:
-        self._digest = _digest(f"Bearer {token}")
+    def __init__(self, tokens: Callable[[], Sequence[str]], ledger: Ledger) -> None:
+        self._tokens = tokens
         self._ledger = ledger
 
     async def intercept_service(
         self, continuation: Callable[[grpc.HandlerCallDetails], Awaitable[Any]], details: grpc.HandlerCallDetails
     ) -> Any:
-        offered = dict(details.invocation_metadata).get("authorization", "")
-        if hmac.compare_digest(_digest(str(offered)), self._digest) or details.method.startswith(f"/{health.SERVICE}/"):
+        offered = _digest(str(dict(details.invocation_metadata).get("authorization", "")))
+        is_known = any(hmac.compare_digest(offered, _digest(f"Bearer {each}")) for each in self._tokens())
+        if is_known or details.method.startswith(f"/{health.SERVICE}/"):
             return await continuation(details)
         return grpc.stream_stream_rpc_method_handler(self._refuse)
 

@@ -29,7 +29,7 @@ def handler(supervisor: Supervisor) -> grpc.GenericRpcHandler:
 
     async def watch(request: bytes, context: Context) -> None:
         told = b""
-        while True:
+        while not supervisor.is_closed:
             if (answer := await status(request)) != told:
                 await context.write(told := answer)
             await asyncio.sleep(_WATCH_SECONDS)

@@ -11,8 +11,9 @@ import grpc
 from executioner import system, wire
 from executioner.errors import UnavailableError
 from executioner.server import health, reflection
-from executioner.server.access import Access
+from executioner.server.access import Access, Tls, read_tls, read_tokens
 from executioner.server.guard import Guard
+from executioner.server.rotation import Rotating
 from executioner.server.segment_socket import Tickets
 from executioner.server.service import Service
 from executioner.settings import Settings
@@ -28,12 +29,17 @@ class Listening:
         name = f"executioner-{secrets.token_hex(16)}"
         if abstract := system.sockets.abstract_listener(name) if access.has_tcp else None:
             self._accept(stack.enter_context(abstract))
-        self._secret = secrets.token_hex() if system.sockets.needs_secret and not access.token else ""
-        token = access.token or self._secret
+        self._secret = secrets.token_hex() if system.sockets.needs_secret and not access.tokens else ""
+        self._settings = settings = supervisor.settings
+        tokens = Rotating(
+            access.tokens or [self._secret],
+            [settings.token_file] if access.tokens else [],
+            lambda: read_tokens(settings),
+        )
         self.service = Service(supervisor, self._tickets, name if abstract else "")
         self.server = grpc.aio.server(
             handlers=[self.service.handler(), health.handler(supervisor), *reflection.handlers()],
-            interceptors=[Guard(token, supervisor.ledger)] if token else [],
+            interceptors=[Guard(tokens.get, supervisor.ledger)] if access.tokens or self._secret else [],
             options=list(_options(supervisor.settings, access).items()),
         )
         self.targets = [self._bind_unix(each) if each.path else self._bind_tcp(each) for each in access.targets]
@@ -53,12 +59,21 @@ class Listening:
             for address in target.addresses() or [target.host]:
                 _try_port(address, target.port)
             if tls := self._access.tls:
-                is_mutual = tls.client_authority is not None
-                credentials = grpc.ssl_server_credentials([(tls.key, tls.chain)], tls.client_authority, is_mutual)
+                credentials = _credentials(tls, self._settings)
                 return dataclasses.replace(target, port=self.server.add_secure_port(str(target), credentials))
             return dataclasses.replace(target, port=self.server.add_insecure_port(str(target)))
         except (OSError, RuntimeError, TypeError, UnicodeError) as error:
             raise UnavailableError(f"cannot listen on {target}: {error}") from None
+
+
+def _credentials(first: Tls, settings: Settings) -> grpc.ServerCredentials:
+    def configured(tls: Tls) -> grpc.ServerCertificateConfiguration:
+        return grpc.ssl_server_certificate_configuration([(tls.key, tls.chain)], tls.client_authority)
+
+    files = [settings.tls_cert, settings.tls_key, settings.tls_client_ca]
+    current = Rotating(first, files, lambda: read_tls(settings) or first)
+    is_mutual = first.client_authority is not None
+    return grpc.dynamic_ssl_server_credentials(configured(first), lambda: configured(current.get()), is_mutual)
 
 
 def _try_port(address: str, port: int) -> None:

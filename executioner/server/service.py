@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+from collections.abc import Hashable
 from typing import Any
 
 import grpc
@@ -11,12 +12,14 @@ from google.protobuf.message import DecodeError
 import executioner
 from executioner import system, wire
 from executioner.errors import ExecutionerError, InvalidRequestError, OverloadedError
-from executioner.server import unary
+from executioner.server import heartbeats, unary
+from executioner.server.heartbeats import Write
 from executioner.server.segment_socket import Tickets
 from executioner.supervisor import inheritance
 from executioner.supervisor.interpreter import Interpreter
 from executioner.supervisor.quota import Quota
-from executioner.supervisor.supervisor import Client, Supervisor
+from executioner.supervisor.slots import NoRoomError
+from executioner.supervisor.supervisor import Client, NotAttachedError, Supervisor
 from executioner.supervisor.uploads import Upload
 
 Context = grpc.aio.ServicerContext[Any, Any]
@@ -74,22 +77,25 @@ class Service:
         response.segment_socket, response.sandbox = self._segment_socket, settings.sandbox
         response.grace_seconds, response.window = settings.grace, system.serving.window
         response.segment_folder = self._supervisor.segment_folder
+        response.heartbeat_seconds, response.run_slots = settings.heartbeat, settings.workers
         try:
             with self._tickets.issued_to(client) as ticket:
                 response.ticket = b"" if response.segment_folder else ticket
                 await context.write(response)
-                await self._stopping.wait()
+                beating = heartbeats.sending(context.write, wire.AttachResponse(), settings.heartbeat)
+                with beating if request.heartbeats else contextlib.nullcontext():
+                    await self._stopping.wait()
         finally:
             self._supervisor.detach(client)
 
-    async def _admit(self, request: wire.AttachRequest) -> Client:
+    async def _admit(self, request: wire.AttachRequest, account: Hashable = None) -> Client:
         wire.check_version(request.protocol_version, wire.PROTOCOL_VERSION)
         if request.requirements:
             from executioner.supervisor import requirements
 
             import_path = inheritance.import_path(self._supervisor.settings, os.environ)
             await asyncio.to_thread(requirements.check, request.requirements, import_path)
-        client = self._supervisor.attach()
+        client = self._supervisor.attach(account)
         try:
             if request.import_path:
                 client.upload = Upload(self._supervisor.directory)
@@ -102,23 +108,36 @@ class Service:
     async def _interpret(self, _: object, context: Context) -> None:
         if (first := await context.read()) is grpc.aio.EOF:
             return
-        try:
-            request = _parse_open(first)
-            del first
-            interpreter = await self._supervisor.open(self._supervisor.client(request.client), request)
-        except ExecutionerError as error:
-            failure = self._supervisor.ledger.refusal(wire.failure_of(error))
-            await context.write(wire.Response(ended=wire.Ended(failure=failure)).SerializeToString())
-            return
-        reading = asyncio.create_task(_relay_requests(context, interpreter))
-        try:
-            while (body := await interpreter.receive()) is not None:
-                await context.write(body)
-        except grpc.aio.BaseError:
-            pass  # The client has dropped the stream.
-        finally:
-            interpreter.drop()
-            reading.cancel()
+        with contextlib.ExitStack() as stack:
+            write: Write = context.write
+            try:
+                request = _parse_open(first)
+                del first
+                if request.heartbeats:
+                    write = stack.enter_context(heartbeats.sending(write, b"", self._supervisor.settings.heartbeat))
+                if request.HasField("attach"):
+                    client = await self._admit(request.attach, account=("stream", request.client))
+                    stack.callback(self._supervisor.detach, client)
+                    request.ClearField("attach")
+                    request = wire.Open.FromString(request.SerializeToString())  # Only this frees the code.
+                else:
+                    client = self._supervisor.client(request.client)
+                if not request.session and request.ByteSize() > _MAX_OPEN_BYTES:
+                    raise InvalidRequestError("the Open of a run may have at most 128 KiB")
+                interpreter = await self._supervisor.open(client, request)
+            except ExecutionerError as error:
+                await write(wire.Response(ended=self._refusal(error)).SerializeToString())
+                return
+            stack.callback(asyncio.create_task(_relay_requests(context, interpreter)).cancel)
+            stack.callback(interpreter.drop)
+            with contextlib.suppress(grpc.aio.BaseError):  # The client has dropped the stream.
+                while (body := await interpreter.receive()) is not None:
+                    await write(body)
+
+    def _refusal(self, error: ExecutionerError) -> wire.Ended:
+        failure = wire.failure_of(error)
+        failure = failure if isinstance(error, NoRoomError) else self._supervisor.ledger.refusal(failure)
+        return wire.Ended(failure=failure, not_attached=isinstance(error, NotAttachedError))
 
     async def _create_segment(self, request: wire.CreateSegmentRequest, context: Context) -> wire.CreateSegmentResponse:
         try:
@@ -135,15 +154,16 @@ class Service:
 
 def _parse_open(body: bytes) -> wire.Open:
     with contextlib.suppress(DecodeError):
-        if len(body) <= _MAX_OPEN_BYTES and (frame := wire.Request.FromString(body)).HasField("open"):
+        if (frame := wire.Request.FromString(body)).HasField("open"):
             return frame.open
-    raise InvalidRequestError("the first frame of Interpret must be Open, and at most 128 KiB")
+    raise InvalidRequestError("the first frame of Interpret must be Open")
 
 
 async def _relay_requests(context: Context, interpreter: Interpreter) -> None:
     try:
         while (body := await context.read()) is not grpc.aio.EOF:
-            await interpreter.send(body or b"")
+            if body:  # Else it is a heartbeat.
+                await interpreter.send(body)
     except grpc.aio.BaseError:
         interpreter.kill()
     else:

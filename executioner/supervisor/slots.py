@@ -20,6 +20,10 @@ class Slot:
     stalled_for: Callable[[], float] = lambda: 0.0
 
 
+class NoRoomError(OverloadedError):
+    """For a client that tries another server next, so it is no failure of a call."""
+
+
 class Slots:
     def __init__(self, settings: Settings) -> None:
         self._count = settings.workers
@@ -34,11 +38,13 @@ class Slots:
     def queued(self) -> int:
         return self._places.used
 
-    async def acquire(self, client: Hashable) -> Slot:
+    async def acquire(self, client: Hashable, may_wait: bool) -> Slot:
         turn: asyncio.Future[Slot] = asyncio.get_running_loop().create_future()
         self._waiting.setdefault(client, {})[turn] = None
         try:
             self._grant()
+            if not (turn.done() or may_wait):
+                raise NoRoomError("no worker is free", "workers", self._count, "--workers")
             if not turn.done():
                 await self._wait(client, turn)
             return turn.result()

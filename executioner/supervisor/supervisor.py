@@ -27,6 +27,10 @@ from executioner.supervisor.watchdog import Watchdog
 _SHUTTING_DOWN = "the server is shutting down"
 
 
+class NotAttachedError(UnavailableError):
+    """Another server behind the same proxy may know the client."""
+
+
 @dataclass(eq=False)
 class Client:
     segments: Segments
@@ -59,7 +63,7 @@ class Supervisor:
         self.ledger = Ledger()
         self._started_at = time.monotonic()
         self.is_draining = False
-        self._is_closed = False
+        self.is_closed = False
 
     def attach(self, account: Hashable = None) -> Client:
         """Clients with one account share its limits, and do not count as attached. The default is one of its own."""
@@ -73,7 +77,10 @@ class Supervisor:
 
     def client(self, name: str) -> Client:
         if name not in self._clients:
-            raise UnavailableError("this client is not attached to the server; it may have been restarted")
+            raise NotAttachedError(
+                "this client is not attached to the server; it may have been restarted. Behind a proxy with several "
+                "servers, use a newer client, or sharedMemory(false)"
+            )
         return self._clients[name]
 
     def detach(self, client: Client, why: str = "the client has gone") -> None:
@@ -92,7 +99,7 @@ class Supervisor:
         environment.check(request.environment)
         memory_limit = self._memory_limit(request.memory_limit)
         whole_environment = self._environments.settle(request)
-        slot = None if request.session else await self._slots.acquire(client.account)
+        slot = None if request.session else await self._slots.acquire(client.account, not request.only_if_room)
         dismiss = self._admit_session(client) if slot is None else lambda: self._slots.release(slot)
         try:
             worker = await self.spares.take(whole_environment)
@@ -175,9 +182,9 @@ class Supervisor:
             await asyncio.sleep(0.02)
 
     async def close(self) -> None:
-        if self._is_closed:
+        if self.is_closed:
             return
-        self._is_closed = True
+        self.is_closed = True
         self._refuse_more()
         endings = [each.ended for each in self._interpreters()]
         for client in list(self._clients.values()):

@@ -37,14 +37,16 @@ class RunResponse(_message.Message):
     def __init__(self, outputs: _Optional[_Iterable[_Union[_call_pb2.Variable, _Mapping]]] = ..., value: _Optional[_Union[_value_pb2.Value, _Mapping]] = ..., stdout: _Optional[str] = ..., stderr: _Optional[str] = ..., failure: _Optional[_Union[_failure_pb2.Failure, _Mapping]] = ...) -> None: ...
 
 class AttachRequest(_message.Message):
-    __slots__ = ("protocol_version", "requirements", "import_path")
+    __slots__ = ("protocol_version", "requirements", "import_path", "heartbeats")
     PROTOCOL_VERSION_FIELD_NUMBER: _ClassVar[int]
     REQUIREMENTS_FIELD_NUMBER: _ClassVar[int]
     IMPORT_PATH_FIELD_NUMBER: _ClassVar[int]
+    HEARTBEATS_FIELD_NUMBER: _ClassVar[int]
     protocol_version: int
     requirements: _containers.RepeatedScalarFieldContainer[str]
     import_path: _containers.RepeatedCompositeFieldContainer[Folder]
-    def __init__(self, protocol_version: _Optional[int] = ..., requirements: _Optional[_Iterable[str]] = ..., import_path: _Optional[_Iterable[_Union[Folder, _Mapping]]] = ...) -> None: ...
+    heartbeats: bool
+    def __init__(self, protocol_version: _Optional[int] = ..., requirements: _Optional[_Iterable[str]] = ..., import_path: _Optional[_Iterable[_Union[Folder, _Mapping]]] = ..., heartbeats: bool = ...) -> None: ...
 
 class Folder(_message.Message):
     __slots__ = ("files",)
@@ -60,7 +62,7 @@ class Folder(_message.Message):
     def __init__(self, files: _Optional[_Mapping[str, bytes]] = ...) -> None: ...
 
 class AttachResponse(_message.Message):
-    __slots__ = ("protocol_version", "server_version", "failure", "client", "ticket", "message_limit", "output_limit", "grace_seconds", "depth_limit", "call_queue_limit", "queue_timeout_seconds", "handle_limit", "segment_socket", "sandbox", "window", "segment_folder")
+    __slots__ = ("protocol_version", "server_version", "failure", "client", "ticket", "message_limit", "output_limit", "grace_seconds", "depth_limit", "call_queue_limit", "queue_timeout_seconds", "handle_limit", "segment_socket", "sandbox", "window", "segment_folder", "heartbeat_seconds", "run_slots")
     PROTOCOL_VERSION_FIELD_NUMBER: _ClassVar[int]
     SERVER_VERSION_FIELD_NUMBER: _ClassVar[int]
     FAILURE_FIELD_NUMBER: _ClassVar[int]
@@ -77,6 +79,8 @@ class AttachResponse(_message.Message):
     SANDBOX_FIELD_NUMBER: _ClassVar[int]
     WINDOW_FIELD_NUMBER: _ClassVar[int]
     SEGMENT_FOLDER_FIELD_NUMBER: _ClassVar[int]
+    HEARTBEAT_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    RUN_SLOTS_FIELD_NUMBER: _ClassVar[int]
     protocol_version: int
     server_version: str
     failure: _failure_pb2.Failure
@@ -93,7 +97,9 @@ class AttachResponse(_message.Message):
     sandbox: bool
     window: int
     segment_folder: str
-    def __init__(self, protocol_version: _Optional[int] = ..., server_version: _Optional[str] = ..., failure: _Optional[_Union[_failure_pb2.Failure, _Mapping]] = ..., client: _Optional[str] = ..., ticket: _Optional[bytes] = ..., message_limit: _Optional[int] = ..., output_limit: _Optional[int] = ..., grace_seconds: _Optional[float] = ..., depth_limit: _Optional[int] = ..., call_queue_limit: _Optional[int] = ..., queue_timeout_seconds: _Optional[float] = ..., handle_limit: _Optional[int] = ..., segment_socket: _Optional[str] = ..., sandbox: bool = ..., window: _Optional[int] = ..., segment_folder: _Optional[str] = ...) -> None: ...
+    heartbeat_seconds: float
+    run_slots: int
+    def __init__(self, protocol_version: _Optional[int] = ..., server_version: _Optional[str] = ..., failure: _Optional[_Union[_failure_pb2.Failure, _Mapping]] = ..., client: _Optional[str] = ..., ticket: _Optional[bytes] = ..., message_limit: _Optional[int] = ..., output_limit: _Optional[int] = ..., grace_seconds: _Optional[float] = ..., depth_limit: _Optional[int] = ..., call_queue_limit: _Optional[int] = ..., queue_timeout_seconds: _Optional[float] = ..., handle_limit: _Optional[int] = ..., segment_socket: _Optional[str] = ..., sandbox: bool = ..., window: _Optional[int] = ..., segment_folder: _Optional[str] = ..., heartbeat_seconds: _Optional[float] = ..., run_slots: _Optional[int] = ...) -> None: ...
 
 class InterpretRequest(_message.Message):
     __slots__ = ("open", "call", "cancel", "chunk", "reply", "loans", "spares", "transfers", "released_objects", "freed_segments", "collect", "plain", "records", "values")
@@ -171,7 +177,7 @@ class InterpretResponse(_message.Message):
     def __init__(self, opened: _Optional[_Union[Opened, _Mapping]] = ..., outcome: _Optional[_Union[_call_pb2.Outcome, _Mapping]] = ..., printed: _Optional[_Union[Printed, _Mapping]] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ..., chunk: _Optional[_Union[Chunk, _Mapping]] = ..., callback: _Optional[_Union[Callback, _Mapping]] = ..., need_segment: _Optional[_Union[NeedSegment, _Mapping]] = ..., stopping: _Optional[_Union[Stopping, _Mapping]] = ..., ended: _Optional[_Union[Ended, _Mapping]] = ..., recalled: _Optional[_Union[Recalled, _Mapping]] = ..., logged: _Optional[_Union[Logged, _Mapping]] = ..., returned: _Optional[_Iterable[int]] = ..., transfers: _Optional[_Iterable[int]] = ..., records: _Optional[_Iterable[_Union[Record, _Mapping]]] = ..., values: _Optional[bytes] = ..., attached: _Optional[_Iterable[_Union[_value_pb2.Value, _Mapping]]] = ...) -> None: ...
 
 class Open(_message.Message):
-    __slots__ = ("client", "session", "results", "environment", "pool_size", "pool_index", "report_memory", "threads", "lane", "memory_limit", "import_path", "packed", "rings", "log_level", "report_time", "concurrency", "code", "pins_sources", "sources")
+    __slots__ = ("client", "session", "results", "environment", "pool_size", "pool_index", "report_memory", "threads", "lane", "memory_limit", "import_path", "packed", "rings", "log_level", "report_time", "concurrency", "code", "pins_sources", "sources", "heartbeats", "attach", "only_if_room")
     class Results(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         RESULTS_UNSPECIFIED: _ClassVar[Open.Results]
@@ -213,6 +219,9 @@ class Open(_message.Message):
     CODE_FIELD_NUMBER: _ClassVar[int]
     PINS_SOURCES_FIELD_NUMBER: _ClassVar[int]
     SOURCES_FIELD_NUMBER: _ClassVar[int]
+    HEARTBEATS_FIELD_NUMBER: _ClassVar[int]
+    ATTACH_FIELD_NUMBER: _ClassVar[int]
+    ONLY_IF_ROOM_FIELD_NUMBER: _ClassVar[int]
     client: str
     session: bool
     results: Open.Results
@@ -232,7 +241,10 @@ class Open(_message.Message):
     code: _containers.RepeatedCompositeFieldContainer[Folder]
     pins_sources: bool
     sources: _containers.ScalarMap[str, bytes]
-    def __init__(self, client: _Optional[str] = ..., session: bool = ..., results: _Optional[_Union[Open.Results, str]] = ..., environment: _Optional[_Mapping[str, str]] = ..., pool_size: _Optional[int] = ..., pool_index: _Optional[int] = ..., report_memory: bool = ..., threads: _Optional[int] = ..., lane: _Optional[_Union[Lane, _Mapping]] = ..., memory_limit: _Optional[int] = ..., import_path: _Optional[_Iterable[str]] = ..., packed: bool = ..., rings: bool = ..., log_level: _Optional[int] = ..., report_time: bool = ..., concurrency: _Optional[int] = ..., code: _Optional[_Iterable[_Union[Folder, _Mapping]]] = ..., pins_sources: bool = ..., sources: _Optional[_Mapping[str, bytes]] = ...) -> None: ...
+    heartbeats: bool
+    attach: AttachRequest
+    only_if_room: bool
+    def __init__(self, client: _Optional[str] = ..., session: bool = ..., results: _Optional[_Union[Open.Results, str]] = ..., environment: _Optional[_Mapping[str, str]] = ..., pool_size: _Optional[int] = ..., pool_index: _Optional[int] = ..., report_memory: bool = ..., threads: _Optional[int] = ..., lane: _Optional[_Union[Lane, _Mapping]] = ..., memory_limit: _Optional[int] = ..., import_path: _Optional[_Iterable[str]] = ..., packed: bool = ..., rings: bool = ..., log_level: _Optional[int] = ..., report_time: bool = ..., concurrency: _Optional[int] = ..., code: _Optional[_Iterable[_Union[Folder, _Mapping]]] = ..., pins_sources: bool = ..., sources: _Optional[_Mapping[str, bytes]] = ..., heartbeats: bool = ..., attach: _Optional[_Union[AttachRequest, _Mapping]] = ..., only_if_room: bool = ...) -> None: ...
 
 class Record(_message.Message):
     __slots__ = ("id", "head", "values")
@@ -377,16 +389,18 @@ class Reply(_message.Message):
     def __init__(self, id: _Optional[int] = ..., value: _Optional[_Union[_value_pb2.Value, _Mapping]] = ..., failure: _Optional[_Union[_failure_pb2.Failure, _Mapping]] = ..., exception: _Optional[int] = ...) -> None: ...
 
 class Ended(_message.Message):
-    __slots__ = ("failure", "last_started_call", "last_started_row", "last_started_outer_call")
+    __slots__ = ("failure", "last_started_call", "last_started_row", "last_started_outer_call", "not_attached")
     FAILURE_FIELD_NUMBER: _ClassVar[int]
     LAST_STARTED_CALL_FIELD_NUMBER: _ClassVar[int]
     LAST_STARTED_ROW_FIELD_NUMBER: _ClassVar[int]
     LAST_STARTED_OUTER_CALL_FIELD_NUMBER: _ClassVar[int]
+    NOT_ATTACHED_FIELD_NUMBER: _ClassVar[int]
     failure: _failure_pb2.Failure
     last_started_call: int
     last_started_row: int
     last_started_outer_call: int
-    def __init__(self, failure: _Optional[_Union[_failure_pb2.Failure, _Mapping]] = ..., last_started_call: _Optional[int] = ..., last_started_row: _Optional[int] = ..., last_started_outer_call: _Optional[int] = ...) -> None: ...
+    not_attached: bool
+    def __init__(self, failure: _Optional[_Union[_failure_pb2.Failure, _Mapping]] = ..., last_started_call: _Optional[int] = ..., last_started_row: _Optional[int] = ..., last_started_outer_call: _Optional[int] = ..., not_attached: bool = ...) -> None: ...
 
 class CreateSegmentRequest(_message.Message):
     __slots__ = ("client", "size")

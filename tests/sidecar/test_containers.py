@@ -10,6 +10,7 @@ import time
 import yaml
 
 from tests.jvm.jdk import ROOT
+from tests.support import credentials
 from tests.support.credentials import TOKEN
 
 STORE = ROOT / "build" / "containers"
@@ -101,3 +102,17 @@ def test_compose_accepts_its_file():
     )
     builds = [service["build"] for service in json.loads(config)["services"].values()]
     assert [os.path.isfile(os.path.join(each["context"], each["dockerfile"])) for each in builds] == [True, True]
+
+
+def test_the_settings_of_the_scaled_service_start_a_healthy_server(tmp_path):
+    _, deployment, _ = yaml.safe_load_all((ROOT / "deploy/kubernetes-service.yaml").read_text())
+    (server,) = deployment["spec"]["template"]["spec"]["containers"]
+    credentials.make(tmp_path, "executioner")
+    for each in ("crt", "key"):
+        (tmp_path / f"server.{each}").rename(tmp_path / f"tls.{each}")
+    tmp_path.chmod(0o755)
+    words = [f"--env={each['name']}={each['value']}" for each in server["env"]]
+    words += [f"--volume={tmp_path}:{each['mountPath']}:ro" for each in server["volumeMounts"] if "readOnly" in each]
+    with container(*words, server["image"]) as running:
+        await_log(running, '"ready": true')
+        assert podman("exec", running, *server["readinessProbe"]["exec"]["command"]).stdout == "healthy\n"

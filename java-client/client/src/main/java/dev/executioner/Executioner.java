@@ -27,7 +27,8 @@ public interface Executioner extends AutoCloseable {
 
   /**
    * Connects to a server at {@code unix:///path} or {@code host:port}, and waits up to 10 s for one
-   * that is still starting. A token is given to the {@linkplain #builder builder}.
+   * that is still starting. A token is given to the {@linkplain #builder builder}. Several targets
+   * with commas between them, or a name with several addresses, share the work.
    */
   static Executioner connect(String target) {
     return builder().connect(target);

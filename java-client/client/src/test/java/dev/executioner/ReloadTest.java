@@ -71,7 +71,8 @@ class ReloadTest {
     Files.createDirectories(folder.resolve("pkg"));
     Files.writeString(folder.resolve("pkg/__init__.py"), "");
     Files.writeString(folder.resolve("pkg/late.py"), "VERSION = " + version);
-    Files.writeString(folder.resolve("model.py"), "VERSION = " + version);
+    // Larger than what may open a run.
+    Files.writeString(folder.resolve("model.py"), "VERSION = " + version + "#".repeat(200_000));
   }
 
   /** A call that has started, and goes on once the latch is counted down. */

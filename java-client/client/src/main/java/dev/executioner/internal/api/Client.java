@@ -38,7 +38,7 @@ public final class Client implements Executioner {
     this.wanted = wanted;
     Threads.onClientOpened();
     try {
-      connections = new Connections(server, options);
+      connections = new Connections(server, options, () -> hosts.forEach(Host::spread));
     } catch (RuntimeException | Error e) {
       Threads.onClientClosed();
       throw e;

@@ -118,7 +118,8 @@ public final class Configuration {
         seconds("start-timeout", 120),
         seconds("connect-timeout", 10),
         credentials,
-        local.listener());
+        local.listener(),
+        false);
   }
 
   /** An empty variable counts as not set. */

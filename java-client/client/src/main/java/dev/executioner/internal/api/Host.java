@@ -61,6 +61,9 @@ abstract class Host implements Interpreter.Owner {
     return size() * concurrency();
   }
 
+  /** Servers may have come or gone. */
+  void spread() {}
+
   /** Those that have not ended. After this no new one may be opened. */
   abstract List<Interpreter> stopAndList();
 

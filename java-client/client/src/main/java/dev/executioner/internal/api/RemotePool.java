@@ -12,6 +12,7 @@ import dev.executioner.internal.rpc.Call;
 import dev.executioner.internal.rpc.Connection;
 import dev.executioner.internal.rpc.Interpreter;
 import dev.executioner.internal.rpc.Pending;
+import dev.executioner.internal.rpc.Placement;
 import dev.executioner.internal.rpc.Released;
 import dev.executioner.internal.rpc.Reply;
 import java.lang.System.Logger.Level;
@@ -29,6 +30,11 @@ final class RemotePool extends Host implements Pool {
 
   private static final Duration SERVER_PAUSE = Duration.ofMillis(500);
 
+  private static final int TRIES_ELSEWHERE = 3;
+
+  /** How long no member is moved, after one could not be made on a server that seems sound. */
+  private static final Duration CALM = Duration.ofSeconds(30);
+
   private enum State {
     STARTING,
     /** It waits for the other members of its version. */
@@ -41,11 +47,14 @@ final class RemotePool extends Host implements Pool {
     final PoolVersion version;
     final int index;
     final int failuresBefore;
+    final Placement placement;
     State state = State.STARTING;
     long readyAt;
     boolean hasSetupCall;
+    boolean wasMoved;
 
-    Member(PoolVersion version, int index, int failuresBefore) {
+    Member(PoolVersion version, int index, int failuresBefore, Placement placement) {
+      this.placement = placement;
       this.version = version;
       this.index = index;
       this.failuresBefore = failuresBefore;
@@ -56,6 +65,7 @@ final class RemotePool extends Host implements Pool {
   private final Map<Interpreter, Member> members = new HashMap<>();
   private final Object reloading = new Object();
   private final Object handover = new Object();
+  private long calmUntil = System.nanoTime();
 
   /** The one that serves, and the one that is about to. Each may be null. */
   private volatile PoolVersion current;
@@ -133,6 +143,42 @@ final class RemotePool extends Host implements Pool {
     return leave(member -> true);
   }
 
+  /** Retires one member that is badly placed, which is then rebuilt on the emptiest server. */
+  @Override
+  void spread() {
+    List<Connection> servers = connections.live().stream().filter(Connection::isInService).toList();
+    Interpreter moved;
+    synchronized (this) {
+      if (servers.isEmpty()
+          || next != null
+          || ready() < size()
+          || System.nanoTime() - calmUntil < 0) {
+        return;
+      }
+      int fewest = servers.stream().mapToInt(each -> on(each, current).size()).min().orElseThrow();
+      moved =
+          find(RemotePool::isServing).stream()
+              .filter(
+                  each ->
+                      !each.connection.isListed || on(each.connection, current).size() > fewest + 1)
+              .filter(each -> !each.connection.isLost())
+              .findAny()
+              .orElse(null);
+      if (moved == null) {
+        return;
+      }
+      members.get(moved).state = State.LEAVING;
+      members.get(moved).wasMoved = true;
+    }
+    moved.retire();
+  }
+
+  private List<Interpreter> on(Connection server, PoolVersion version) {
+    return find(each -> each.version == version && each.state != State.LEAVING).stream()
+        .filter(each -> each.connection == server)
+        .toList();
+  }
+
   private static boolean isServing(Member member) {
     return member.state == State.READY;
   }
@@ -156,7 +202,7 @@ final class RemotePool extends Host implements Pool {
       next = version;
     }
     for (int index = 0; index < spec.size(); index++) {
-      startMember(new Member(version, index, 0));
+      startMember(new Member(version, index, 0, new Placement()));
     }
   }
 
@@ -177,7 +223,7 @@ final class RemotePool extends Host implements Pool {
   private void startMember(Member member) {
     if (isWanted(member.version)) {
       connections.whenConnected(
-          connection -> openOn(connection, member),
+          live -> openOn(live, member),
           failure -> {
             if (!member.version.opening.fail(failure) && ready() == 0) {
               queue().refuse(failure, false);
@@ -187,8 +233,10 @@ final class RemotePool extends Host implements Pool {
     }
   }
 
-  private synchronized void openOn(Connection connection, Member member) {
+  private synchronized void openOn(List<Connection> live, Member member) {
     if (isWanted(member.version)) {
+      Connection connection =
+          member.placement.choose(live, each -> on(each, member.version).size());
       Interpreter interpreter =
           new Interpreter(connection, member.version.request(member.index), this);
       members.put(interpreter, member);
@@ -219,7 +267,13 @@ final class RemotePool extends Host implements Pool {
     }
     reply.discard();
     if (reply.failure() != null) {
-      if (!isCutOff(interpreter, member)) {
+      // Its server began to drain just as it had opened.
+      boolean wasTurnedAway =
+          member.placement.hasOthersThan(interpreter.connection)
+              && interpreter.loss() != null
+              && Errors.execution(reply.failure()) == Execution.NOT_STARTED
+              && member.failuresBefore < TRIES_ELSEWHERE;
+      if (!wasTurnedAway && !isCutOff(interpreter, member)) {
         onSetupFailed(member, reply);
       }
       interpreter.close("its setup failed");
@@ -313,18 +367,26 @@ final class RemotePool extends Host implements Pool {
       // One that dies right after its setup, each time, must not be rebuilt in a tight loop either.
       boolean hasLived =
           isServing(member) && System.nanoTime() - member.readyAt > LONGEST_PAUSE.toNanos();
-      hadWorked = hasLived || interpreter.hasServed();
+      hadWorked = hasLived || member.wasMoved || interpreter.hasServed();
+      if (member.readyAt == 0 && interpreter.connection.isInService()) {
+        calmUntil = System.nanoTime() + CALM.toNanos();
+      }
       member.state = State.LEAVING;
     }
-    if (!member.hasSetupCall && !isCutOff(interpreter, member)) {
+    boolean movesOn =
+        !hadWorked
+            && member.placement.onRefused(interpreter.connection, cause)
+            && !member.hasSetupCall;
+    if (!member.hasSetupCall && !movesOn && !isCutOff(interpreter, member)) {
       onSetupFailed(member, cause != null ? cause.notStarted() : interpreter.loss());
     }
-    int failures = hadWorked ? 0 : member.failuresBefore + 1;
+    int failures = hadWorked ? 0 : member.failuresBefore + (movesOn ? 0 : 1);
+    Placement placement = hadWorked ? new Placement() : member.placement;
     Duration pause =
         failures == 0 ? Duration.ZERO : FIRST_PAUSE.multipliedBy(1L << Math.min(failures - 1, 16));
     Threads.later(
         Collections.min(List.of(pause, LONGEST_PAUSE)),
-        () -> startMember(new Member(member.version, member.index, failures)));
+        () -> startMember(new Member(member.version, member.index, failures, placement)));
   }
 
   /** A rebuild that lost its server has not failed, and waits for the next one. */

@@ -3,6 +3,7 @@ package dev.executioner.internal.api;
 import dev.executioner.internal.proto.Service.Open;
 import dev.executioner.internal.rpc.Connection;
 import dev.executioner.internal.rpc.Interpreter;
+import dev.executioner.internal.rpc.Placement;
 import dev.executioner.internal.rpc.Reply;
 import java.util.List;
 
@@ -10,7 +11,9 @@ import java.util.List;
 abstract class Solitary extends Host {
   private final Open.Builder request;
   private Interpreter interpreter;
-  private boolean mayOpenAgain = true;
+  private final Placement placement = new Placement();
+  private boolean hasOpened;
+  private boolean isFirstTry = true;
 
   Solitary(Client client, String what, Open.Builder request) {
     super(client, what);
@@ -27,8 +30,10 @@ abstract class Solitary extends Host {
     connections.whenConnected(this::openOn, failure -> end(failure, failure));
   }
 
-  private synchronized void openOn(Connection connection) {
+  private synchronized void openOn(List<Connection> live) {
     if (!isClosed()) {
+      Connection connection = placement.choose(live, each -> 0);
+      request.clearAttach().setOnlyIfRoom(placement.mayGoOnFrom(connection));
       interpreter = new Interpreter(connection, request, this);
       interpreter.open();
     }
@@ -52,7 +57,7 @@ abstract class Solitary extends Host {
   @Override
   public final void onOpened(Interpreter opened) {
     synchronized (this) {
-      mayOpenAgain = false;
+      hasOpened = true;
     }
     opened.serve(request.getSession() ? Long.MAX_VALUE : 1, Long.MAX_VALUE);
     onReady();
@@ -62,9 +67,13 @@ abstract class Solitary extends Host {
   public final void onEnded(Interpreter ended, Reply cause) {
     boolean opensAgain;
     synchronized (this) {
-      // It was opened on a server that had gone unnoticed, so none of its code has run.
-      opensAgain = mayOpenAgain && ended.connection.isLost() && !isClosed();
-      mayOpenAgain = false;
+      // None of its code has run, if its server has refused it or had gone unnoticed.
+      opensAgain =
+          !hasOpened
+              && !isClosed()
+              && (placement.onRefused(ended.connection, cause)
+                  || (isFirstTry && ended.connection.isLost()));
+      isFirstTry = false;
     }
     if (opensAgain) {
       open();

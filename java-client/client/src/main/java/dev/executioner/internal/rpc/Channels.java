@@ -41,6 +41,13 @@ final class Channels {
     return socketPath(target) != null || (parts.matches() && isLoopback(host(parts)));
   }
 
+  /** Null unless the target has a host's name, which may stand for several servers. */
+  static String nameIn(String target) {
+    Matcher parts = TCP.matcher(target);
+    String name = parts.matches() ? parts.group(2) : null;
+    return name == null || isLoopback(name) || InetAddresses.isInetAddress(name) ? null : name;
+  }
+
   /** Null unless the target names a file with an address in it. */
   static Platform.Address addressOf(String target) {
     String path = socketPath(target);
@@ -53,8 +60,8 @@ final class Channels {
   }
 
   static NettyChannelBuilder to(
-      String target, Platform.Address address, Credentials credentials, boolean useEpoll) {
-    String path = socketPath(target);
+      Endpoint endpoint, Platform.Address address, Credentials credentials, boolean useEpoll) {
+    String path = socketPath(endpoint.target());
     if (address != null) {
       return NettyChannelBuilder.forAddress(
               new InetSocketAddress(InetAddresses.forString("127.0.0.1"), address.port()),
@@ -62,7 +69,7 @@ final class Channels {
           .channelType(NioSocketChannel.class, InetSocketAddress.class)
           .overrideAuthority("localhost");
     } else if (path == null) {
-      return tcp(target, credentials)
+      return tcp(endpoint, credentials)
           .channelType(
               useEpoll ? EpollSocketChannel.class : NioSocketChannel.class,
               InetSocketAddress.class);
@@ -77,7 +84,8 @@ final class Channels {
     return builder.withOption(ChannelOption.SO_KEEPALIVE, null).overrideAuthority("localhost");
   }
 
-  private static NettyChannelBuilder tcp(String target, Credentials credentials) {
+  private static NettyChannelBuilder tcp(Endpoint endpoint, Credentials credentials) {
+    String target = endpoint.target();
     Matcher parts = TCP.matcher(target);
     if (!parts.matches()
         || Integer.parseInt(parts.group(3)) > 65535
@@ -92,7 +100,7 @@ final class Channels {
     ChannelCredentials security =
         credentials.forTcp(isLoopback(host), isStandardName ? null : host);
     try {
-      return NettyChannelBuilder.forTarget(Hosts.target(target), security)
+      return NettyChannelBuilder.forTarget(Hosts.target(endpoint), security)
           .keepAliveTime(30, TimeUnit.SECONDS) // A host that vanishes closes nothing.
           .keepAliveTimeout(30, TimeUnit.SECONDS);
     } catch (IllegalArgumentException e) {

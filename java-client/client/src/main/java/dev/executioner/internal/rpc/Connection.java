@@ -42,6 +42,7 @@ public final class Connection implements SegmentSource {
   private static final Duration LAST_FRAMES = Duration.ofSeconds(2);
   private static final Duration SEGMENT_ANSWER = Duration.ofSeconds(60);
 
+  final Endpoint endpoint;
   final Options options;
   final Transport transport;
   final AttachResponse welcome;
@@ -56,7 +57,14 @@ public final class Connection implements SegmentSource {
   final SegmentSocket descriptors;
 
   private final SegmentPool pool;
+  private final AttachRequest needs;
   private String whyNotShared;
+  private volatile boolean isProxied;
+  private volatile boolean isHealthy = true;
+  private volatile Future<?> nextBeat;
+
+  /** Whether its name still has this address. */
+  public volatile boolean isListed = true;
 
   /** For transfers, and for loans that are not segments, whose ids stay below these. */
   private static final AtomicLong NUMBERS = new AtomicLong(1L << 62);
@@ -71,9 +79,25 @@ public final class Connection implements SegmentSource {
       Duration startTimeout,
       Duration connectTimeout,
       Credentials credentials,
-      CallListener callListener) {
+      CallListener callListener,
+      boolean isAmongSeveral) {
     static {
       WarmUp.configureNetty();
+    }
+
+    /** A call's arrays are packed before its server is chosen, so they cannot be in its memory. */
+    Options amongSeveral() {
+      return new Options(
+          false,
+          requiresSharedMemory,
+          requiresSandbox,
+          false,
+          spin,
+          startTimeout,
+          connectTimeout,
+          credentials,
+          callListener,
+          true);
     }
 
     boolean usesEpoll() {
@@ -81,15 +105,23 @@ public final class Connection implements SegmentSource {
     }
   }
 
-  public Connection(String target, AttachRequest needs, Options options) {
+  Connection(Endpoint endpoint, AttachRequest needs, Options options) {
+    this.endpoint = endpoint;
     this.options = options;
-    transport = new Transport(target, options.credentials(), options.usesEpoll());
+    String target = endpoint.target();
+    this.needs =
+        needs.toBuilder()
+            .setProtocolVersion(PROTOCOL_VERSION)
+            .setHeartbeats(Channels.socketPath(target) == null)
+            .build();
+    transport = new Transport(endpoint, options.credentials(), options.usesEpoll());
     try {
-      welcome = attach(needs, Collections.max(List.of(options.connectTimeout(), SHORTEST_ATTACH)));
+      welcome = attach(Collections.max(List.of(options.connectTimeout(), SHORTEST_ATTACH)));
       if (options.requiresSandbox() && !welcome.getSandbox()) {
         throw Errors.invalid(
             "the server at " + target + " has no sandbox; start it with --sandbox");
       }
+      isProxied = transport.hasSeenAProxy && beats() && !options.requiresSharedMemory();
       Mapper mapper = openMapper();
       pool = mapper == null ? null : new SegmentPool(this, mapper, welcome.getSandbox());
       descriptors = mapper instanceof SegmentSocket socket ? socket : null;
@@ -103,6 +135,48 @@ public final class Connection implements SegmentSource {
     packs = welcome.getWindow() > 0;
     hasLanes = packs && descriptors != null && options.lane();
     Threads.then(transport.detached, this::retire);
+    if (beats()) {
+      beat();
+      Threads.then(transport.ended, () -> nextBeat.cancel(false));
+    }
+    if (options.isAmongSeveral() && !isProxied) {
+      transport.watchHealth(status -> isHealthy = status);
+    }
+  }
+
+  /** Each of its streams may then reach another server, and stands on its own. */
+  boolean isProxied() {
+    return isProxied;
+  }
+
+  /** A stream has reached another server than the one that this is attached to. */
+  void onNotAttached() {
+    if (pool == null && beats()) {
+      isProxied = true;
+    }
+  }
+
+  /** Whether it is a good place for a new interpreter. */
+  public boolean isInService() {
+    return isHealthy && isListed && !isLost();
+  }
+
+  /** By this client's interpreters alone. */
+  double load() {
+    return (double) interpreters.size() / Math.max(1, welcome.getRunSlots());
+  }
+
+  private boolean beats() {
+    return needs.getHeartbeats() && welcome.getHeartbeatSeconds() > 0;
+  }
+
+  /** A proxy also ends a stream on which only the client is silent. */
+  private void beat() {
+    interpreters.forEach(Interpreter::beat);
+    if (nextBeat == null || !transport.ended.isDone()) {
+      nextBeat =
+          Threads.later(Duration.ofNanos((long) (welcome.getHeartbeatSeconds() * 1e9)), this::beat);
+    }
   }
 
   /** Null where memory is not shared. */
@@ -121,14 +195,17 @@ public final class Connection implements SegmentSource {
 
   /**
    * Closes it once its interpreters have had their last frames, which a slow listener can hold up.
+   * Those behind a proxy may be on servers that live on.
    */
   void retire() {
     transport.onClosed(Status.UNAVAILABLE);
     var ended =
         CompletableFuture.allOf(
             interpreters.stream().map(Interpreter::ended).toArray(CompletableFuture<?>[]::new));
-    Threads.unless(ended, LAST_FRAMES, () -> ended.complete(null));
-    Threads.then(ended, this::close);
+    if (!isProxied) {
+      Threads.unless(ended, LAST_FRAMES, () -> ended.complete(null));
+    }
+    Threads.then(ended, isProxied && !interpreters.isEmpty() ? this::retire : this::close);
   }
 
   public void close() {
@@ -160,7 +237,11 @@ public final class Connection implements SegmentSource {
     } else {
       request.clearLane();
     }
+    if (isProxied) {
+      request.setAttach(needs);
+    }
     return request
+        .setHeartbeats(beats())
         .setClient(welcome.getClient())
         .setPacked(packs)
         .setResults(pool != null ? Open.Results.RESULTS_SHARED : Open.Results.RESULTS_UNSPECIFIED)
@@ -196,9 +277,8 @@ public final class Connection implements SegmentSource {
     interpreters.forEach(Interpreter::collectIfIdle);
   }
 
-  private AttachResponse attach(AttachRequest needs, Duration timeout) {
-    var request = needs.toBuilder().setProtocolVersion(PROTOCOL_VERSION).build();
-    CompletableFuture<AttachResponse> answer = transport.ask(Transport.ATTACH, request, timeout);
+  private AttachResponse attach(Duration timeout) {
+    CompletableFuture<AttachResponse> answer = transport.ask(Transport.ATTACH, needs, timeout);
     if (!Threads.await(answer, timeout) && Thread.currentThread().isInterrupted()) {
       throw Errors.unavailable("interrupted while connecting to " + transport.target, null);
     }
@@ -221,13 +301,16 @@ public final class Connection implements SegmentSource {
   private Mapper openMapper() {
     String path = Channels.socketPath(transport.target);
     try {
-      if (options.sharedMemory() && !welcome.getSegmentFolder().isEmpty()) {
+      if (options.isAmongSeveral() || isProxied) {
+        whyNotShared = isProxied ? "the server is behind a proxy" : "there are several servers";
+      } else if (options.sharedMemory() && !welcome.getSegmentFolder().isEmpty()) {
         return segmentFiles();
       } else if (options.sharedMemory()) {
         String socket = path != null ? path + ".shm" : "\0" + welcome.getSegmentSocket();
         return SegmentSocket.open(socket, welcome.getTicket().toByteArray());
+      } else {
+        whyNotShared = "it is turned off by sharedMemory(false)";
       }
-      whyNotShared = "it is turned off by sharedMemory(false)";
     } catch (IOException e) {
       whyNotShared = e.getMessage();
       Threads.LOG.log(

@@ -7,8 +7,8 @@ import dev.executioner.internal.Errors;
 import dev.executioner.internal.Threads;
 import dev.executioner.internal.proto.Failures.Failure;
 import dev.executioner.internal.proto.Service.AttachRequest;
-import java.lang.System.Logger.Level;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.locks.LockSupport;
@@ -16,16 +16,14 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import javax.net.ssl.SSLException;
 
-/**
- * A client's connection, and after its loss the next one, which is made when something needs it.
- */
+/** A client's connections. After the loss of the last, another is made when something needs it. */
 public final class Connections {
   private static final Duration FIRST_PAUSE = Duration.ofMillis(20);
   private static final Duration LONGEST_PAUSE = Duration.ofMillis(500);
 
   /** Where connections lead. */
   public interface Server {
-    /** Blocks until a server is there, or throws. */
+    /** Blocks until a server is there, or throws. It may name several. */
     String target();
 
     /** The requirements that it must meet, and the code that it is sent. */
@@ -42,32 +40,40 @@ public final class Connections {
 
   private final Server server;
   private final Connection.Options options;
-  private volatile Connection latest;
-  private CompletableFuture<Connection> next;
+  private final Fleet fleet;
+  private CompletableFuture<List<Connection>> next;
   private boolean isClosed;
 
-  public Connections(Server server, Connection.Options options) {
+  /** {@code onLook} runs now and then, if servers may come and go. */
+  public Connections(Server server, Connection.Options options, Runnable onLook) {
     this.server = server;
     this.options = options;
+    fleet = new Fleet(server, options);
     try {
-      latest =
-          server.isOurs()
-              ? new Connection(server.target(), server.needs(), options)
-              : connect(System.nanoTime(), () -> Thread.currentThread().isInterrupted());
+      if (server.isOurs()) {
+        fleet.reach();
+      } else {
+        connect(System.nanoTime(), () -> Thread.currentThread().isInterrupted());
+      }
     } catch (RuntimeException | Error e) {
-      server.close();
+      close();
       throw e;
     }
+    fleet.follow(onLook);
   }
 
   /** It may have been lost. */
   public Connection latest() {
-    return latest;
+    return fleet.latest();
   }
 
-  /** Runs one of two tasks that do not block: at once, unless the connection has been lost. */
-  public void whenConnected(Consumer<Connection> onConnected, Consumer<Reply> onFailed) {
-    CompletableFuture<Connection> connected = connected();
+  public List<Connection> live() {
+    return fleet.live();
+  }
+
+  /** Runs one of two tasks that do not block: at once, unless all connections have been lost. */
+  public void whenConnected(Consumer<List<Connection>> onConnected, Consumer<Reply> onFailed) {
+    CompletableFuture<List<Connection>> connected = connected();
     Threads.then(
         connected,
         () -> {
@@ -86,7 +92,7 @@ public final class Connections {
 
   public Connection await() {
     try {
-      return connected().get();
+      return connected().get().get(0);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
       throw new CancelledException("interrupted while waiting for the server", Errors.NOT_STARTED);
@@ -96,7 +102,7 @@ public final class Connections {
   }
 
   public void close() {
-    CompletableFuture<Connection> awaited;
+    CompletableFuture<?> awaited;
     synchronized (this) {
       isClosed = true;
       awaited = next;
@@ -104,26 +110,31 @@ public final class Connections {
     if (awaited != null) {
       awaited.completeExceptionally(Errors.unavailable("the client was closed", null));
     }
-    latest.close();
+    List<Connection> closing = fleet.close();
     server.close();
-    latest.transport.awaitEnd();
+    closing.forEach(each -> each.transport.awaitEnd());
   }
 
-  private synchronized CompletableFuture<Connection> connected() {
-    if (!latest.isLost() || isClosed) {
-      return CompletableFuture.completedFuture(latest);
+  private synchronized CompletableFuture<List<Connection>> connected() {
+    List<Connection> live = fleet.live();
+    if (!live.isEmpty() || isClosed) {
+      return CompletableFuture.completedFuture(orLatest(live));
     } else if (next == null || next.isDone()) {
-      CompletableFuture<Connection> awaited = new CompletableFuture<>();
+      CompletableFuture<List<Connection>> awaited = new CompletableFuture<>();
       next = awaited;
-      Threads.BLOCKING.execute(() -> reconnect(latest, awaited));
+      Threads.BLOCKING.execute(() -> reconnect(awaited));
     }
     return next;
   }
 
-  private void reconnect(Connection lost, CompletableFuture<Connection> awaited) {
-    lost.retire();
+  private List<Connection> orLatest(List<Connection> live) {
+    return live.isEmpty() ? List.of(latest()) : live;
+  }
+
+  private void reconnect(CompletableFuture<List<Connection>> awaited) {
     try {
-      adopt(connect(lost.transport.lostAt(), awaited::isDone), awaited);
+      connect(fleet.lostAt(), awaited::isDone);
+      awaited.complete(orLatest(fleet.live()));
     } catch (RuntimeException | Error e) {
       awaited.completeExceptionally(
           Errors.unavailable("the server has gone, and is not back: " + e.getMessage(), e));
@@ -131,12 +142,13 @@ public final class Connections {
   }
 
   /** Tries at least once, and goes on until the timeout has passed since that moment. */
-  private Connection connect(long since, BooleanSupplier isUnwanted) {
+  private void connect(long since, BooleanSupplier isUnwanted) {
     for (long pause = FIRST_PAUSE.toNanos();
         ;
         pause = Math.min(2 * pause, LONGEST_PAUSE.toNanos())) {
       try {
-        return new Connection(server.target(), server.needs(), options);
+        fleet.reach();
+        return;
       } catch (UnavailableException e) {
         long left = Threads.nanos(options.connectTimeout()) - (System.nanoTime() - since);
         if (left <= 0 || e.getCause() instanceof SSLException || isUnwanted.getAsBoolean()) {
@@ -145,18 +157,5 @@ public final class Connections {
         LockSupport.parkNanos(Math.min(pause, left));
       }
     }
-  }
-
-  private void adopt(Connection connection, CompletableFuture<Connection> awaited) {
-    synchronized (this) {
-      if (isClosed) {
-        connection.close();
-        return;
-      }
-      latest = connection;
-    }
-    Threads.LOG.log(
-        Level.WARNING, "the server had gone, and is back at {0}", connection.transport.target);
-    awaited.complete(connection);
   }
 }

@@ -1,5 +1,6 @@
 package dev.executioner.internal.rpc;
 
+import dev.executioner.error.InvalidRequestException;
 import dev.executioner.internal.Errors;
 import io.grpc.ChannelCredentials;
 import io.grpc.InsecureChannelCredentials;
@@ -22,8 +23,8 @@ import javax.net.ssl.SSLEngine;
 import javax.net.ssl.TrustManager;
 
 /**
- * What opens a server, and how to know it. Files are read for each connection, so they can be
- * rotated.
+ * What opens a server, and how to know it. A token is read for each stream, and the other files for
+ * each connection, so they can be rotated.
  */
 public final class Credentials {
   public static final Credentials NONE = new Credentials(null, null, null, null, null, false);
@@ -54,7 +55,17 @@ public final class Credentials {
     this.allowsPlaintext = allowsPlaintext;
   }
 
-  /** Empty if there is none. No message ever quotes it. */
+  /** A file that was a pipe, or is being replaced, leaves the last one in use. */
+  String tokenAfter(String last) {
+    try {
+      String now = tokenFile != null && Files.isRegularFile(tokenFile) ? token() : "";
+      return now.isEmpty() ? last : now;
+    } catch (InvalidRequestException e) {
+      return last;
+    }
+  }
+
+  /** The first, or empty if there is none. No message ever quotes it. */
   String token() {
     String text;
     try {
@@ -62,6 +73,10 @@ public final class Credentials {
           (tokenFile != null
                   ? Files.readString(tokenFile, StandardCharsets.ISO_8859_1)
                   : Objects.requireNonNullElse(token, ""))
+              .strip()
+              .lines()
+              .findFirst()
+              .orElse("")
               .strip();
     } catch (IOException e) {
       throw Errors.invalid("cannot read the token file: " + e);

@@ -71,7 +71,13 @@ final class FrameReader extends ClientCall.Listener<InterpretResponse> {
         () -> {
           downloads.values().forEach(Download::abandon);
           String message = interpreter.connection.transport.explain(status);
-          end(Errors.failure(Failure.Kind.KIND_UNAVAILABLE, message, Execution.UNKNOWN), null);
+          boolean isRefused = status.getCode() == Status.Code.UNAUTHENTICATED;
+          end(
+              isRefused
+                  ? Errors.failure(
+                      Failure.Kind.KIND_UNAUTHENTICATED, message, Execution.NOT_STARTED)
+                  : Errors.failure(Failure.Kind.KIND_UNAVAILABLE, message, Execution.UNKNOWN),
+              null);
         });
   }
 

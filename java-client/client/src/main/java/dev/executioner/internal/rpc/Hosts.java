@@ -28,13 +28,19 @@ final class Hosts extends NameResolverProvider {
   private Hosts() {}
 
   /** The target by which gRPC comes here. */
-  static String target(String hostAndPort) {
-    return SCHEME + ":///" + hostAndPort.replace("[", "%5B").replace("]", "%5D");
+  static String target(Endpoint endpoint) {
+    String only =
+        endpoint.isPinned() ? "/" + endpoint.host().getHostAddress().replace("%", "%25") : "";
+    return SCHEME + ":///" + endpoint.target().replace("[", "%5B").replace("]", "%5D") + only;
   }
 
   @Override
   public NameResolver newNameResolver(URI target, NameResolver.Args args) {
-    String hostAndPort = target.getPath().substring(1);
+    String[] parts = target.getPath().substring(1).split("/", 2);
+    String hostAndPort = parts[0];
+    int colon = hostAndPort.lastIndexOf(':');
+    String host = parts.length == 2 ? parts[1] : hostAndPort.substring(0, colon);
+    int port = Integer.parseInt(hostAndPort.substring(colon + 1));
     return new NameResolver() {
       @Override
       public String getServiceAuthority() {
@@ -46,7 +52,7 @@ final class Hosts extends NameResolverProvider {
         Threads.BLOCKING.execute(
             () -> {
               var result =
-                  ResolutionResult.newBuilder().setAddressesOrError(lookUp(hostAndPort)).build();
+                  ResolutionResult.newBuilder().setAddressesOrError(lookUp(host, port)).build();
               args.getSynchronizationContext().execute(() -> listener.onResult2(result));
             });
       }
@@ -56,12 +62,10 @@ final class Hosts extends NameResolverProvider {
     };
   }
 
-  private static StatusOr<List<EquivalentAddressGroup>> lookUp(String hostAndPort) {
-    int colon = hostAndPort.lastIndexOf(':');
-    int port = Integer.parseInt(hostAndPort.substring(colon + 1));
+  private static StatusOr<List<EquivalentAddressGroup>> lookUp(String host, int port) {
     try {
       return StatusOr.fromValue(
-          Stream.of(InetAddress.getAllByName(hostAndPort.substring(0, colon)))
+          Stream.of(InetAddress.getAllByName(host))
               .map(each -> new EquivalentAddressGroup(new InetSocketAddress(each, port)))
               .toList());
     } catch (UnknownHostException e) {

@@ -59,6 +59,7 @@ public final class Interpreter {
   private boolean wantsCollection;
   private Share share;
   private boolean isRetired;
+  private boolean isAsked;
   private boolean isOpened;
   private boolean isEnded;
   private volatile Reply loss;
@@ -89,6 +90,7 @@ public final class Interpreter {
     stream.request(1);
     try (Guard held = guard.enter()) {
       writer.sendNow(InterpretRequest.newBuilder().setOpen(open));
+      isAsked = true;
     }
   }
 
@@ -307,6 +309,9 @@ public final class Interpreter {
       return;
     }
     isEnded = true;
+    if (report != null && report.getNotAttached()) {
+      connection.onNotAttached();
+    }
     sender.dropCarrier();
     questions.abandonAll();
     writer.close();
@@ -358,6 +363,14 @@ public final class Interpreter {
     try (Guard held = guard.enter()) {
       objects.release(object);
       goOn();
+    }
+  }
+
+  void beat() {
+    try (Guard held = guard.enter()) {
+      if (isAsked) {
+        writer.sendNow(InterpretRequest.newBuilder());
+      }
     }
   }
 

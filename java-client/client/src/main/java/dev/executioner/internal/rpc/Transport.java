@@ -1,5 +1,7 @@
 package dev.executioner.internal.rpc;
 
+import com.google.protobuf.Empty;
+import com.google.protobuf.Int32Value;
 import com.google.protobuf.MessageLite;
 import dev.executioner.error.UnauthenticatedException;
 import dev.executioner.internal.Errors;
@@ -37,6 +39,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
 
 /**
  * The gRPC channel. Listeners run on its one thread, so they neither block nor run a user's code.
@@ -67,28 +70,46 @@ final class Transport {
           FreeSegmentsRequest.getDefaultInstance(),
           FreeSegmentsResponse.getDefaultInstance());
 
+  /** gRPC's standard health service, whose messages these two match on the wire. */
+  private static final MethodDescriptor<Empty, Int32Value> HEALTH =
+      method(
+              "Watch",
+              MethodType.SERVER_STREAMING,
+              Empty.getDefaultInstance(),
+              Int32Value.getDefaultInstance())
+          .toBuilder()
+          .setFullMethodName("grpc.health.v1.Health/Watch")
+          .build();
+
+  private static final int SERVING = 1;
   private static final Duration ENDING = Duration.ofSeconds(2);
 
   final String target;
-  private final String token;
+  private final Credentials credentials;
+  private volatile String token;
+
+  /** Whether an answer has named its web server, as those of gRPC itself do not. */
+  volatile boolean hasSeenAProxy;
 
   /** Completes when the Attach stream ends, and with it all that the server kept for us. */
   final CompletableFuture<Void> detached = new CompletableFuture<>();
 
   private final AtomicReference<Long> lostAt = new AtomicReference<>();
   private final AtomicBoolean isClosed = new AtomicBoolean();
-  private final CompletableFuture<Void> ended = new CompletableFuture<>();
+  final CompletableFuture<Void> ended = new CompletableFuture<>();
   private final MultiThreadIoEventLoopGroup loop;
   private final ManagedChannel channel;
 
   /** Without {@code useEpoll} there can be no lanes. */
-  Transport(String target, Credentials credentials, boolean useEpoll) {
-    this.target = target;
+  Transport(Endpoint endpoint, Credentials credentials, boolean useEpoll) {
+    target = endpoint.target();
     Platform.Address address = Channels.addressOf(target);
-    token = address == null || address.secret().isEmpty() ? credentials.token() : address.secret();
+    boolean hasSecret = address != null && !address.secret().isEmpty();
+    this.credentials = hasSecret ? Credentials.NONE : credentials;
+    token = hasSecret ? address.secret() : credentials.token();
     NettyChannelBuilder builder;
     try {
-      builder = Channels.to(target, address, credentials, useEpoll);
+      builder = Channels.to(endpoint, address, credentials, useEpoll);
     } finally {
       Traceless.wipe();
     }
@@ -110,9 +131,11 @@ final class Transport {
 
   Metadata headers() {
     Metadata headers = new Metadata();
-    if (!token.isEmpty()) {
+    String now = credentials.tokenAfter(token);
+    token = now;
+    if (!now.isEmpty()) {
       headers.put(
-          Metadata.Key.of("authorization", Metadata.ASCII_STRING_MARSHALLER), "Bearer " + token);
+          Metadata.Key.of("authorization", Metadata.ASCII_STRING_MARSHALLER), "Bearer " + now);
     }
     return headers;
   }
@@ -141,8 +164,16 @@ final class Transport {
     call.start(
         new ClientCall.Listener<A>() {
           @Override
+          public void onHeaders(Metadata headers) {
+            if (headers.keys().contains("server")) {
+              hasSeenAProxy = true;
+            }
+          }
+
+          @Override
           public void onMessage(A message) {
             answer.complete(message);
+            call.request(1);
           }
 
           @Override
@@ -172,6 +203,22 @@ final class Transport {
           }
         });
     return answer;
+  }
+
+  /** Tells whether the server is serving, at once and at each change. */
+  void watchHealth(Consumer<Boolean> onStatus) {
+    ClientCall<Empty, Int32Value> call = newCall(HEALTH);
+    call.start(
+        new ClientCall.Listener<>() {
+          @Override
+          public void onMessage(Int32Value status) {
+            onStatus.accept(status.getValue() == SERVING);
+          }
+        },
+        new Metadata());
+    call.request(Integer.MAX_VALUE);
+    call.sendMessage(Empty.getDefaultInstance());
+    call.halfClose();
   }
 
   /** The {@code nanoTime} at which the connection was lost, or null. */

@@ -31,7 +31,8 @@ public final class WarmUp {
 
   public static void run(Connection.Options options) {
     Threads.BLOCKING.execute(WarmUp::loadMessages);
-    Transport nowhere = new Transport("unix:///", Credentials.NONE, options.usesEpoll());
+    Transport nowhere =
+        new Transport(new Endpoint("unix:///"), Credentials.NONE, options.usesEpoll());
     var refused =
         nowhere.ask(Transport.ATTACH, AttachRequest.getDefaultInstance(), Duration.ofSeconds(2));
     Threads.then(refused, () -> nowhere.close(() -> {}));
