@@ -224,6 +224,10 @@ class Settings:
     drain: float = field(
         default=20.0, metadata=_about(seconds, "SECONDS", "how long running calls get after SIGTERM (default: 20)")
     )
+    ignore_sigterm: bool = field(
+        default=False,
+        metadata=_about(switch, "", "go on after SIGTERM, workers too; for a server that ends with its JVM"),
+    )
     heartbeat: float = field(
         default=20.0,
         metadata=_about(seconds, "SECONDS", "how often a stream over TCP shows a proxy that it lives (default: 20)"),

@@ -157,6 +157,15 @@
       </modules>
     </profile>
     <profile>
+      <id>integrations</id>
+      <modules>
+        <module>observability</module>
+        <module>spring</module>
+        <module>kafka</module>
+        <module>flink</module>
+      </modules>
+    </profile>
+    <profile>
       <id>maven-plugin</id>
       <modules>
         <module>maven-plugin</module>

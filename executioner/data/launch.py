@@ -24,6 +24,7 @@ class Launch:
     depth_limit: int
     handle_limit: int
     sandbox: Sandbox | None
+    ignores_sigterm: bool = False
 
     def dumps(self) -> str:
         return json.dumps(asdict(self))

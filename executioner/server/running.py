@@ -20,7 +20,7 @@ def run(settings: Settings, entry: access.Access, origin: Origin, embedded: bool
 
 
 async def _serve(settings: Settings, entry: access.Access, origin: Origin, embedded: bool) -> None:
-    stop, stop_now = _stop_signals(embedded)
+    stop, stop_now = _stop_signals(embedded, settings.ignore_sigterm)
     supervisor = Supervisor(settings, origin)
     async with contextlib.AsyncExitStack() as stack:
         stack.push_async_callback(supervisor.close)
@@ -53,12 +53,14 @@ async def _serve(settings: Settings, entry: access.Access, origin: Origin, embed
         await listening.server.stop(grace=1)
 
 
-def _stop_signals(embedded: bool) -> tuple[asyncio.Future[None], asyncio.Future[None]]:
+def _stop_signals(embedded: bool, ignores_sigterm: bool) -> tuple[asyncio.Future[None], asyncio.Future[None]]:
     """When to stop, and when not to wait for running calls any longer. Only a first SIGTERM lets them end."""
     loop = asyncio.get_running_loop()
     stop, stop_now = loop.create_future(), loop.create_future()
 
     def request_stop(may_drain: bool) -> None:
+        if may_drain and ignores_sigterm:
+            return
         for each in (stop,) if may_drain and not stop.done() else (stop, stop_now):
             if not each.done():
                 each.set_result(None)

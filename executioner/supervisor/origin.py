@@ -20,7 +20,9 @@ class Origin:
     ) -> None:
         """`stdin` is what workers read, if they are to read anything."""
         limits = settings.message_limit, settings.code_limit, settings.depth_limit, settings.handle_limit
-        self.launch = Launch(directory, settings.preload, settings.import_path, *limits, sandbox)
+        self.launch = Launch(
+            directory, settings.preload, settings.import_path, *limits, sandbox, settings.ignore_sigterm
+        )
         self.environments = Environments(settings, inherited)
         self.starter = system.serving.starter(self._arguments, directory, self.environments.template, stdin)
 

@@ -495,6 +495,9 @@ class Inside(ABC):
     def unbuffer_c_output(self) -> None:
         """As `python -u` does, so that a listener sees what native code prints, and a crash loses none of it."""
 
+    def ignore_sigterm(self, *, in_forks: bool) -> None:
+        """Other programs that this process starts still heed it."""
+
     def stop_timers(self) -> None:
         """Those that send signals."""
 

@@ -102,7 +102,7 @@ class AttachResponse(_message.Message):
     def __init__(self, protocol_version: _Optional[int] = ..., server_version: _Optional[str] = ..., failure: _Optional[_Union[_failure_pb2.Failure, _Mapping]] = ..., client: _Optional[str] = ..., ticket: _Optional[bytes] = ..., message_limit: _Optional[int] = ..., output_limit: _Optional[int] = ..., grace_seconds: _Optional[float] = ..., depth_limit: _Optional[int] = ..., call_queue_limit: _Optional[int] = ..., queue_timeout_seconds: _Optional[float] = ..., handle_limit: _Optional[int] = ..., segment_socket: _Optional[str] = ..., sandbox: bool = ..., window: _Optional[int] = ..., segment_folder: _Optional[str] = ..., heartbeat_seconds: _Optional[float] = ..., run_slots: _Optional[int] = ...) -> None: ...
 
 class InterpretRequest(_message.Message):
-    __slots__ = ("open", "call", "cancel", "chunk", "reply", "loans", "spares", "transfers", "released_objects", "freed_segments", "collect", "plain", "records", "values")
+    __slots__ = ("open", "call", "cancel", "chunk", "reply", "loans", "spares", "transfers", "released_objects", "freed_segments", "collect", "plain", "records", "values", "trace")
     class SparesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -110,6 +110,13 @@ class InterpretRequest(_message.Message):
         key: int
         value: int
         def __init__(self, key: _Optional[int] = ..., value: _Optional[int] = ...) -> None: ...
+    class TraceEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     OPEN_FIELD_NUMBER: _ClassVar[int]
     CALL_FIELD_NUMBER: _ClassVar[int]
     CANCEL_FIELD_NUMBER: _ClassVar[int]
@@ -124,6 +131,7 @@ class InterpretRequest(_message.Message):
     PLAIN_FIELD_NUMBER: _ClassVar[int]
     RECORDS_FIELD_NUMBER: _ClassVar[int]
     VALUES_FIELD_NUMBER: _ClassVar[int]
+    TRACE_FIELD_NUMBER: _ClassVar[int]
     open: Open
     call: _call_pb2.Call
     cancel: Cancel
@@ -138,7 +146,8 @@ class InterpretRequest(_message.Message):
     plain: bool
     records: _containers.RepeatedCompositeFieldContainer[Record]
     values: bytes
-    def __init__(self, open: _Optional[_Union[Open, _Mapping]] = ..., call: _Optional[_Union[_call_pb2.Call, _Mapping]] = ..., cancel: _Optional[_Union[Cancel, _Mapping]] = ..., chunk: _Optional[_Union[Chunk, _Mapping]] = ..., reply: _Optional[_Union[Reply, _Mapping]] = ..., loans: _Optional[_Iterable[int]] = ..., spares: _Optional[_Mapping[int, int]] = ..., transfers: _Optional[_Iterable[int]] = ..., released_objects: _Optional[_Iterable[int]] = ..., freed_segments: _Optional[_Iterable[int]] = ..., collect: bool = ..., plain: bool = ..., records: _Optional[_Iterable[_Union[Record, _Mapping]]] = ..., values: _Optional[bytes] = ...) -> None: ...
+    trace: _containers.ScalarMap[str, str]
+    def __init__(self, open: _Optional[_Union[Open, _Mapping]] = ..., call: _Optional[_Union[_call_pb2.Call, _Mapping]] = ..., cancel: _Optional[_Union[Cancel, _Mapping]] = ..., chunk: _Optional[_Union[Chunk, _Mapping]] = ..., reply: _Optional[_Union[Reply, _Mapping]] = ..., loans: _Optional[_Iterable[int]] = ..., spares: _Optional[_Mapping[int, int]] = ..., transfers: _Optional[_Iterable[int]] = ..., released_objects: _Optional[_Iterable[int]] = ..., freed_segments: _Optional[_Iterable[int]] = ..., collect: bool = ..., plain: bool = ..., records: _Optional[_Iterable[_Union[Record, _Mapping]]] = ..., values: _Optional[bytes] = ..., trace: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class InterpretResponse(_message.Message):
     __slots__ = ("opened", "outcome", "printed", "progress", "chunk", "callback", "need_segment", "stopping", "ended", "recalled", "logged", "returned", "transfers", "records", "values", "attached")

@@ -24,7 +24,7 @@ from executioner.data.status import (
 )
 from executioner.errors import CancelledError, ExecutionerError
 from executioner.system import ordering
-from executioner.worker import ending, jobs, jvm, tracebacks
+from executioner.worker import ending, jobs, jvm, tracebacks, tracing
 from executioner.worker.awaiting import Awaiting
 from executioner.worker.batches import Batch
 from executioner.worker.caller import Caller, origin_of
@@ -120,6 +120,10 @@ class Calls:
         return jobs.Unknown(frame, self._tools, start)
 
     def execute_frame(self, incoming: Incoming, carrier: Stream | None = None) -> None:
+        with tracing.continued(incoming.frame.trace):
+            self._execute_frame(incoming, carrier)
+
+    def _execute_frame(self, incoming: Incoming, carrier: Stream | None) -> None:
         frame = incoming.frame
         call = frame.call
         if not call.within:

@@ -7,7 +7,7 @@ import traceback
 from executioner import system, wire
 from executioner.data import segments, status
 from executioner.data.launch import Launch
-from executioner.worker import carriers, imports, rehearsal, released, threads
+from executioner.worker import carriers, imports, rehearsal, released, threads, tracing
 from executioner.worker.calls import Calls
 from executioner.worker.jobs import Job
 from executioner.worker.link import Incoming, Link, LinkClosedError
@@ -93,6 +93,10 @@ class Interpreter:
             return
         if job is None:
             job = self._calls.job_of(frame)
+            if frame.trace:
+                with tracing.continued(frame.trace):
+                    self._calls.execute(call_id, job, values, incoming, carrier)
+                return
             if not frame.released_objects:
                 cache = self._lending_jobs if frame.loans else self._jobs
                 if len(cache) == _CACHED_JOBS:

@@ -30,6 +30,8 @@ class Program:
             # By lines, so that a listener follows along and a crash loses no finished line.
             stream.reconfigure(encoding="utf-8", errors=errors, newline="\n", line_buffering=True, write_through=False)
         system.inside.unbuffer_c_output()
+        if self._launch.ignores_sigterm:
+            system.inside.ignore_sigterm(in_forks=True)
         unpatched.keep_originals()
         imports.put_first(self._launch.import_path)
         if self._launch.preload:
@@ -45,6 +47,8 @@ class Program:
         view = status.WorkerView(ends.page)
         faulthandler.enable(view.stack_descriptor, all_threads=True)
         _renew()
+        if launch.ignores_sigterm:
+            system.inside.ignore_sigterm(in_forks=False)
         Interpreter(ends.channel, ends.segments, view, launch).serve()
 
     def command(

@@ -92,6 +92,24 @@ class Inside(contract.Inside):
         stdout = ctypes.c_void_p.in_dll(libc, "__stdoutp" if sys.platform == "darwin" else "stdout")
         libc.setvbuf(stdout, None, _IONBF, ctypes.c_size_t(0))
 
+    def ignore_sigterm(self, *, in_forks: bool) -> None:
+        def ignore(*_: object) -> None:
+            """SIG_IGN would outlive an exec."""
+
+        def heed() -> None:
+            if signal.getsignal(signal.SIGTERM) is ignore:
+                signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
+
+        signal.signal(signal.SIGTERM, ignore)
+        signal.siginterrupt(signal.SIGTERM, False)
+        if not in_forks:  # It is held back meanwhile, or one that is sent to a new child at once would be lost.
+            os.register_at_fork(
+                before=lambda: signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM]),
+                after_in_parent=lambda: signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM]),
+                after_in_child=heed,
+            )
+
     def stop_timers(self) -> None:
         for timer in (signal.ITIMER_REAL, signal.ITIMER_VIRTUAL, signal.ITIMER_PROF):
             signal.setitimer(timer, 0)

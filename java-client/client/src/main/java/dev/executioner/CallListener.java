@@ -2,6 +2,8 @@ package dev.executioner;
 
 import dev.executioner.error.ExecutionerException;
 import java.time.Duration;
+import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
@@ -21,6 +23,17 @@ public interface CallListener {
    */
   record Ending(
       Optional<String> callId, Duration elapsed, Optional<ExecutionerException> failure) {}
+
+  /** What {@link #onStart} returns if the call's trace is to go on in Python. */
+  interface Traced extends Consumer<Ending> {
+    /** As for HTTP, such as {@code traceparent}. OpenTelemetry in Python reads them. */
+    Map<String, String> headers();
+  }
+
+  /** One that tells each of these in turn. */
+  static CallListener all(List<? extends CallListener> listeners) {
+    return listeners.size() == 1 ? listeners.get(0) : new AllListeners(List.copyOf(listeners));
+  }
 
   /**
    * Runs on the thread that makes the call, and so can pick up its tracing context.

@@ -214,6 +214,14 @@ public final class ExecutionerBuilder {
     return set("drain", time);
   }
 
+  /**
+   * Has the server and its workers ignore SIGTERM, which systemd sends to all of a service's
+   * processes at once. They serve while the JVM shuts down, and end with it.
+   */
+  public ExecutionerBuilder ignoreSigterm() {
+    return set("ignore-sigterm", true);
+  }
+
   /** How long a session's code has to stop, once interrupted, before it is killed: 5 s. */
   public ExecutionerBuilder grace(Duration grace) {
     return set("grace", grace);

@@ -48,6 +48,11 @@ public interface Pool extends AutoCloseable {
   /** The number of members that are set up now, whether busy or free. */
   int ready();
 
+  /** How many members have been set up in place of one that died, was recycled or was moved. */
+  default long restarts() {
+    return 0;
+  }
+
   /** Cancels the calls in flight, and waits for the members to end as scripts end. */
   @Override
   void close();

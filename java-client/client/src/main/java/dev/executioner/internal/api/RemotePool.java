@@ -65,6 +65,7 @@ final class RemotePool extends Host implements Pool {
   private final Map<Interpreter, Member> members = new HashMap<>();
   private final Object reloading = new Object();
   private final Object handover = new Object();
+  private long restarts;
   private long calmUntil = System.nanoTime();
 
   /** The one that serves, and the one that is about to. Each may be null. */
@@ -133,6 +134,11 @@ final class RemotePool extends Host implements Pool {
   @Override
   public synchronized int ready() {
     return (int) members.values().stream().filter(RemotePool::isServing).count();
+  }
+
+  @Override
+  public synchronized long restarts() {
+    return restarts;
   }
 
   @Override
@@ -298,6 +304,7 @@ final class RemotePool extends Host implements Pool {
           return;
         }
         member.state = State.SET_UP;
+        restarts += version == current ? 1 : 0;
         joining = find(each -> each.version == version && each.state == State.SET_UP);
         if (version != current) {
           if (joining.size() < spec.size() || !version.opening.claim()) {

@@ -73,7 +73,7 @@ public final class ServerOptions {
       case "import-path" -> code.add(new Source(Kind.PATH, value, anchors));
       case "import-url" -> code.add(new Source(Kind.URL, value, anchors));
       case "import-resources" -> code.add(new Source(Kind.RESOURCE, value, anchors));
-      case "sandbox", "sandbox-network" -> {
+      case "sandbox", "sandbox-network", "ignore-sigterm" -> {
         if (!value.equals("false")) {
           flags.add("--" + name);
         }

@@ -137,6 +137,10 @@ public final class Call implements Pending {
     }
   }
 
+  Map<String, String> trace() {
+    return observation == null ? Map.of() : observation.trace;
+  }
+
   boolean isStopped() {
     return stop != null;
   }

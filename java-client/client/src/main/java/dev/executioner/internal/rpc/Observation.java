@@ -7,6 +7,9 @@ import dev.executioner.internal.Errors;
 import dev.executioner.internal.Threads;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.Executor;
@@ -14,7 +17,11 @@ import java.util.function.Consumer;
 
 /** One call, as the application's {@link CallListener} hears of it. */
 final class Observation {
+  /** What a record has room for. */
+  private static final int MAX_TRACE_CHARACTERS = 1024;
+
   final Executor context;
+  final Map<String, String> trace;
   private final CallListener listener;
   private final String name;
   private final Consumer<CallListener.Ending> onEnded;
@@ -25,7 +32,24 @@ final class Observation {
     this.name = name;
     onEnded = Objects.requireNonNull(listener.onStart(name), "what onStart returned");
     context = Objects.requireNonNull(listener.captureContext(), "what captureContext returned");
+    trace = onEnded instanceof CallListener.Traced traced ? fitted(traced.headers()) : Map.of();
     startedAt = System.nanoTime();
+  }
+
+  /** The shortest come first, so it is baggage that is left out. */
+  private static Map<String, String> fitted(Map<String, String> headers) {
+    Map<String, String> kept = new HashMap<>();
+    int room = MAX_TRACE_CHARACTERS;
+    for (var each :
+        headers.entrySet().stream()
+            .sorted(Map.Entry.comparingByValue(Comparator.comparingInt(String::length)))
+            .toList()) {
+      room -= each.getKey().length() + each.getValue().length() + 8;
+      if (room >= 0) {
+        kept.put(each.getKey(), each.getValue());
+      }
+    }
+    return kept;
   }
 
   /** Null if there is no one to tell. */

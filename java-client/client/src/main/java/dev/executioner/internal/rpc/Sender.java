@@ -37,7 +37,8 @@ final class Sender {
         && call.outgoing.uploads.isEmpty()
         && call.outgoing.loans.size() <= MAX_LOANS
         && objects.releasedCount() <= MAX_RELEASED
-        && call.values.size() <= Carrier.MAX_RECORD_BYTES - EXTRA_BYTES - call.plan.head.size();
+        && call.values.size() + (call.trace().isEmpty() ? 0 : EXTRA_BYTES)
+            <= Carrier.MAX_RECORD_BYTES - EXTRA_BYTES - call.plan.head.size();
   }
 
   /** {@code isWatched} promises that this thread goes on to await the call. */
@@ -118,7 +119,8 @@ final class Sender {
 
   private InterpretRequest.Builder lend(Flight flight) {
     List<Long> spares = interpreter.connection.forecasts.of(flight.call.plan.options.code());
-    return lend(flight.call.outgoing, spares, flight.sparesLent);
+    InterpretRequest.Builder frame = lend(flight.call.outgoing, spares, flight.sparesLent);
+    return flight.call.trace().isEmpty() ? frame : frame.putAllTrace(flight.call.trace());
   }
 
   private void sendRecord(long id, ByteString head, ByteString values) {
