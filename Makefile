@@ -19,14 +19,15 @@ JAR_SOURCES := $(shell find proto java-client/pom.xml java-client/arrays java-cl
 
 export EXECUTIONER_PYTHON := $(CURDIR)/$(BIN)/python
 
-.PHONY: build install dist demo test test-java test-python test-faults test-sidecar test-adapters test-api api test-release \
+.PHONY: build install dist demo test test-java test-python test-faults test-sidecar test-adapters test-integrations test-api api test-release \
   test-packages test-windows windows-python windows-java test-arm64 soak fuzz test-examples bench lint format generate clean prerequisites
 
 build: $(VENV)/installed $(JAR)
 
-# Into the local Maven repository, with sources and Javadoc. ADAPTERS=1 adds the adapters, and GRADLE=1 that plugin.
+# Into the local Maven repository, with sources and Javadoc. ADAPTERS=1, INTEGRATIONS=1 and GRADLE=1 add those.
 install: | prerequisites
-	$(MVN) -q -P release,maven-plugin $(if $(ADAPTERS),-P adapters) $(if $(GRADLE),-P gradle-plugin) -Dmaven.test.skip install
+	$(MVN) -q -P release,maven-plugin $(if $(ADAPTERS),-P adapters) $(if $(INTEGRATIONS),-P integrations) \
+	  $(if $(GRADLE),-P gradle-plugin) -Dmaven.test.skip install
 
 # All that a release publishes, signed and checked, in build/dist. It needs git and gpg. Without a URL it is a rehearsal.
 dist: $(VENV)/installed-dist
@@ -61,9 +62,15 @@ test-adapters: build $(VENV)/installed-test
 	$(MVN) -P adapters package -Dtest=SparkTest -Dsurefire.failIfNoSpecifiedTests=false -pl spark -am \
 	  -Dmaven.main.skip -Dspark.version=3.5.10 -Dspark.scala=2.12
 
+# Downloads Spring Boot, Kafka and Flink. The classes that were compiled for Spring Boot 3.5 also run on 4.
+INTEGRATION_TESTS := $(MVN) -P integrations package -Dsurefire.failIfNoSpecifiedTests=false
+test-integrations: $(VENV)/installed-test
+	$(INTEGRATION_TESTS) '-Dtest=**/observability/*Test,**/spring/*Test,**/kafka/*Test,**/flink/*Test'
+	$(INTEGRATION_TESTS) '-Dtest=**/spring/*Test' -pl spring -am -Dmaven.main.skip -Dboot.version=4.2.1 -Dboot.unwanted=none:none
+
 # Fails on a break of anything public. Also needs buf, and downloads the adapters' libraries.
 test-api: build $(VENV)/installed-test $(JAPICMP)
-	$(ADAPTERS_BUILD) -q -DskipTests
+	$(ADAPTERS_BUILD) -P integrations -q -DskipTests
 	$(BIN)/pytest $(if $(UPDATE_API),,-n2) tests/api
 
 # The same, and adds what is new to the dumps in api/.
@@ -80,6 +87,7 @@ test-release: $(VENV)/installed-test $(RELEASED)
 
 # Also needs root, git, uv, micromamba, podman, runc, unshare, gradle, fish, zsh, python3.11, python3.14, and JDKs 17 and 25.
 test-packages: GRADLE := 1
+test-packages: INTEGRATIONS := 1
 test-packages: install $(VENV)/installed-test
 	$(BIN)/pytest -n2 --dist loadgroup tests/packages
 
@@ -150,7 +158,7 @@ lint: $(VENV)/installed-lint $(FORMATTER)
 	diff -r -x __init__.py -x __pycache__ build/protos/executioner/v1 executioner/v1
 	$(BIN)/python scripts/settings_page.py | diff docs/settings.md -
 	@$(JAVA) -jar $(FORMATTER) --dry-run --set-exit-if-changed $(JAVA_FILES)
-	$(MVN) -q -P lint,adapters,maven-plugin,gradle-plugin test-compile
+	$(MVN) -q -P lint,adapters,integrations,maven-plugin,gradle-plugin test-compile
 
 format: $(VENV)/installed-lint $(FORMATTER)
 	$(BIN)/ruff check --quiet --select I --fix .

@@ -20,7 +20,7 @@ from xml.etree import ElementTree
 from xml.sax.saxutils import escape
 
 ROOT = Path(__file__).resolve().parents[1]
-PROFILES = "release,adapters,maven-plugin,gradle-plugin,signed"
+PROFILES = "release,adapters,integrations,maven-plugin,gradle-plugin,signed"
 _INHERITED = ("description", "url", "licenses/license/name", "developers/developer/name", "scm/connection", "scm/url")
 _PYPI_MAX_BYTES = 100 << 20
 

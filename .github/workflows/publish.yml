@@ -32,7 +32,7 @@ jobs:
       - run: make dist URL="$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
       - name: Maven Central
         working-directory: build/dist/source/java-client
-        run: mvn -B -P release,adapters,maven-plugin,gradle-plugin,signed,central -Dmaven.test.skip deploy
+        run: mvn -B -P release,adapters,integrations,maven-plugin,gradle-plugin,signed,central -Dmaven.test.skip deploy
         env:
           CENTRAL_USERNAME: ${{ secrets.CENTRAL_USERNAME }}
           CENTRAL_PASSWORD: ${{ secrets.CENTRAL_PASSWORD }}

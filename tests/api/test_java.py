@@ -11,7 +11,7 @@ import pytest
 from tests.api.dumps import assert_is_dumped, released
 from tests.jvm import jdk
 
-MODULES = ["arrays", "client", "nd4j", "datavec", "arrow", "spark"]
+MODULES = ["arrays", "client", "nd4j", "datavec", "arrow", "spark", "observability", "spring", "kafka", "flink"]
 
 
 def classes(module):
