@@ -5,7 +5,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.executioner.Executioner;
 import dev.executioner.PoolSettings;
 import dev.executioner.Snippet;
+import java.io.IOException;
+import java.lang.ProcessBuilder.Redirect;
+import java.net.InetAddress;
+import java.net.ServerSocket;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -25,8 +30,6 @@ import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.Serdes;
 import org.apache.kafka.common.serialization.StringDeserializer;
 import org.apache.kafka.common.serialization.StringSerializer;
-import org.apache.kafka.common.test.KafkaClusterTestKit;
-import org.apache.kafka.common.test.TestKitNodes;
 import org.apache.kafka.streams.KafkaStreams;
 import org.apache.kafka.streams.StreamsBuilder;
 import org.junit.jupiter.api.AfterAll;
@@ -34,7 +37,7 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** On Kafka's own broker, which runs in this JVM. */
+/** On a real broker, in a JVM of its own. */
 class KafkaTest {
   private static final String CODE =
       """
@@ -50,29 +53,59 @@ class KafkaTest {
           return text if text == "outage" else [] if text == "list" else str(1 / int(text))
       """;
 
-  private static KafkaClusterTestKit broker;
+  private static Process broker;
   private static Map<String, Object> address;
   @TempDir Path folder;
 
   @BeforeAll
-  static void start() throws Exception {
-    var nodes =
-        new TestKitNodes.Builder().setCombined(true).setNumBrokerNodes(1).setNumControllerNodes(1);
-    broker =
-        new KafkaClusterTestKit.Builder(nodes.build())
-            .setConfigProp("offsets.topic.replication.factor", "1")
-            .setConfigProp("offsets.topic.num.partitions", "1")
-            .setConfigProp("group.initial.rebalance.delay.ms", "0")
-            .build();
-    broker.format();
-    broker.startup();
-    broker.waitForReadyBrokers();
-    address = Map.of("bootstrap.servers", broker.bootstrapServers());
+  static void start(@TempDir Path home) throws Exception {
+    String clients;
+    String controller;
+    InetAddress loopback = InetAddress.getByName("127.0.0.1");
+    try (ServerSocket one = new ServerSocket(0, 0, loopback);
+        ServerSocket two = new ServerSocket(0, 0, loopback)) {
+      clients = "127.0.0.1:" + one.getLocalPort();
+      controller = "127.0.0.1:" + two.getLocalPort();
+    }
+    String settings =
+        """
+        process.roles=broker,controller
+        node.id=1
+        listeners=PLAINTEXT://%1$s,CONTROLLER://%2$s
+        controller.listener.names=CONTROLLER
+        controller.quorum.voters=1@%2$s
+        log.dirs=%3$s/logs
+        offsets.topic.replication.factor=1
+        offsets.topic.num.partitions=1
+        group.initial.rebalance.delay.ms=0
+        """;
+    String file =
+        Files.writeString(
+                home.resolve("kafka.properties"), settings.formatted(clients, controller, home))
+            .toString();
+    assertThat(
+            java("kafka.tools.StorageTool", "format", "-t", "MkU3OEVBNTcwNTJENDM2Qg", "-c", file)
+                .waitFor())
+        .isZero();
+    broker = java("kafka.Kafka", file);
+    address = Map.of("bootstrap.servers", clients);
+  }
+
+  private static Process java(String... words) throws IOException {
+    String java = ProcessHandle.current().info().command().orElseThrow();
+    List<String> command =
+        new ArrayList<>(
+            List.of(java, "-XX:TieredStopAtLevel=1", "-cp", System.getProperty("java.class.path")));
+    command.addAll(List.of(words));
+    return new ProcessBuilder(command)
+        .redirectOutput(Redirect.DISCARD)
+        .redirectError(Redirect.INHERIT)
+        .start();
   }
 
   @AfterAll
-  static void stop() throws Exception {
-    broker.close();
+  static void stop() {
+    broker.destroyForcibly().onExit().join();
   }
 
   private static void send(String topic, String... values) throws Exception {
