@@ -61,7 +61,7 @@ class KafkaTest {
   static void start(@TempDir Path home) throws Exception {
     String clients;
     String controller;
-    InetAddress loopback = InetAddress.getByName("127.0.0.1");
+    InetAddress loopback = InetAddress.getLoopbackAddress();
     try (ServerSocket one = new ServerSocket(0, 0, loopback);
         ServerSocket two = new ServerSocket(0, 0, loopback)) {
       clients = "127.0.0.1:" + one.getLocalPort();
