@@ -11,7 +11,7 @@ import java.util.function.Consumer;
 
 /** Several listeners as one. If one of them throws, the others are told all the same. */
 record AllListeners(List<CallListener> listeners) implements CallListener {
-  private record Endings(List<Consumer<Ending>> all) implements Traced {
+  private record Endings(List<Consumer<Ending>> all) implements TracedCall {
     @Override
     public void accept(Ending ending) {
       all.forEach(each -> Threads.runLogged(() -> each.accept(ending)));
@@ -21,7 +21,7 @@ record AllListeners(List<CallListener> listeners) implements CallListener {
     public Map<String, String> headers() {
       Map<String, String> headers = new HashMap<>();
       for (Consumer<Ending> each : all) {
-        if (each instanceof Traced traced) {
+        if (each instanceof TracedCall traced) {
           headers.putAll(traced.headers());
         }
       }

@@ -3,7 +3,6 @@ package dev.executioner;
 import dev.executioner.error.ExecutionerException;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
@@ -24,12 +23,6 @@ public interface CallListener {
   record Ending(
       Optional<String> callId, Duration elapsed, Optional<ExecutionerException> failure) {}
 
-  /** What {@link #onStart} returns if the call's trace is to go on in Python. */
-  interface Traced extends Consumer<Ending> {
-    /** As for HTTP, such as {@code traceparent}. OpenTelemetry in Python reads them. */
-    Map<String, String> headers();
-  }
-
   /** One that tells each of these in turn. */
   static CallListener all(List<? extends CallListener> listeners) {
     return listeners.size() == 1 ? listeners.get(0) : new AllListeners(List.copyOf(listeners));
@@ -40,7 +33,7 @@ public interface CallListener {
    *
    * @param name that of the snippet or of the function
    * @return what is told the ending, once: on that thread if it waits for the call, and else on
-   *     another that may block
+   *     another that may block. It may be a {@link TracedCall}.
    */
   Consumer<Ending> onStart(String name);
 

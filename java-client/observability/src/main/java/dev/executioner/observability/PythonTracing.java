@@ -1,6 +1,7 @@
 package dev.executioner.observability;
 
 import dev.executioner.CallListener;
+import dev.executioner.TracedCall;
 import io.opentelemetry.api.OpenTelemetry;
 import io.opentelemetry.api.baggage.propagation.W3CBaggagePropagator;
 import io.opentelemetry.api.trace.Span;
@@ -32,7 +33,7 @@ public final class PythonTracing implements CallListener {
     tracer = telemetry.getTracer("dev.executioner");
   }
 
-  private record Started(Span span, Map<String, String> headers) implements Traced {
+  private record Started(Span span, Map<String, String> headers) implements TracedCall {
     @Override
     public void accept(Ending ending) {
       ending.callId().ifPresent(id -> span.setAttribute("executioner.call_id", id));

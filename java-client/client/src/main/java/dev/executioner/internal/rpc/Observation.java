@@ -1,6 +1,7 @@
 package dev.executioner.internal.rpc;
 
 import dev.executioner.CallListener;
+import dev.executioner.TracedCall;
 import dev.executioner.error.Execution;
 import dev.executioner.error.ExecutionerException;
 import dev.executioner.internal.Errors;
@@ -32,7 +33,7 @@ final class Observation {
     this.name = name;
     onEnded = Objects.requireNonNull(listener.onStart(name), "what onStart returned");
     context = Objects.requireNonNull(listener.captureContext(), "what captureContext returned");
-    trace = onEnded instanceof CallListener.Traced traced ? fitted(traced.headers()) : Map.of();
+    trace = onEnded instanceof TracedCall traced ? fitted(traced.headers()) : Map.of();
     startedAt = System.nanoTime();
   }
 
