@@ -90,6 +90,8 @@ class Service:
 
     async def _admit(self, request: wire.AttachRequest, account: Hashable = None) -> Client:
         wire.check_version(request.protocol_version, wire.PROTOCOL_VERSION)
+        if request.requires_sandbox and not self._supervisor.settings.sandbox:
+            raise InvalidRequestError("this server has no sandbox; start it with --sandbox")
         if request.requirements:
             from executioner.supervisor import requirements
 

@@ -112,6 +112,13 @@ def test_a_result_that_is_not_as_declared_names_both(client):
     assert failure.message == "y: declared as float32 of shape [-1, 3], but it is float64 of shape [2, 3]"
 
 
+def test_a_stream_that_attaches_by_itself_is_checked_like_a_client(client):
+    assert client.stream(client="nobody", attach=wire.AttachRequest(protocol_version=1)).expect("opened")
+    for needs, said in [({"requires_sandbox": True}, "no sandbox"), ({"requirements": ["no-such"]}, "no-such")]:
+        refused = client.stream(client="nobody", attach=wire.AttachRequest(protocol_version=1, **needs))
+        assert said in refused.expect("ended").ended.failure.message
+
+
 def test_a_client_that_is_not_attached_gets_no_interpreter(client):
     assert "not attached" in client.stream(client="nobody").expect("ended").ended.failure.message
 

@@ -238,7 +238,7 @@ public final class Connection implements SegmentSource {
       request.clearLane();
     }
     if (isProxied) {
-      request.setAttach(needs);
+      request.setAttach(needs.toBuilder().setRequiresSandbox(options.requiresSandbox()));
     }
     return request
         .setHeartbeats(beats())
