@@ -135,9 +135,9 @@ fuzz: $(VENV)/installed-test
 	$(MVN) -P adapters -pl arrow -am package '-Dtest=ArrowTest#aMutated*' -Dtest.timeout=1h -Dsurefire.failIfNoSpecifiedTests=false
 	$(BIN)/pytest --timeout 3600 tests/unit/test_fuzz.py
 
-# These download a model and PyTorch.
+# These download a model and PyTorch. The plugins run the tests of iris, in test-packages.
 test-examples: build $(VENV)/installed-test $(VENV)/installed-examples
-	$(BIN)/pytest examples
+	$(BIN)/pytest examples --ignore examples/iris
 
 bench: $(JAR)
 	$(MVN) -q -P adapters -pl spark -am -Dmaven.test.skip package
