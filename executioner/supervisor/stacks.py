@@ -18,8 +18,11 @@ _OUR_FILES = (str(Path(wire.__file__).parent) + os.sep, "<frozen runpy>")
 _MAX_SOURCE_BYTES = 16 << 20
 _LOOK_SECONDS = 0.005
 _PATIENCE_SECONDS = 0.1
-# An event loop that waits is about to answer, and knows where its task is.
-_WAITING_LOOP = re.compile(r'(selectors\.py", line \d+ in select|windows_events\.py", line \d+ in _poll)$')
+# A worker whose event loop waits, or that is in its handler of the interrupt, is about to answer, and knows better.
+_ANSWERING = re.compile(
+    r'(selectors\.py", line \d+ in select|windows_events\.py", line \d+ in _poll|stops\.py", line \d+ in _on_signal)$',
+    re.MULTILINE,
+)
 _WHOLE_DUMP = re.compile(r"( in _run_module_as_main|\n  \.\.\.)\n$")
 
 
@@ -64,9 +67,9 @@ class Stacks:
                 worker.process.dump_stack()
                 while not _WHOLE_DUMP.search(dump := worker.status.dumped_stack()):
                     await asyncio.sleep(_LOOK_SECONDS / 5)
-                if (innermost := _FRAME.search(dump)) and _WAITING_LOOP.search(innermost[0]):
-                    dump = ""
-                    await asyncio.sleep(_PATIENCE_SECONDS)
+        if _ANSWERING.search(dump):
+            dump = ""
+            await asyncio.sleep(_PATIENCE_SECONDS)
         self.give_all(as_tracebacks(f"Current thread\n{dump}", worker.directory, self._users_files)[0])
 
 
