@@ -241,7 +241,7 @@ class Settings:
     )
     heartbeat: float = field(
         default=20.0,
-        metadata=_about(seconds, "SECONDS", "how often a stream over TCP shows a proxy that it lives (default: 20)"),
+        metadata=_about(seconds, "SECONDS", "how often a stream shows a proxy that it lives (default: 20)"),
     )
     grace: float = field(
         default=5.0,

@@ -82,7 +82,7 @@ class Service:
         response.grace_seconds, response.window = settings.grace, system.serving.window
         response.segment_folder = self._supervisor.segment_folder
         response.heartbeat_seconds, response.run_slots = settings.heartbeat, settings.workers
-        response.forks = True
+        response.forks, response.peer_port = True, _peer_port(context)
         try:
             with self._tickets.issued_to(client) as ticket:
                 response.ticket = b"" if response.segment_folder else ticket
@@ -148,32 +148,53 @@ class Service:
                 client, opening = await self._client_for(opening, stack)
                 await workspaces.serve(self._supervisor, client, opening, first.open, context, write)
             except ExecutionerError as error:
-                await write(wire.WorkspaceResponse(ended=True, failure=wire.failure_of(error)))
+                await write(wire.WorkspaceResponse(ended=True, failure=_failure_of(error)))
 
     async def _client_for(self, request: wire.Open, stack: contextlib.ExitStack) -> tuple[Client, wire.Open]:
         if not request.HasField("attach"):
             return self._supervisor.client(request.client), request
-        client = await self._admit(request.attach, account=("stream", request.client))
-        stack.callback(self._supervisor.detach, client)
+        if not (client := self._attached_owner(request)):
+            client = await self._admit(request.attach, account=("stream", request.client))
+            stack.callback(self._supervisor.detach, client)
         request.ClearField("attach")
         return client, wire.Open.FromString(request.SerializeToString())  # Only this frees the code.
 
+    def _attached_owner(self, request: wire.Open) -> Client | None:
+        """The client that has the session to be forked, if it opened that before it had noticed a proxy."""
+        with contextlib.suppress(NotAttachedError):
+            client = self._supervisor.client(request.client)
+            if request.fork_of and any(each.record.id == request.fork_of for each in client.interpreters):
+                return client
+        return None
+
     def _refusal(self, error: ExecutionerError) -> wire.Ended:
-        failure = wire.failure_of(error)
+        failure = _failure_of(error)
         failure = failure if isinstance(error, NoRoomError) else self._supervisor.ledger.refusal(failure)
-        return wire.Ended(failure=failure, not_attached=isinstance(error, NotAttachedError))
+        return wire.Ended(failure=failure, not_attached=failure.not_attached)
 
     async def _create_segment(self, request: wire.CreateSegmentRequest, context: Context) -> wire.CreateSegmentResponse:
         try:
             segment = await self._supervisor.client(request.client).segments.create(request.size)
         except ExecutionerError as error:
-            return wire.CreateSegmentResponse(failure=wire.failure_of(error))
+            return wire.CreateSegmentResponse(failure=_failure_of(error))
         return wire.CreateSegmentResponse(segment=segment)
 
     async def _free_segments(self, request: wire.FreeSegmentsRequest, context: Context) -> wire.FreeSegmentsResponse:
         with contextlib.suppress(ExecutionerError):  # The segments of a client that is not attached are gone already.
             await self._supervisor.client(request.client).free_segments(list(request.segments))
         return wire.FreeSegmentsResponse()
+
+
+def _failure_of(error: ExecutionerError) -> wire.Failure:
+    failure = wire.failure_of(error)
+    failure.not_attached = isinstance(error, NotAttachedError)
+    return failure
+
+
+def _peer_port(context: Context) -> int:
+    """gRPC names a peer as in `ipv4:127.0.0.1:40000`."""
+    peer = context.peer()
+    return int(peer.rpartition(":")[2]) if peer.startswith(("ipv4:", "ipv6:")) else 0
 
 
 def _parse_open(body: bytes) -> wire.Open:

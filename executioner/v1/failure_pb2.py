@@ -14,7 +14,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x65xecutioner/v1/failure.proto\x12\x0e\x65xecutioner.v1\"\x99\x05\n\x07\x46\x61ilure\x12*\n\x04kind\x18\x01 \x01(\x0e\x32\x1c.executioner.v1.Failure.Kind\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x34\n\texecution\x18\x03 \x01(\x0e\x32!.executioner.v1.Failure.Execution\x12-\n\x06python\x18\x04 \x01(\x0b\x32\x1b.executioner.v1.PythonErrorH\x00\x12&\n\x05\x64\x65\x61th\x18\x05 \x01(\x0b\x32\x15.executioner.v1.DeathH\x00\x12&\n\x05limit\x18\x06 \x01(\x0b\x32\x15.executioner.v1.LimitH\x00\x12\x0f\n\x07\x63\x61ll_id\x18\x07 \x01(\t\x12\r\n\x05stack\x18\x08 \x01(\t\"\x97\x02\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x0f\n\x0bKIND_PYTHON\x10\x01\x12\x13\n\x0fKIND_CONVERSION\x10\x02\x12\x18\n\x14KIND_INVALID_REQUEST\x10\x03\x12\x14\n\x10KIND_UNAVAILABLE\x10\x04\x12\x18\n\x14KIND_UNAUTHENTICATED\x10\x05\x12\x13\n\x0fKIND_OVERLOADED\x10\x06\x12\x14\n\x10KIND_WORKER_DIED\x10\x07\x12\x15\n\x11KIND_SESSION_LOST\x10\x08\x12\x17\n\x13KIND_LIMIT_EXCEEDED\x10\t\x12\x1a\n\x16KIND_DEADLINE_EXCEEDED\x10\n\x12\x12\n\x0eKIND_CANCELLED\x10\x0b\"X\n\tExecution\x12\x19\n\x15\x45XECUTION_UNSPECIFIED\x10\x00\x12\x19\n\x15\x45XECUTION_NOT_STARTED\x10\x01\x12\x15\n\x11\x45XECUTION_STARTED\x10\x02\x42\x08\n\x06\x64\x65tail\"V\n\x0bPythonError\x12\x0c\n\x04type\x18\x01 \x01(\t\x12\x0c\n\x04line\x18\x02 \x01(\x05\x12\x11\n\ttraceback\x18\x03 \x01(\t\x12\x18\n\x10\x63lient_exception\x18\x04 \x01(\x04\"l\n\x05\x44\x65\x61th\x12\x10\n\x06signal\x18\x01 \x01(\tH\x00\x12\x13\n\texit_code\x18\x02 \x01(\x05H\x00\x12\r\n\x05stack\x18\x03 \x01(\t\x12\x0c\n\x04line\x18\x04 \x01(\x05\x12\x16\n\x0e\x65xception_code\x18\x05 \x01(\rB\x07\n\x05\x63\x61use\"5\n\x05Limit\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03\x12\x0f\n\x07setting\x18\x03 \x01(\tB*\n\x1e\x64\x65v.executioner.internal.protoB\x08\x46\x61iluresb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x65xecutioner/v1/failure.proto\x12\x0e\x65xecutioner.v1\"\xaf\x05\n\x07\x46\x61ilure\x12*\n\x04kind\x18\x01 \x01(\x0e\x32\x1c.executioner.v1.Failure.Kind\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x34\n\texecution\x18\x03 \x01(\x0e\x32!.executioner.v1.Failure.Execution\x12-\n\x06python\x18\x04 \x01(\x0b\x32\x1b.executioner.v1.PythonErrorH\x00\x12&\n\x05\x64\x65\x61th\x18\x05 \x01(\x0b\x32\x15.executioner.v1.DeathH\x00\x12&\n\x05limit\x18\x06 \x01(\x0b\x32\x15.executioner.v1.LimitH\x00\x12\x0f\n\x07\x63\x61ll_id\x18\x07 \x01(\t\x12\r\n\x05stack\x18\x08 \x01(\t\x12\x14\n\x0cnot_attached\x18\t \x01(\x08\"\x97\x02\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x0f\n\x0bKIND_PYTHON\x10\x01\x12\x13\n\x0fKIND_CONVERSION\x10\x02\x12\x18\n\x14KIND_INVALID_REQUEST\x10\x03\x12\x14\n\x10KIND_UNAVAILABLE\x10\x04\x12\x18\n\x14KIND_UNAUTHENTICATED\x10\x05\x12\x13\n\x0fKIND_OVERLOADED\x10\x06\x12\x14\n\x10KIND_WORKER_DIED\x10\x07\x12\x15\n\x11KIND_SESSION_LOST\x10\x08\x12\x17\n\x13KIND_LIMIT_EXCEEDED\x10\t\x12\x1a\n\x16KIND_DEADLINE_EXCEEDED\x10\n\x12\x12\n\x0eKIND_CANCELLED\x10\x0b\"X\n\tExecution\x12\x19\n\x15\x45XECUTION_UNSPECIFIED\x10\x00\x12\x19\n\x15\x45XECUTION_NOT_STARTED\x10\x01\x12\x15\n\x11\x45XECUTION_STARTED\x10\x02\x42\x08\n\x06\x64\x65tail\"V\n\x0bPythonError\x12\x0c\n\x04type\x18\x01 \x01(\t\x12\x0c\n\x04line\x18\x02 \x01(\x05\x12\x11\n\ttraceback\x18\x03 \x01(\t\x12\x18\n\x10\x63lient_exception\x18\x04 \x01(\x04\"l\n\x05\x44\x65\x61th\x12\x10\n\x06signal\x18\x01 \x01(\tH\x00\x12\x13\n\texit_code\x18\x02 \x01(\x05H\x00\x12\r\n\x05stack\x18\x03 \x01(\t\x12\x0c\n\x04line\x18\x04 \x01(\x05\x12\x16\n\x0e\x65xception_code\x18\x05 \x01(\rB\x07\n\x05\x63\x61use\"5\n\x05Limit\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03\x12\x0f\n\x07setting\x18\x03 \x01(\tB*\n\x1e\x64\x65v.executioner.internal.protoB\x08\x46\x61iluresb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -23,15 +23,15 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['DESCRIPTOR']._options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\036dev.executioner.internal.protoB\010Failures'
   _globals['_FAILURE']._serialized_start=49
-  _globals['_FAILURE']._serialized_end=714
-  _globals['_FAILURE_KIND']._serialized_start=335
-  _globals['_FAILURE_KIND']._serialized_end=614
-  _globals['_FAILURE_EXECUTION']._serialized_start=616
-  _globals['_FAILURE_EXECUTION']._serialized_end=704
-  _globals['_PYTHONERROR']._serialized_start=716
-  _globals['_PYTHONERROR']._serialized_end=802
-  _globals['_DEATH']._serialized_start=804
-  _globals['_DEATH']._serialized_end=912
-  _globals['_LIMIT']._serialized_start=914
-  _globals['_LIMIT']._serialized_end=967
+  _globals['_FAILURE']._serialized_end=736
+  _globals['_FAILURE_KIND']._serialized_start=357
+  _globals['_FAILURE_KIND']._serialized_end=636
+  _globals['_FAILURE_EXECUTION']._serialized_start=638
+  _globals['_FAILURE_EXECUTION']._serialized_end=726
+  _globals['_PYTHONERROR']._serialized_start=738
+  _globals['_PYTHONERROR']._serialized_end=824
+  _globals['_DEATH']._serialized_start=826
+  _globals['_DEATH']._serialized_end=934
+  _globals['_LIMIT']._serialized_start=936
+  _globals['_LIMIT']._serialized_end=989
 # @@protoc_insertion_point(module_scope)

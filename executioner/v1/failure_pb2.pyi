@@ -6,7 +6,7 @@ from typing import ClassVar as _ClassVar, Mapping as _Mapping, Optional as _Opti
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Failure(_message.Message):
-    __slots__ = ("kind", "message", "execution", "python", "death", "limit", "call_id", "stack")
+    __slots__ = ("kind", "message", "execution", "python", "death", "limit", "call_id", "stack", "not_attached")
     class Kind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         KIND_UNSPECIFIED: _ClassVar[Failure.Kind]
@@ -49,6 +49,7 @@ class Failure(_message.Message):
     LIMIT_FIELD_NUMBER: _ClassVar[int]
     CALL_ID_FIELD_NUMBER: _ClassVar[int]
     STACK_FIELD_NUMBER: _ClassVar[int]
+    NOT_ATTACHED_FIELD_NUMBER: _ClassVar[int]
     kind: Failure.Kind
     message: str
     execution: Failure.Execution
@@ -57,7 +58,8 @@ class Failure(_message.Message):
     limit: Limit
     call_id: str
     stack: str
-    def __init__(self, kind: _Optional[_Union[Failure.Kind, str]] = ..., message: _Optional[str] = ..., execution: _Optional[_Union[Failure.Execution, str]] = ..., python: _Optional[_Union[PythonError, _Mapping]] = ..., death: _Optional[_Union[Death, _Mapping]] = ..., limit: _Optional[_Union[Limit, _Mapping]] = ..., call_id: _Optional[str] = ..., stack: _Optional[str] = ...) -> None: ...
+    not_attached: bool
+    def __init__(self, kind: _Optional[_Union[Failure.Kind, str]] = ..., message: _Optional[str] = ..., execution: _Optional[_Union[Failure.Execution, str]] = ..., python: _Optional[_Union[PythonError, _Mapping]] = ..., death: _Optional[_Union[Death, _Mapping]] = ..., limit: _Optional[_Union[Limit, _Mapping]] = ..., call_id: _Optional[str] = ..., stack: _Optional[str] = ..., not_attached: bool = ...) -> None: ...
 
 class PythonError(_message.Message):
     __slots__ = ("type", "line", "traceback", "client_exception")
