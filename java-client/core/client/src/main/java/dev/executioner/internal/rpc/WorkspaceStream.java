@@ -54,33 +54,53 @@ public final class WorkspaceStream extends ClientCall.Listener<WorkspaceResponse
     if (request.getSerializedSize() > connection.welcome.getMessageLimit()) {
       throw Errors.messageTooLarge("this step", connection.welcome.getMessageLimit());
     }
-    long number = 0;
     try {
       turn.acquire();
-      try {
-        CompletableFuture<WorkspaceResponse> answer = new CompletableFuture<>();
-        synchronized (this) {
-          if (end != null) {
-            return failed(Errors.with(end, Execution.NOT_STARTED));
-          }
-          number = ++steps;
-          waiting.put(number, answer);
-          stream.sendMessage(request);
-        }
-        return answer.get();
-      } finally {
-        turn.release();
-      }
     } catch (InterruptedException e) {
-      if (number != 0) {
+      return interrupted(Execution.NOT_STARTED);
+    }
+    try {
+      return takeStep(request);
+    } finally {
+      turn.release();
+    }
+  }
+
+  private WorkspaceResponse takeStep(WorkspaceRequest request) {
+    CompletableFuture<WorkspaceResponse> answer = new CompletableFuture<>();
+    long number;
+    synchronized (this) {
+      if (end != null) {
+        return failed(Errors.with(end, Execution.NOT_STARTED));
+      }
+      number = ++steps;
+      waiting.put(number, answer);
+      stream.sendMessage(request);
+    }
+    try {
+      return answer.get();
+    } catch (InterruptedException e) {
+      if (request.hasCheckpoint()) { // The caller never gets it, so no rollback may go to it.
+        post(WorkspaceRequest.newBuilder().setForget(number).build());
+      } else {
         send(WorkspaceRequest.newBuilder().setCancel(number).build());
       }
-      Thread.currentThread().interrupt();
-      return failed(
-          Pending.Stop.INTERRUPTED.failure(
-              number == 0 ? Execution.NOT_STARTED : Execution.UNKNOWN));
+      return interrupted(Execution.UNKNOWN);
     } catch (ExecutionException e) {
       throw new AssertionError("no answer completes with an exception", e);
+    }
+  }
+
+  private static WorkspaceResponse interrupted(Execution execution) {
+    Thread.currentThread().interrupt();
+    return failed(Pending.Stop.INTERRUPTED.failure(execution));
+  }
+
+  /** Gives up a workspace that has not opened yet, so that another server can be asked. */
+  synchronized void withdraw(String why) {
+    if (end == null && waiting.containsKey(1L)) {
+      finish(Errors.failure(Failure.Kind.KIND_UNAVAILABLE, why, Execution.NOT_STARTED));
+      stream.cancel(why, null);
     }
   }
 
