@@ -54,7 +54,7 @@ test-java: $(VENV)/installed-test
 test-python: build $(VENV)/installed-test
 	$(BIN)/pytest -n2 -m "not adapters" --ignore tests/api --ignore tests/faults --ignore tests/sidecar --ignore tests/packages
 
-# Also needs a C compiler and nginx, and for one test gVisor's runsc.
+# Also needs a C compiler, nginx and haproxy, and for one test gVisor's runsc.
 test-faults: build $(VENV)/installed-test
 	@command -v cc >/dev/null || { echo "make test-faults needs a C compiler: install gcc" >&2; exit 1; }
 	$(MVN) test -Dgroups=faults -DexcludedGroups= $(if $(SHORT),-Dshort=true)

@@ -85,7 +85,7 @@ class Supervisor:
         if name not in self._clients:
             raise NotAttachedError(
                 "this client is not attached to the server; it may have been restarted. Behind a proxy with several "
-                "servers, use a newer client, or sharedMemory(false)"
+                "servers, memory cannot be shared, so do not require it"
             )
         return self._clients[name]
 
