@@ -195,7 +195,7 @@ class InterpretResponse(_message.Message):
     def __init__(self, opened: _Optional[_Union[Opened, _Mapping]] = ..., outcome: _Optional[_Union[_call_pb2.Outcome, _Mapping]] = ..., printed: _Optional[_Union[Printed, _Mapping]] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ..., chunk: _Optional[_Union[Chunk, _Mapping]] = ..., callback: _Optional[_Union[Callback, _Mapping]] = ..., need_segment: _Optional[_Union[NeedSegment, _Mapping]] = ..., stopping: _Optional[_Union[Stopping, _Mapping]] = ..., ended: _Optional[_Union[Ended, _Mapping]] = ..., recalled: _Optional[_Union[Recalled, _Mapping]] = ..., logged: _Optional[_Union[Logged, _Mapping]] = ..., returned: _Optional[_Iterable[int]] = ..., transfers: _Optional[_Iterable[int]] = ..., records: _Optional[_Iterable[_Union[Record, _Mapping]]] = ..., values: _Optional[bytes] = ..., attached: _Optional[_Iterable[_Union[_value_pb2.Value, _Mapping]]] = ...) -> None: ...
 
 class Open(_message.Message):
-    __slots__ = ("client", "session", "results", "environment", "pool_size", "pool_index", "report_memory", "threads", "lane", "memory_limit", "import_path", "packed", "rings", "log_level", "report_time", "concurrency", "code", "pins_sources", "sources", "heartbeats", "attach", "only_if_room", "fork_of")
+    __slots__ = ("client", "session", "results", "environment", "pool_size", "pool_index", "report_memory", "threads", "lane", "memory_limit", "import_path", "packed", "rings", "log_level", "report_time", "concurrency", "code", "pins_sources", "sources", "heartbeats", "attach", "only_if_room", "fork_of", "is_origin")
     class Results(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         RESULTS_UNSPECIFIED: _ClassVar[Open.Results]
@@ -241,6 +241,7 @@ class Open(_message.Message):
     ATTACH_FIELD_NUMBER: _ClassVar[int]
     ONLY_IF_ROOM_FIELD_NUMBER: _ClassVar[int]
     FORK_OF_FIELD_NUMBER: _ClassVar[int]
+    IS_ORIGIN_FIELD_NUMBER: _ClassVar[int]
     client: str
     session: bool
     results: Open.Results
@@ -264,19 +265,33 @@ class Open(_message.Message):
     attach: AttachRequest
     only_if_room: bool
     fork_of: str
-    def __init__(self, client: _Optional[str] = ..., session: bool = ..., results: _Optional[_Union[Open.Results, str]] = ..., environment: _Optional[_Mapping[str, str]] = ..., pool_size: _Optional[int] = ..., pool_index: _Optional[int] = ..., report_memory: bool = ..., threads: _Optional[int] = ..., lane: _Optional[_Union[Lane, _Mapping]] = ..., memory_limit: _Optional[int] = ..., import_path: _Optional[_Iterable[str]] = ..., packed: bool = ..., rings: bool = ..., log_level: _Optional[int] = ..., report_time: bool = ..., concurrency: _Optional[int] = ..., code: _Optional[_Iterable[_Union[Folder, _Mapping]]] = ..., pins_sources: bool = ..., sources: _Optional[_Mapping[str, bytes]] = ..., heartbeats: bool = ..., attach: _Optional[_Union[AttachRequest, _Mapping]] = ..., only_if_room: bool = ..., fork_of: _Optional[str] = ...) -> None: ...
+    is_origin: bool
+    def __init__(self, client: _Optional[str] = ..., session: bool = ..., results: _Optional[_Union[Open.Results, str]] = ..., environment: _Optional[_Mapping[str, str]] = ..., pool_size: _Optional[int] = ..., pool_index: _Optional[int] = ..., report_memory: bool = ..., threads: _Optional[int] = ..., lane: _Optional[_Union[Lane, _Mapping]] = ..., memory_limit: _Optional[int] = ..., import_path: _Optional[_Iterable[str]] = ..., packed: bool = ..., rings: bool = ..., log_level: _Optional[int] = ..., report_time: bool = ..., concurrency: _Optional[int] = ..., code: _Optional[_Iterable[_Union[Folder, _Mapping]]] = ..., pins_sources: bool = ..., sources: _Optional[_Mapping[str, bytes]] = ..., heartbeats: bool = ..., attach: _Optional[_Union[AttachRequest, _Mapping]] = ..., only_if_room: bool = ..., fork_of: _Optional[str] = ..., is_origin: bool = ...) -> None: ...
 
 class Fork(_message.Message):
-    __slots__ = ("ends", "folder", "scratch", "for_pool")
+    __slots__ = ("ends", "folder", "scratch", "for_pool", "for_checkpoint", "for_rollback", "environment")
+    class EnvironmentEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     ENDS_FIELD_NUMBER: _ClassVar[int]
     FOLDER_FIELD_NUMBER: _ClassVar[int]
     SCRATCH_FIELD_NUMBER: _ClassVar[int]
     FOR_POOL_FIELD_NUMBER: _ClassVar[int]
+    FOR_CHECKPOINT_FIELD_NUMBER: _ClassVar[int]
+    FOR_ROLLBACK_FIELD_NUMBER: _ClassVar[int]
+    ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
     ends: _containers.RepeatedScalarFieldContainer[int]
     folder: str
     scratch: str
     for_pool: bool
-    def __init__(self, ends: _Optional[_Iterable[int]] = ..., folder: _Optional[str] = ..., scratch: _Optional[str] = ..., for_pool: bool = ...) -> None: ...
+    for_checkpoint: bool
+    for_rollback: bool
+    environment: _containers.ScalarMap[str, str]
+    def __init__(self, ends: _Optional[_Iterable[int]] = ..., folder: _Optional[str] = ..., scratch: _Optional[str] = ..., for_pool: bool = ..., for_checkpoint: bool = ..., for_rollback: bool = ..., environment: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class Record(_message.Message):
     __slots__ = ("id", "head", "values")

@@ -60,23 +60,25 @@ class WorkspaceFile(_message.Message):
     def __init__(self, path: _Optional[str] = ..., content: _Optional[bytes] = ...) -> None: ...
 
 class WorkspaceResponse(_message.Message):
-    __slots__ = ("number", "failure", "ended", "cell", "content", "paths")
+    __slots__ = ("number", "failure", "ended", "cell", "content", "paths", "not_restored")
     NUMBER_FIELD_NUMBER: _ClassVar[int]
     FAILURE_FIELD_NUMBER: _ClassVar[int]
     ENDED_FIELD_NUMBER: _ClassVar[int]
     CELL_FIELD_NUMBER: _ClassVar[int]
     CONTENT_FIELD_NUMBER: _ClassVar[int]
     PATHS_FIELD_NUMBER: _ClassVar[int]
+    NOT_RESTORED_FIELD_NUMBER: _ClassVar[int]
     number: int
     failure: _failure_pb2.Failure
     ended: bool
     cell: CellResult
     content: bytes
     paths: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, number: _Optional[int] = ..., failure: _Optional[_Union[_failure_pb2.Failure, _Mapping]] = ..., ended: bool = ..., cell: _Optional[_Union[CellResult, _Mapping]] = ..., content: _Optional[bytes] = ..., paths: _Optional[_Iterable[str]] = ...) -> None: ...
+    not_restored: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, number: _Optional[int] = ..., failure: _Optional[_Union[_failure_pb2.Failure, _Mapping]] = ..., ended: bool = ..., cell: _Optional[_Union[CellResult, _Mapping]] = ..., content: _Optional[bytes] = ..., paths: _Optional[_Iterable[str]] = ..., not_restored: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class CellResult(_message.Message):
-    __slots__ = ("stdout", "stderr", "displays", "changed", "deleted", "failure", "rolled_back", "variables_lost")
+    __slots__ = ("stdout", "stderr", "displays", "changed", "deleted", "failure", "rolled_back", "variables_lost", "not_restored")
     STDOUT_FIELD_NUMBER: _ClassVar[int]
     STDERR_FIELD_NUMBER: _ClassVar[int]
     DISPLAYS_FIELD_NUMBER: _ClassVar[int]
@@ -85,6 +87,7 @@ class CellResult(_message.Message):
     FAILURE_FIELD_NUMBER: _ClassVar[int]
     ROLLED_BACK_FIELD_NUMBER: _ClassVar[int]
     VARIABLES_LOST_FIELD_NUMBER: _ClassVar[int]
+    NOT_RESTORED_FIELD_NUMBER: _ClassVar[int]
     stdout: str
     stderr: str
     displays: _containers.RepeatedCompositeFieldContainer[_call_pb2.Display]
@@ -93,4 +96,5 @@ class CellResult(_message.Message):
     failure: _failure_pb2.Failure
     rolled_back: bool
     variables_lost: bool
-    def __init__(self, stdout: _Optional[str] = ..., stderr: _Optional[str] = ..., displays: _Optional[_Iterable[_Union[_call_pb2.Display, _Mapping]]] = ..., changed: _Optional[_Iterable[str]] = ..., deleted: _Optional[_Iterable[str]] = ..., failure: _Optional[_Union[_failure_pb2.Failure, _Mapping]] = ..., rolled_back: bool = ..., variables_lost: bool = ...) -> None: ...
+    not_restored: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, stdout: _Optional[str] = ..., stderr: _Optional[str] = ..., displays: _Optional[_Iterable[_Union[_call_pb2.Display, _Mapping]]] = ..., changed: _Optional[_Iterable[str]] = ..., deleted: _Optional[_Iterable[str]] = ..., failure: _Optional[_Union[_failure_pb2.Failure, _Mapping]] = ..., rolled_back: bool = ..., variables_lost: bool = ..., not_restored: _Optional[_Iterable[str]] = ...) -> None: ...
