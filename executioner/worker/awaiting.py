@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import atexit
-from collections.abc import AsyncIterator, Coroutine, Iterator
+import threading
+from collections.abc import Callable, Coroutine
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from executioner import system
@@ -12,6 +13,11 @@ from executioner.worker.interrupts import CallsTask, Interrupts
 
 if TYPE_CHECKING:  # Importing it takes longer than a whole run.
     import asyncio
+
+# The tasks of async iterators, which outlive a cancel, and what ends each of them.
+ENDINGS: dict[asyncio.Task[Any], Callable[[], None]] = {}
+# The loops that each serve one async iterator, which a thread other than the main one has begun to read.
+_ASIDE: set[asyncio.AbstractEventLoop] = set()
 
 
 class Awaiting:
@@ -50,6 +56,20 @@ class Awaiting:
             self._interrupts.awaited = None
         return task.result()
 
+    def loop_to_turn(self, step: Step) -> asyncio.AbstractEventLoop | None:
+        """None if the step can be awaited like any coroutine, as it can unless another thread's callback reads."""
+        import asyncio
+
+        if asyncio._get_running_loop():
+            return None
+        reaches_main_loop = self._interrupts.on_main_thread() or bool(self._loop and self._loop.is_running())
+        if reaches_main_loop and step.loop in (None, self._loop):
+            return None
+        if step.loop:
+            return step.loop
+        _ASIDE.add(loop := asyncio.new_event_loop())
+        return loop
+
     def end_idle_threads(self) -> None:
         """Those of `asyncio.to_thread`, for a fork. The loop starts others when it needs them."""
         if self._loop and (executor := vars(self._loop).get("_default_executor")):
@@ -75,35 +95,26 @@ class Awaiting:
 
 
 class Step(NamedTuple):
-    """A coroutine of ours. Unlike one that an operation merely finds, it is awaited."""
+    """A coroutine of ours, for an async iterator. Unlike one that an operation merely finds, it is awaited."""
 
     coroutine: Coroutine[Any, Any, Any]
+    loop: asyncio.AbstractEventLoop | None  # That of the iterator's earlier steps.
 
 
-class Steps:
-    """An async iterator. A step that was stopped may still be ending when the next comes."""
-
-    def __init__(self, items: AsyncIterator[Any]) -> None:
-        import asyncio
-
-        self._items = items
-        self._turn = asyncio.Lock()
-
-    async def next(self, at_end: object) -> Any:
-        async with self._turn:
-            try:
-                return await anext(self._items)
-            except StopAsyncIteration:
-                return at_end
-
-    async def close(self) -> None:
-        async with self._turn:
-            if close := getattr(self._items, "aclose", None):
-                await close()
+def result_on(loop: asyncio.AbstractEventLoop, coroutine: Coroutine[Any, Any, Any]) -> Any:
+    """Turns the loop that `Awaiting.loop_to_turn` has named."""
+    _turn_until_done(task := loop.create_task(coroutine))
+    if loop in _ASIDE and not any(each.get_loop() is loop and not each.done() for each in list(ENDINGS)):
+        _ASIDE.discard(loop)
+        _close(loop)
+    return task.result()
 
 
-def iterator(items: Any) -> Iterator[Any] | Steps:
-    return Steps(aiter(items)) if hasattr(items, "__aiter__") and not hasattr(items, "__iter__") else iter(items)
+def close_if_aside(loop: asyncio.AbstractEventLoop) -> None:
+    """No call will turn such a loop again, once its iterator has been dropped."""
+    if loop in _ASIDE:
+        _ASIDE.discard(loop)
+        threading.Thread(target=_close, args=(loop,), name="executioner-close-iterator").start()
 
 
 def _turn_until_done(task: asyncio.Future[Any]) -> None:
@@ -124,7 +135,7 @@ def _close(loop: asyncio.AbstractEventLoop) -> None:
     if loop.is_closed() or loop.is_running():
         return
     for task in (tasks := asyncio.all_tasks(loop)):
-        task.cancel()
+        ENDINGS.get(task, task.cancel)()
     if tasks:
         _turn_until_done(asyncio.gather(*tasks, return_exceptions=True))
     _turn_until_done(loop.create_task(loop.shutdown_asyncgens()))

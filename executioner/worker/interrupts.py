@@ -22,6 +22,8 @@ if TYPE_CHECKING:  # Importing it takes longer than a whole run.
 TASKS_ONLY = -1
 # A cancel that the loop has not come to by then shows that a task blocks it.
 _BLOCKED_SECONDS = 0.1
+# By a call's task, the task that runs its code in its place: that of an async iterator.
+DELEGATES: dict[asyncio.Task[Any], asyncio.Task[Any]] = {}
 
 
 class Interrupts:
@@ -100,7 +102,7 @@ class CallsTask:
         """Whether it, or a task that it has started, does. Then only an exception can stop that."""
         if self._request is None or time.monotonic() - self._request[0] < _BLOCKED_SECONDS:
             return False
-        if getattr(self._task.get_coro(), "cr_running", False):
+        if getattr(self._coroutine(), "cr_running", False):
             if self._is_cancelled:
                 return False
             self._request[1].cancel()  # It would break the `finally` blocks that the exception runs.
@@ -109,7 +111,7 @@ class CallsTask:
     def stack(self) -> list[tuple[FrameType, int]]:
         """Where it waits, from the outside in. Empty while it runs."""
         frames: list[tuple[FrameType, int]] = []
-        awaited: Any = self._task.get_coro()
+        awaited: Any = self._coroutine()
         while awaited is not None and not getattr(awaited, "cr_running", False):
             if type(awaited).__name__ == "async_generator_asend":  # It has no attribute for its generator.
                 awaited = gc.get_referents(awaited)[0]
@@ -118,6 +120,9 @@ class CallsTask:
                 frames.append((frame, frame.f_lineno))
             awaited = getattr(awaited, f"{kind}_await", None)
         return frames
+
+    def _coroutine(self) -> Any:
+        return DELEGATES.get(self._task, self._task).get_coro()
 
     def _cancel(self) -> None:
         self._is_cancelled = True

@@ -11,13 +11,14 @@ from executioner.data import environment, handles, places
 from executioner.data.unpack import UnreadError
 from executioner.errors import ConversionError, ExecutionerError, InvalidRequestError, LimitExceededError
 from executioner.worker import ending, stdin
-from executioner.worker.awaiting import Awaiting, Step, iterator
+from executioner.worker.awaiting import Awaiting, Step, result_on
 from executioner.worker.inbox import Inbox
 from executioner.worker.interrupts import Interrupts
+from executioner.worker.iterators import END, opened
 from executioner.worker.jvm import Jvm
 from executioner.worker.namespace import Namespace, identifier
 from executioner.worker.objects import Objects
-from executioner.worker.operations import END, Callees
+from executioner.worker.operations import Callees
 from executioner.worker.outbox import Outbox
 from executioner.worker.pins import pins
 from executioner.worker.sources import Sources
@@ -116,11 +117,15 @@ class Invoke(Job):
         else:
             result = self._find()(*values)
         if type(result) is self._awaited_type:
-            result = self._await(result.coroutine if isinstance(result, Step) else result, self._pack_awaited)
-        return None if self._discards else iterator(result) if self._iterates else result
+            result = self._take(result) if isinstance(result, Step) else self._await(result, self._pack_awaited)
+        return None if self._discards else opened(result) if self._iterates else result
+
+    def _take(self, step: Step) -> Any:
+        loop = self._tools.awaiting.loop_to_turn(step)
+        return result_on(loop, step.coroutine) if loop else self._await(step.coroutine, self._pack_awaited)
 
     def _pack_awaited(self, result: Any, outbox: Outbox) -> bytes:
-        result = None if self._discards else iterator(result) if self._iterates else result
+        result = None if self._discards else opened(result) if self._iterates else result
         return b"" if result is END else self._pack_result(result, outbox)
 
     def _name(self, index: int) -> str:

@@ -4,18 +4,15 @@ import functools
 import importlib
 import inspect
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from executioner.common import wire
 from executioner.data import hints
 from executioner.errors import InvalidRequestError
-from executioner.worker.awaiting import Step, Steps
+from executioner.worker import iterators
 from executioner.worker.namespace import Namespace
 from executioner.worker.objects import Objects
-
-# What an exhausted iterator gives: the Outcome then has no value.
-END = object()
 
 
 class Callees:
@@ -32,8 +29,8 @@ class Callees:
             wire.Operation.OPERATION_GET_ITEM: operator.getitem,
             wire.Operation.OPERATION_SET_ITEM: operator.setitem,
             wire.Operation.OPERATION_IMPORT_MODULE: importlib.import_module,
-            wire.Operation.OPERATION_NEXT: _next,
-            wire.Operation.OPERATION_CLOSE: _close,
+            wire.Operation.OPERATION_NEXT: iterators.step,
+            wire.Operation.OPERATION_CLOSE: iterators.close,
             wire.Operation.OPERATION_HAS_METHODS: _has_methods,
             wire.Operation.OPERATION_CHECK_ARITY: lambda target, calls: [_misfit(target, *each) for each in calls],
         }
@@ -68,18 +65,6 @@ def _following_hints(function: Any) -> Any:
     return call
 
 
-def _next(iterator: Iterator[Any] | Steps) -> Any:
-    return Step(iterator.next(END)) if isinstance(iterator, Steps) else next(iterator, END)
-
-
-def _close(iterator: Iterator[Any] | Steps) -> Step | None:
-    if isinstance(iterator, Steps):
-        return Step(iterator.close())
-    if close := getattr(iterator, "close", None):
-        close()
-    return None
-
-
 def _has_methods(target: Any, names: Sequence[str]) -> list[bool]:
     return [callable(getattr(target, name, None)) for name in names]
 
@@ -89,6 +74,8 @@ def _misfit(target: Any, name: str, given: Sequence[str | None], more: bool, key
         function = operator.attrgetter(name)(target)
     except AttributeError as error:
         return f"{name}: {error}"
+    if not callable(function):
+        return f"{name}: it is of type {type(function).__name__}, which cannot be called"
     try:
         # A decorator may supply arguments itself, so only its own signature is sure to hold.
         signature = inspect.signature(function, follow_wrapped=any(given))

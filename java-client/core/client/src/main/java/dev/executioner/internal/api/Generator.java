@@ -3,12 +3,16 @@ package dev.executioner.internal.api;
 import dev.executioner.PyObject;
 import dev.executioner.Value;
 import dev.executioner.error.Execution;
+import dev.executioner.error.ExecutionerException;
 import dev.executioner.internal.Errors;
 import dev.executioner.internal.proto.Failures.Failure;
 import dev.executioner.internal.rpc.Pending;
 import dev.executioner.internal.rpc.Reply;
 
-/** A Python iterator. Each step is one call, so Python is never ahead of Java. */
+/**
+ * A Python iterator. Each step is one call, so Python is never ahead of Java. Every failure says
+ * that the code has started, whatever became of that one step.
+ */
 final class Generator extends Lookahead {
   private final PyObject iterator;
   private final RemoteFunction next;
@@ -24,12 +28,11 @@ final class Generator extends Lookahead {
 
   @Override
   Value fetch() {
-    Pending started = next.start(new Object[] {iterator}, true);
+    Pending started = start(next, true);
     step = started;
     if (isClosed()) {
       started.stop(CLOSED);
     }
-    // Whatever became of this step, the stream has begun, so it is not safe to begin it again.
     Value value = started.await().started().orThrow().value();
     step = null;
     isExhausted = value == null;
@@ -48,17 +51,26 @@ final class Generator extends Lookahead {
       if (isExhausted) {
         return;
       }
-      Pending closing = close.start(new Object[] {iterator}, !isFailed);
+      Pending closing = start(close, !isFailed);
       // After a failure the caller has its exception at once. The closing goes ahead of its next
       // call.
       Reply reply = isFailed ? null : closing.await();
       if (reply != null && reply.failure() != null && !isGone(reply.failure())) {
-        reply.orThrow();
+        reply.started().orThrow();
       }
     } finally {
       if (interrupted) {
         Thread.currentThread().interrupt();
       }
+    }
+  }
+
+  /** This fails if another thread has just closed the iterator. */
+  private Pending start(RemoteFunction operation, boolean isWaitedFor) {
+    try {
+      return operation.start(new Object[] {iterator}, isWaitedFor);
+    } catch (ExecutionerException e) {
+      throw Errors.exception(Errors.failure(e, Execution.STARTED));
     }
   }
 

@@ -7,6 +7,7 @@ import dev.executioner.error.ExecutionerException;
 import dev.executioner.internal.Errors;
 import dev.executioner.internal.Threads;
 import dev.executioner.internal.proto.Calls;
+import dev.executioner.internal.proto.Failures.Failure;
 import dev.executioner.internal.rpc.Call;
 import dev.executioner.internal.rpc.Outgoing;
 import dev.executioner.internal.rpc.Plan;
@@ -17,6 +18,7 @@ import java.util.Collections;
 import java.util.Deque;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.function.Function;
@@ -178,13 +180,7 @@ final class Mapper<T> extends Lookahead {
     results = values.iterator();
     batch.done += values.size();
     if (batch.done < batch.size && reply.failure() != null) {
-      failure =
-          reply.exception(
-              batch.firstIndex
-                  + (reply.row() >= batch.done && reply.row() < batch.size
-                      ? reply.row()
-                      : batch.done));
-      release(true);
+      fail(batch, reply);
     } else if (batch.done < batch.size) {
       batchSize = values.size();
       send(batch);
@@ -199,6 +195,38 @@ final class Mapper<T> extends Lookahead {
       function.lastBatchSize = batchSize;
       sendPrepared();
     }
+  }
+
+  /** Stops the later batches, and keeps the exception for when the earlier results are taken. */
+  private void fail(Batch batch, Reply reply) {
+    long firstWithoutResult = batch.firstIndex + batch.done;
+    boolean isLaterRow = reply.row() > batch.done && reply.row() < batch.size;
+    List<Call> later =
+        running.stream().filter(each -> each != batch).map(each -> each.call).toList();
+    release(true);
+    Failure.Builder whole =
+        Errors.with(
+            reply.failure(), firstWithoutResult > 0 ? Execution.STARTED : ofAll(reply, later))
+            .toBuilder();
+    if (isLaterRow) {
+      whole.setMessage(
+          "%s; the results from item %d up to this one are lost, though those items have run"
+              .formatted(whole.getMessage(), firstWithoutResult));
+    }
+    failure =
+        new Reply(null, Map.of(), whole.build(), reply.cause(), -1, reply.stdout(), reply.stderr())
+            .exception(isLaterRow ? batch.firstIndex + reply.row() : firstWithoutResult);
+  }
+
+  /** Though the first item has not started, another member may have had one of the later calls. */
+  private static Execution ofAll(Reply first, List<Call> stopped) {
+    Execution all = Errors.execution(first.failure());
+    for (int index = 0; all != Execution.STARTED && index < stopped.size(); index++) {
+      Failure other = stopped.get(index).reply().join().failure();
+      Execution own = other == null ? Execution.STARTED : Errors.execution(other);
+      all = own == Execution.NOT_STARTED ? all : own;
+    }
+    return all;
   }
 
   /** Each item is encoded as it is read, so a source may reuse one buffer for all of them. */
@@ -251,7 +279,9 @@ final class Mapper<T> extends Lookahead {
       function.pack(arguments, batch.outgoing);
       isWhole = true;
     } catch (ExecutionerException | IllegalArgumentException | IllegalStateException e) {
-      throw Reply.failed(Errors.failure(e, Execution.NOT_STARTED), null).exception(itemsRead);
+      // The caller gets this after the results of all earlier items.
+      Execution execution = itemsRead > 0 ? Execution.STARTED : Execution.NOT_STARTED;
+      throw Reply.failed(Errors.failure(e, execution), null).exception(itemsRead);
     } finally {
       if (!isWhole) {
         batch.outgoing.values().reset(before);
