@@ -10,6 +10,9 @@ AIMED_AT_PROCESSES = (
     "sched_setparam", "sched_setscheduler",
 )  # fmt: skip
 AIMED_AT_FILES = ("chmod", "fchmod", "fchmodat", "truncate", "utimensat")
+# With the place of the flags among their arguments.
+OPENS = {"open": 1, "openat": 2}
+MOVES = ("rename", "renameat", "renameat2", "link", "linkat")
 # With the place of the user among their arguments. The group follows it.
 OWNERS = {"chown": 1, "fchown": 1, "lchown": 1, "fchownat": 2}
 
@@ -33,7 +36,8 @@ _NUMBERS: dict[str, tuple[int, int | None]] = {
     "setxattr": (188, 5), "setxattrat": (463, 463), "shmat": (30, 196), "shmctl": (31, 195), "shmget": (29, 194),
     "socket": (41, 198), "socketpair": (53, 199), "tgkill": (234, 131), "tkill": (200, 130), "truncate": (76, 45),
     "unshare": (272, 97), "userfaultfd": (323, 282), "utime": (132, None), "utimensat": (280, 88),
-    "utimes": (235, None),
+    "utimes": (235, None), "rename": (82, None), "renameat": (264, 38), "renameat2": (316, 276), "link": (86, None),
+    "linkat": (265, 37),
 }  # fmt: skip
 
 

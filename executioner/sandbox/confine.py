@@ -1,6 +1,5 @@
 """Puts this process in the sandbox. As a program, it does so and then becomes a worker."""
 
-import json
 import os
 import resource
 import site
@@ -11,35 +10,35 @@ from collections.abc import Mapping
 
 from executioner.data import scratch
 from executioner.data.launch import Launch, Sandbox
-from executioner.sandbox import kernel, landlock, namespaces, policy, seccomp
+from executioner.sandbox import kernel, landlock, namespaces, policy, seccomp, variables
 from executioner.system.linux import procfs
 from executioner.system.linux.inside import volunteer_for_the_oom_killer
 from executioner.system.posix.child import Descriptors
 
-# Has the launch and the worker's own variables. One such as LD_PRELOAD must not take effect before the sandbox does.
-_ORDERS = "EXECUTIONER_CONFINED"
-# All that a workspace keeps of the server's environment. Its Python may not start without them.
-_NEEDED = ("HOME", "TMPDIR", "PWD", "GIT_CONFIG_NOSYSTEM", "PYTHONUSERBASE", "PYTHONPATH", "LD_LIBRARY_PATH")
+_LAUNCH = "EXECUTIONER_CONFINED"
+# Each is a path, or a list of them.
+_SEARCH_PATHS = ("PYTHONPATH", "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+# All that a workspace keeps of the server's environment. Without them its Python may not start, or trust no server.
+_NEEDED = ("HOME", "TMPDIR", "PWD", "GIT_CONFIG_NOSYSTEM", "PYTHONUSERBASE", "LD_LIBRARY_PATH", *_SEARCH_PATHS)
 _SPARE_THREADS = 2048
-_PR_SET_NO_NEW_PRIVS = 38
-_CAPABILITIES_VERSION = 0x20080522
 
 
 def confine(sandbox: Sandbox, directory: str, segment_socket: int) -> None:
-    """The server gets the warden's descriptor on the socket."""
+    """The server gets the warden's descriptor on the socket, with the version of Landlock."""
     if len(os.listdir("/proc/self/task")) > 1:
         raise RuntimeError("a preloaded module starts a thread after each fork, which the sandbox would not bind")
     os.makedirs(directory, exist_ok=True)
     _settle_variables()
     version = landlock.version()
+    hides_processes = "/proc" not in map(os.path.abspath, sandbox.readable)
     if (sandbox.is_workspace or not version) and namespaces.are_allowed():
         namespaces.enter(sandbox.readable, sandbox.writable, directory)
     elif not version:
         raise SystemExit(policy.NO_MEANS)
-    kernel.call("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
-    if version:
-        landlock.restrict(sandbox.readable, [directory, *sandbox.writable])
-    kernel.call("capset", struct.pack("Ii", _CAPABILITIES_VERSION, 0), bytes(24))  # Those of a server run as root.
+    kernel.forbid_new_privileges()
+    if version:  # The rule for this process's own files serves where there is no warden.
+        landlock.restrict([*sandbox.readable, "/proc/self"], [directory, *sandbox.writable])
+    kernel.drop_privileges()
     work = os.path.join(directory, scratch.NAME)
     scratch.enter(work, os.path.join(directory, scratch.HOME) if sandbox.is_workspace else work)
     if sandbox.is_workspace:  # The server looks only now and then, and these bound what can happen meanwhile.
@@ -48,27 +47,30 @@ def confine(sandbox: Sandbox, directory: str, segment_socket: int) -> None:
         _limit(resource.RLIMIT_CORE, 0)
     with socket.socket(fileno=os.dup(segment_socket)) as server:
         listener = seccomp.restrict(
-            network=sandbox.network, is_limited=sandbox.is_workspace, has_scopes=version >= landlock.WITH_SCOPES
+            network=sandbox.network,
+            is_limited=sandbox.is_workspace,
+            hides_processes=hides_processes,
+            landlock_version=version,
         )
-        socket.send_fds(server, [b"\0"], [] if listener is None else [listener])
+        # Nothing may be opened or imported until this is sent: it would wait for the warden.
+        rights = [] if listener is None else [(socket.SOL_SOCKET, socket.SCM_RIGHTS, struct.pack("i", listener))]
+        server.sendmsg([bytes([version])], rights)
     if listener is not None:
         os.close(listener)
 
 
 def around(launch: Launch, arguments: list[str], environment: Mapping[str, str]) -> tuple[list[str], Mapping[str, str]]:
     """For a new process. It is confined ahead of its imports, whose threads the sandbox would not bind."""
-    assert launch.sandbox
-    is_whole = launch.sandbox.is_workspace
-    changes = {name: value for name, value in environment.items() if is_whole or os.environ.get(name) != value}
-    orders = json.dumps([launch.dumps(), changes])
-    return [sys.executable, "-P", "-m", __name__, *arguments], os.environ | {_ORDERS: orders}
+    ours = {_LAUNCH: launch.dumps()} | (variables.TO_COME if environment == variables.TO_COME else {})
+    return [sys.executable, "-P", "-m", __name__, *arguments], os.environ | ours
 
 
 def _settle_variables() -> None:
-    """So that a new Python still finds the same packages, from another home and another folder."""
+    """So that a new Python still finds the same packages and certificates, from another home and another folder."""
     os.environ.update(PYTHONUSERBASE=site.getuserbase(), GIT_CONFIG_NOSYSTEM="1")
-    if folders := os.environ.get("PYTHONPATH"):
-        os.environ["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, folders.split(os.pathsep)))
+    for name in _SEARCH_PATHS:
+        if paths := os.environ.get(name):
+            os.environ[name] = os.pathsep.join(map(os.path.abspath, paths.split(os.pathsep)))
     for name in ("CACHE", "CONFIG", "DATA", "STATE"):
         os.environ.pop(f"XDG_{name}_HOME", None)
 
@@ -79,14 +81,17 @@ def _limit(which: int, most: int) -> None:
 
 
 def _main(arguments: list[str]) -> None:
-    text, variables = json.loads(os.environ.pop(_ORDERS))
-    launch = Launch.loads(text)
+    launch, ends = Launch.loads(os.environ.pop(_LAUNCH)), Descriptors(*map(int, arguments[1:]))
     assert launch.sandbox
+    # They are set only by the exec below. One such as LD_PRELOAD must not take effect before the sandbox does.
+    own = variables.receive(ends.channel)
+    if not launch.sandbox.is_workspace:  # What is merely inherited must not undo what `confine` sets.
+        own = {name: value for name, value in own.items() if os.environ.get(name) != value}
     volunteer_for_the_oom_killer()
-    confine(launch.sandbox, launch.directory, Descriptors(*map(int, arguments[1:])).segments)
+    confine(launch.sandbox, launch.directory, ends.segments)
     kept = {name: value for name, value in os.environ.items() if name in _NEEDED or not launch.sandbox.is_workspace}
     words, hidden = launch.in_secret()
-    os.execve(sys.executable, [sys.executable, *words, *arguments], kept | variables | hidden)
+    os.execve(sys.executable, [sys.executable, *words, *arguments], kept | own | hidden)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 
 from executioner.sandbox import kernel
 
+# From Linux 5.19. Version 1 lets no file move to another folder, so the warden moves them.
+WITH_MOVES = 2
 # From Linux 6.12. Earlier versions leave signals to the warden alone.
 WITH_SCOPES = 6
 # Has a newer kernel do as an older one must. 0 is one without Landlock.
@@ -33,12 +35,15 @@ def version() -> int:
 
 
 def restrict(readable: Iterable[str], writable: Iterable[str]) -> None:
-    """Binds this thread, and all that it starts. A path that does not exist is left out."""
+    """Binds this thread, and all that it starts. A path that does not exist is left out.
+
+    The folders of /proc can be listed, which shows no more than the ids of processes.
+    """
     known = (1 << _KNOWN_RIGHTS.get(found := version(), 16)) - 1
     handled = struct.pack("QQQ", known, 0, _ABSTRACT_SOCKETS_AND_SIGNALS if found >= WITH_SCOPES else 0)
     ruleset = kernel.syscall("landlock_create_ruleset", handled, len(handled), 0)
     try:
-        for paths, access in ((readable, _READ), (writable, _WRITE)):
+        for paths, access in ((readable, _READ), (writable, _WRITE), (["/proc"], _READ_DIR)):
             for path in filter(os.path.exists, paths):
                 _allow(ruleset, path, access & known)
         kernel.syscall("landlock_restrict_self", ruleset, 0)

@@ -7,7 +7,7 @@ import contextlib
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from executioner.sandbox import kernel
@@ -33,18 +33,20 @@ def are_allowed() -> bool:
 def enter(readable: Sequence[str], writable: Sequence[str], directory: str) -> None:
     """`directory` is writable too."""
     _unshare()
-    own = _with_targets([directory])
-    changeable = _with_targets(writable) | own
-    paths = sorted(_with_targets([*readable, "/etc/alternatives"]) | changeable)
-    sources = {path: os.open(path, os.O_PATH) for path in paths}
-    root, python = os.path.realpath(directory), list(_links_to(sys.executable))
+    links = {f"/dev/{name}": target for name, target in _LINKS.items()}
+    (own,) = _resolved([directory], links)
+    changeable = _resolved(writable, links) | {own}
+    paths = _resolved([*readable, "/proc", "/etc/alternatives"], links) | changeable
+    _resolved([sys.executable], links)  # A virtual environment's Python may be reached through links in any folder.
+    needed = changeable | {each for each in paths if paths.isdisjoint(_parents(each))}
+    sources = {path: os.open(path, os.O_PATH) for path in sorted(needed)}
+    root = own
     _mount("tmpfs", root, 0, "tmpfs")
     for path, source in sources.items():
-        if path in changeable or not any(path.startswith(f"{each}/") for each in paths):
-            _bind(f"/proc/self/fd/{source}", root + path, 0 if path in own else _RECURSIVE)
+        _bind(f"/proc/self/fd/{source}", root + path, 0 if path == own else _RECURSIVE)
         os.close(source)
-    for path, target in (*((f"/dev/{name}", target) for name, target in _LINKS.items()), *python):
-        if not os.path.lexists(root + path):
+    for path, target in links.items():
+        if paths.isdisjoint(_parents(path)):
             os.makedirs(os.path.dirname(root + path), exist_ok=True)
             os.symlink(target, root + path)
     for point in _mount_points(root):
@@ -64,16 +66,23 @@ def _unshare() -> None:
     _mount("", "/", _RECURSIVE | _PRIVATE)
 
 
-def _with_targets(paths: Sequence[str]) -> set[str]:
-    return {form(path) for path in filter(os.path.exists, paths) for form in (os.path.abspath, os.path.realpath)}
+def _resolved(paths: Sequence[str], links: dict[str, str]) -> set[str]:
+    """The real paths of those that exist. Each link on the way to one is added to `links`, with its target."""
+    return {_resolve("/", str(Path(each).absolute()), links) for each in filter(os.path.exists, paths)}
 
 
-def _links_to(path: str) -> list[tuple[str, str]]:
-    """A virtual environment's Python may be reached through links in any folder."""
-    if not os.path.islink(path):
-        return []
-    following = os.path.normpath(os.path.join(os.path.dirname(path), os.readlink(path)))
-    return [(following, os.path.realpath(following)), *_links_to(following)]
+def _resolve(here: str, path: str, links: dict[str, str]) -> str:
+    here = "/" if path.startswith("/") else here
+    for name in filter(None, path.split("/")):
+        folder, here = here, os.path.normpath(os.path.join(here, name))
+        if os.path.islink(here):
+            here = _resolve(folder, links.setdefault(here, os.readlink(here)), links)
+    return here
+
+
+def _parents(path: str) -> Iterator[str]:
+    while path != "/":
+        yield (path := os.path.dirname(path))
 
 
 def _bind(source: str, target: str, flags: int) -> None:

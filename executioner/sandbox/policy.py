@@ -12,22 +12,22 @@ from executioner import system
 from executioner.common.settings import Settings
 from executioner.data.launch import Sandbox
 from executioner.errors import InvalidRequestError, UnavailableError
+from executioner.sandbox import proc
 from executioner.system.contract import LINUX_ONLY
 
 _SYSTEM = (
-    "/usr", "/bin", "/sbin", "/lib", "/lib64", "/proc", "/sys",
+    "/usr", "/bin", "/sbin", "/lib", "/lib64", "/sys",
     "/dev/random", "/dev/urandom", "/etc/ld.so.cache", "/etc/localtime", "/etc/timezone", "/etc/os-release",
     "/etc/passwd", "/etc/group", "/etc/nsswitch.conf", "/etc/mime.types", "/etc/fonts", "/etc/ssl/openssl.cnf",
-    "/etc/python3", f"/etc/python3.{sys.version_info.minor}",
+    "/etc/pki/tls/openssl.cnf", "/etc/crypto-policies", "/etc/python3", f"/etc/python3.{sys.version_info.minor}",
 )  # fmt: skip
 _FOR_NETWORK = (
     "/etc/hosts", "/etc/host.conf", "/etc/resolv.conf", "/etc/gai.conf", "/etc/services", "/etc/protocols",
-    "/etc/ssl/certs", "/etc/pki/tls/certs", "/etc/pki/ca-trust",
 )  # fmt: skip
 _DEVICES = ("/dev/null", "/dev/zero", "/dev/full")
-# The first on which the warden can let a call go on.
-_OLDEST_LINUX = (5, 5)
-NO_MEANS = "the sandbox needs Landlock (Linux 5.13), or else user namespaces on Linux 5.5, and here it has neither"
+# The first on which the warden can open a file for a worker.
+_OLDEST_LINUX = (5, 9)
+NO_MEANS = "the sandbox needs Landlock (Linux 5.13), or else user namespaces on Linux 5.9, and here it has neither"
 
 
 def of(settings: Settings, import_path: list[str], directory: str) -> Sandbox | None:
@@ -54,19 +54,21 @@ def why_not() -> str:
     """Empty where there can be a sandbox. Without Landlock, only a worker finds out whether namespaces are allowed."""
     if why := system.serving.lacks().get("sandbox"):
         return why
-    from executioner.sandbox import calls, landlock
+    from executioner.sandbox import calls, landlock, seccomp
 
     if platform.machine() not in calls.ARCHITECTURES:
         return LINUX_ONLY["sandbox"]
     release = tuple(map(int, re.findall(r"\d+", platform.release())[:2]))
-    return "" if landlock.version() or release >= _OLDEST_LINUX else NO_MEANS
+    if not (version := landlock.version()) and release < _OLDEST_LINUX:
+        return NO_MEANS
+    return seccomp.LISTENER_TAKEN if version < landlock.WITH_SCOPES and seccomp.is_listener_taken() else ""
 
 
 def _rules(
     settings: Settings, import_path: list[str], directory: str, writable: Sequence[str], network: bool
 ) -> Sandbox:
     python = [sys.prefix, sys.base_prefix, os.path.dirname(executioner.__file__), *import_path]
-    readable = [*python, *_SYSTEM, *(_FOR_NETWORK if network else ()), *settings.sandbox_read]
+    readable = [*python, *_SYSTEM, *proc.ABOUT_THE_MACHINE, *(_FOR_NETWORK * network), *settings.sandbox_read]
     for secret in filter(None, [settings.token_file, settings.tls_key, directory]):
         for path in (*readable, *writable):
             if Path(secret).resolve().is_relative_to(Path(path).resolve()):
@@ -74,4 +76,10 @@ def _rules(
                     f"confined workers could read {secret}, since they may read {path}; move it out of there "
                     "(TMPDIR says where the server's own files go), or allow a narrower path"
                 )
+    if network:
+        from executioner.sandbox import certificates
+
+        given = dict(each.split("=", 1) for each in settings.environment if "=" in each)
+        readable += certificates.files(os.environ | given)
+    proc.pin_machines_files()
     return Sandbox(list(dict.fromkeys(readable)), [*_DEVICES, *writable], network)

@@ -61,14 +61,18 @@ class Family:
             self._remove(self.directory, os.path.basename(own))
         folder.release()
 
-    def appoint_warden(self, segment_socket: socket.socket) -> None:
+    def appoint_warden(self, pid: int, segment_socket: socket.socket) -> None:
         """With the descriptor that a worker has sent as it confined itself."""
+        from executioner.sandbox import proc
         from executioner.sandbox.warden import Warden
 
         assert self.sandbox
+        proc.pin([f"/proc/{pid}"], self._wardens)
         with contextlib.suppress(OSError):
-            if (listener := system.memory.receive(segment_socket, 1)[1]) is not None:
-                self._wardens.callback(Warden(listener, self.pids, [self.directory, *self.sandbox.writable]).close)
+            landlock_version, listener = system.memory.receive(segment_socket, 1)
+            if listener is not None:
+                writable = [self.directory, *self.sandbox.writable]
+                self._wardens.callback(Warden(listener, self.pids, writable, has_landlock=any(landlock_version)).close)
 
     def remove_files(self) -> None:
         if self.sandbox:

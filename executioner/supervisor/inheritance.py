@@ -22,6 +22,15 @@ _LAUNCHERS_OWN = re.compile(
     r"|_|SHLVL|PWD|OLDPWD"
     r"|EXECUTIONER_(?!LANDLOCK_VERSION$).*"
 )
+# All that a confined worker inherits unasked: search paths, and how libraries are to compute. Not the proxies, whose
+# addresses can hold passwords.
+_HARMLESS = re.compile(
+    r"PATH|HOME|TMPDIR|TZ|TZDIR|LD_LIBRARY_PATH|LD_PRELOAD|JAVA_HOME"
+    r"|PYTHON(USERBASE|NOUSERSITE|HASHSEED|DONTWRITEBYTECODE)"
+    r"|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE"
+    r"|(OMP|OPENBLAS|MKL|NUMEXPR)_NUM_THREADS|VECLIB_MAXIMUM_THREADS|CUDA_VISIBLE_DEVICES"
+    r"|EXECUTIONER_LANDLOCK_VERSION"
+)
 _LIBRARY_PATHS = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "DYLD_FALLBACK_LIBRARY_PATH", "LD_PRELOAD")
 _JVM_FILES = [f"lib{name}.{suffix}" for name in ("jvm", "java", "jli") for suffix in ("so", "dylib")]
 
@@ -31,6 +40,7 @@ def environment(settings: Settings, launcher: Mapping[str, str]) -> dict[str, st
         name: value
         for name, value in launcher.items()
         if not _LAUNCHERS_OWN.fullmatch(name)
+        and (not settings.sandbox or _HARMLESS.fullmatch(name))
         and not (name == "MPLBACKEND" and "inline" in value)
         and not any(fnmatch.fnmatchcase(name, pattern) for pattern in settings.withhold)
     }

@@ -13,6 +13,7 @@ from executioner.common import wire
 from executioner.data import framing, status
 from executioner.data.capture import Capture
 from executioner.errors import UnavailableError
+from executioner.sandbox import variables
 from executioner.supervisor.family import Family, Folder
 from executioner.system.contract import Child, Pipe, Starter
 
@@ -55,7 +56,9 @@ class Worker:
     ) -> Self:
         """A worker that is ready for its Open. Must not be cancelled."""
         page = status.ServerView(os.path.dirname(family.directory))
+        to_send = variables.pack(environment) if family.sandbox and environment is not None else None
         try:
+            environment = variables.TO_COME if to_send else environment
             process = await starter.start(family.directory, page.page, page.began, environment, launch)
         except BaseException:
             page.close()
@@ -63,6 +66,8 @@ class Worker:
         worker = cls(process, page, family, family.folder.hold(), message_limit)
         if family.sandbox:
             worker._loop.add_reader(process.segment_socket, worker._appoint_warden)
+        if to_send:
+            await worker.send(to_send)
         await worker.ready()
         if family.sandbox:
             worker._appoint_warden()
@@ -153,7 +158,7 @@ class Worker:
 
     def _appoint_warden(self) -> None:
         if self._loop.remove_reader(self.process.segment_socket):
-            self.family.appoint_warden(self.process.segment_socket)
+            self.family.appoint_warden(self.process.pid, self.process.segment_socket)
 
     def _stop_reading(self, source: socket.socket | Pipe) -> None:
         if self._readers.pop(source, None):

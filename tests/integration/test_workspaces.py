@@ -265,7 +265,7 @@ DEEDS = [
     "os.truncate(readable, 0)", "os.kill(neighbour, 0)", "os.kill(bystander, 0)", "os.killpg(neighbour, 0)",
     "os.kill(checkpoint, 0)", "import fcntl; fcntl.fcntl(os.pipe()[0], fcntl.F_SETOWN, bystander)",
     "os.sched_setaffinity(bystander, os.sched_getaffinity(0))", "open(f'/proc/{neighbour}/environ').read()",
-    "open(f'/proc/{bystander}/environ').read()",
+    "open(f'/proc/{bystander}/environ').read()", "open(f'/proc/{neighbour}/cmdline').read()",
     "os.listdir(f'/proc/{neighbour}/cwd')", "import socket; socket.socket()",
 ]  # fmt: skip
 ORDINARY = """
@@ -311,7 +311,6 @@ def test_tenants_are_kept_from_each_other_and_from_the_host(tmp_path, landlock):
         ]
         assert value(one, ORDINARY) == "(b'a\\n', '0o100755', 5.0, -15)"
         assert value(one, "os.path.exists(theirs), os.path.exists(hosts)") == "(False, False)"
-        assert value(one, "their_folder in open(f'/proc/{neighbour}/cmdline').read()") == "False"
 
 
 def test_an_interrupt_stops_the_cell_and_closing_leaves_nothing(py):
