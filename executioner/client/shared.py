@@ -19,7 +19,7 @@ class SharedArray:
     def __init__(self, array: "NDArray[Any]", owner: object, segment: int, free: Callable[[], None]) -> None:
         self._held = [array]
         self._owner = owner
-        self._segment = segment  # 0 where memory is not shared.
+        self._own_id = segment  # 0 where memory is not shared.
         self._free = free
         self._is_writable = False
 
@@ -29,6 +29,11 @@ class SharedArray:
         if not self._held:
             raise ValueError("this shared array is closed")
         return self._held[0]
+
+    @property
+    def _segment(self) -> int:
+        """The id under which it is lent."""
+        return self._own_id if self._is_writable or not self._own_id else segments.read_only_id(self._own_id)
 
     def writable(self) -> "SharedArray":
         """The same array, as an input that the snippet may change."""

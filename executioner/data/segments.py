@@ -22,6 +22,14 @@ def path(folder: str, segment: int) -> str:
     return os.path.join(folder, f"executioner-segment-{segment}")
 
 
+def read_only_id(segment: int) -> int:
+    """The id under which a segment is lent for reading only. Whoever has it cannot work out the segment's own."""
+    import hashlib  # It loads OpenSSL, which a worker does not need.
+
+    digest = hashlib.sha256(SEGMENT_ID.pack(segment)).digest()
+    return 1 << 61 | int.from_bytes(digest[:8], "little") >> 3
+
+
 def fetch(connection: socket.socket, segment: int) -> Any:
     """Ask a worker's segment socket for the key to a segment. None means that it is not its client's, or is gone."""
     connection.sendall(question := SEGMENT_ID.pack(segment))

@@ -77,9 +77,7 @@ def _open_if_own(caller: Caller, folder: int, address: int, flags: int) -> int |
     """None leaves the call to Landlock. Nearly all end so, and must do so quickly."""
     try:
         path = caller.path_at(address)
-        if not path.startswith(_WAYS_INTO_PROC) and (
-            path.startswith(b"/") or os.stat(caller.descriptor(folder)).st_dev != proc.device()
-        ):
+        if not _may_be_of_a_process(caller, folder, path):
             return None
         with kernel.without_privileges(), caller.find(folder, path, follow=not flags & os.O_NOFOLLOW) as found:
             is_of_a_process = os.fstat(found).st_dev == proc.device() and proc.process_of(path_of(found))
@@ -88,6 +86,12 @@ def _open_if_own(caller: Caller, folder: int, address: int, flags: int) -> int |
         raise
     except (OSError, OverflowError):
         return None
+
+
+def _may_be_of_a_process(caller: Caller, folder: int, path: bytes) -> bool:
+    if path.startswith(b"/"):
+        return path.startswith(_WAYS_INTO_PROC) and os.fsdecode(path) not in proc.ABOUT_THE_MACHINE
+    return os.stat(caller.descriptor(folder)).st_dev == proc.device()
 
 
 def _open_any(caller: Caller, folder: int, path: bytes, flags: int, mode: int) -> int:

@@ -10,7 +10,7 @@ from executioner import system
 from executioner.common import wire
 from executioner.common.settings import Settings
 from executioner.data import status
-from executioner.data.segments import READ_OUTPUT
+from executioner.data.segments import READ_OUTPUT, read_only_id
 from executioner.errors import InvalidRequestError
 from executioner.supervisor import deaths, lanes
 from executioner.supervisor.ledger import Ledger
@@ -59,7 +59,9 @@ class Interpreter:
         self._stacks = Stacks(worker, self.users_files)
         self._end_expected = False
         self._killed_for: wire.Failure | None = None
-        self._segment_service = self._loop.create_task(segments.serve(worker.process.segment_socket, self._on_asked))
+        self._segment_service = self._loop.create_task(
+            segments.serve(worker.process.segment_socket, self._on_asked, is_confined=self._is_confined)
+        )
         self._questions = 0  # Callbacks and requests for segments that the client has yet to answer.
         self._client_acted_at = self._loop.time()
         self.dropped: asyncio.Future[None] = self._loop.create_future()
@@ -171,7 +173,7 @@ class Interpreter:
             self._emit_stopping(call, "")
 
     def forget_segments(self, numbers: Iterable[int]) -> None:
-        freed = self._mapped.intersection(numbers)
+        freed = self._mapped.intersection(each for number in numbers for each in (number, read_only_id(number)))
         self._mapped -= freed
         self._freed += freed
         if freed and not self._telling_freed:

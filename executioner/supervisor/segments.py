@@ -51,6 +51,7 @@ class Segments:
         self._budget = budget
         self._folder = folder
         self._owned: dict[int, tuple[Block, int]] = {}  # With its size, by number.
+        self._by_read_only_id: dict[int, int] = {}  # The numbers of those.
         self._offered: dict[int, Block] = {}  # Those that are handed out once, by number.
         self._closed = False
 
@@ -82,12 +83,13 @@ class Segments:
                 f"the system gave no {size} bytes of shared memory: {error}", "memory", 0, ""
             ) from None
         self._owned[number] = (block, size)
+        self._by_read_only_id[segments.read_only_id(number)] = number
         if self._closed:
             self.close()
         return number
 
     async def free(self, numbers: Iterable[int]) -> None:
-        freed = [self._owned.pop(number) for number in numbers if number in self._owned]
+        freed = [self._disown(number) for number in numbers if number in self._owned]
         for _, size in freed:
             self._budget.release(self, size)
         await asyncio.shield(asyncio.gather(*(asyncio.to_thread(each.discard) for each, _ in freed)))
@@ -95,27 +97,33 @@ class Segments:
     def close(self) -> None:
         """The pages are not discarded: arrays that the client still holds keep their values."""
         self._closed = True
-        while self._owned:
-            block, size = self._owned.popitem()[1]
+        for block, size in map(self._disown, list(self._owned)):
             block.close()
             self._budget.release(self, size)
 
-    async def serve(self, connection: socket.socket, on_asked: Callable[[int], None] | None = None) -> None:
+    def _disown(self, number: int) -> tuple[Block, int]:
+        del self._by_read_only_id[segments.read_only_id(number)]
+        return self._owned.pop(number)
+
+    async def serve(
+        self, connection: socket.socket, on_asked: Callable[[int], None] | None = None, *, is_confined: bool = False
+    ) -> None:
         """Hand out segments on a segment socket, until the other side closes it or stops reading.
 
         A worker, for which there is `on_asked`, gets its question back with each answer.
         """
         with contextlib.suppress(OSError):
             while request := await receive_exactly(connection, segments.SEGMENT_ID.size):
-                (number,) = segments.SEGMENT_ID.unpack(request)
+                (asked,) = segments.SEGMENT_ID.unpack(request)
+                number = self._by_read_only_id.get(asked, asked)
                 if on_asked and (number in self._owned or number == segments.READ_OUTPUT):
-                    on_asked(number)
+                    on_asked(asked)
                 block = self._owned[number][0] if number in self._owned else self._offered.get(number)
                 answer = (segments.REFUSED if block is None else segments.GRANTED) + (request if on_asked else b"")
                 if block is None or not on_asked:  # Java must know beforehand whether a descriptor comes.
                     connection.send(answer)
                 if block is not None:
-                    block.send(connection, answer)
+                    (block.send_read_only if is_confined and asked != number else block.send)(connection, answer)
                     self.withdraw(number)
 
 

@@ -276,6 +276,48 @@ def test_one_tenants_variables_are_not_in_the_memory_of_the_next():
         assert [py.eval(f"{IN_MEMORY}copies(b'made-up', b'-password')") for _ in range(2)] == [0, 0]
 
 
+def test_it_has_no_way_to_write_to_a_read_only_array(host):
+    code = """
+import ctypes, gc, mmap, os
+memory = next(each for each in gc.get_objects() if type(each).__name__ == 'Memory')
+def ways_to_write(array):
+    segment, libc = memory.fetch(array.base.loan.number), ctypes.CDLL(None)
+    def works(way):
+        try:
+            return way() != -1
+        except OSError:
+            return False
+    ways = (
+        lambda: libc.mprotect(ctypes.c_void_p(array.ctypes.data), 4096, mmap.PROT_WRITE),
+        lambda: os.pwrite(segment, b'a', 0),
+        lambda: os.fchmod(segment, 0o666),
+        lambda: os.open(f'/proc/self/fd/{segment}', os.O_RDWR),
+    )
+    return [works(way) for way in ways], int(array[1])
+"""
+    with host.open_session(code) as session, host.allocate("uint8", 100_000) as shared:
+        shared.array[1] = 7
+        assert list(session.function("ways_to_write")(shared)) == [[False] * 4, 7]
+        assert session.function("ways_to_write")(shared.writable())[0][:2] == [True, True]
+        assert shared.array[0] == ord("a")
+
+
+# As an unprivileged server, which may not look at /proc/PID/map_files.
+@pytest.mark.parametrize("launcher", [(), behind("kernel.drop_privileges()")], ids=["as it is", "unprivileged"])
+def test_a_deleted_file_that_is_only_mapped_counts_against_the_disk_limit(launcher):
+    code = """
+import ctypes, mmap, tempfile, time
+def keep_mapped(size):
+    with tempfile.TemporaryFile(buffering=0) as file:
+        file.write(bytes(size))
+        ctypes.CDLL(None).mmap(None, ctypes.c_size_t(size), mmap.PROT_READ, mmap.MAP_SHARED, file.fileno(), None)
+keep_mapped(3 << 20)
+"""
+    with client_of(launcher=launcher) as py, py.open_workspace(WorkspaceSpec(disk_limit=8 << 20)) as workspace:
+        value(workspace, code)
+        assert workspace.execute("keep_mapped(3 << 20), keep_mapped(3 << 20), time.sleep(30)").error.limit == "disk"
+
+
 @contextlib.contextmanager
 def tls_server(authority):
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)

@@ -20,6 +20,10 @@ class Block(ABC):
     def send(self, connection: socket.socket, answer: bytes) -> None:
         """With what `Memory.receive` makes a key of."""
 
+    def send_read_only(self, connection: socket.socket, answer: bytes) -> None:
+        """The same for a confined worker, which then has no way to write to it."""
+        self.send(connection, answer)
+
     @abstractmethod
     def close(self) -> None:
         """Whoever has it mapped keeps its content."""

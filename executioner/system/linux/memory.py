@@ -18,6 +18,12 @@ _F_ADD_SEALS, _F_SEAL_SEAL, _F_SEAL_SHRINK, _F_SEAL_GROW = 1033, 1, 2, 4
 
 
 class _Segment(memory.Descriptor):
+    def send_read_only(self, connection: socket.socket, answer: bytes) -> None:
+        os.fchmod(self.descriptor, 0o444)  # Or the worker could open it anew, for writing. The client has mapped it.
+        reading = os.open(f"/proc/self/fd/{self.descriptor}", os.O_RDONLY)
+        with contextlib.closing(memory.Descriptor(reading)) as block:
+            block.send(connection, answer)
+
     def discard(self) -> None:
         # gVisor has no MADV_REMOVE. The pages then go with the last mapping.
         with contextlib.suppress(OSError), mmap.mmap(self.descriptor, 0) as mapping:

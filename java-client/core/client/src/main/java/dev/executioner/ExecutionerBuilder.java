@@ -228,8 +228,9 @@ public final class ExecutionerBuilder {
   }
 
   /**
-   * Keeps workers from other files and processes, and from the network. A server that is connected
-   * to must do so too, or is refused.
+   * Keeps workers from other files and processes, and from the network. Of this JVM's variables
+   * they get a few harmless ones, such as {@code PATH} and {@code TZ}; name any other with {@link
+   * #environment}. A server that is connected to must confine its workers too, or is refused.
    */
   public ExecutionerBuilder sandbox() {
     return set("sandbox", true);

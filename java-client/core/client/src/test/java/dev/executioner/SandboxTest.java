@@ -13,8 +13,10 @@ import dev.executioner.support.Await;
 import dev.executioner.support.Server;
 import java.io.IOException;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Set;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
@@ -79,6 +81,46 @@ class SandboxTest {
         Executioner confined = confined()) {
       assertThat(leaks(free)).isTrue();
       assertThat(leaks(confined)).isFalse();
+    }
+  }
+
+  /** Writes 9 at the start of each segment that this worker can get the right to write to. */
+  private static final Snippet VANDAL =
+      Snippet.of(
+          """
+          import contextlib, gc, os
+          memory = next(each for each in gc.get_objects() if type(each).__name__ == "Memory")
+          def spoil(*arrays):
+              for number, _ in list(memory._mappings):
+                  with contextlib.suppress(OSError):
+                      anew = os.open(f"/proc/self/fd/{memory.fetch(number)}", os.O_RDWR)
+                      os.pwrite(anew, bytes([9]), 0)
+          def copy(array):
+              return array + 0
+          """);
+
+  /** The first bytes of a read-only array, a writable one and a result, which all began as 1. */
+  private static List<Integer> afterVandalism(Executioner py) {
+    try (Session session = py.openSession(VANDAL);
+        SharedArray readOnly = py.allocate(DType.INT8, SIZE);
+        SharedArray writable = py.allocate(DType.INT8, SIZE)) {
+      filled(SIZE, 1).copyTo(0, readOnly.buffer());
+      filled(SIZE, 1).copyTo(0, writable.buffer());
+      try (Value result = session.function("copy").call(readOnly)) {
+        session.function("spoil").call(readOnly, writable.writable());
+        return Stream.of(readOnly, writable, result.asArray())
+            .map(array -> (int) array.buffer().get(0))
+            .toList();
+      }
+    }
+  }
+
+  @Test
+  void confinedCodeChangesNeitherAReadOnlyArrayNorAResultThatItHasReturned() {
+    try (Executioner free = Executioner.start();
+        Executioner confined = confined()) {
+      assertThat(afterVandalism(free)).containsExactly(9, 9, 9);
+      assertThat(afterVandalism(confined)).containsExactly(1, 9, 1);
     }
   }
 

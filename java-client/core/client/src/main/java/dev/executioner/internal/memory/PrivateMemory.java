@@ -63,6 +63,26 @@ public final class PrivateMemory {
     }
   }
 
+  /** A copy of a part of a result's segment. */
+  public static Region copyOf(Region source, long offset, long size) {
+    try {
+      PrivateMemory memory = new PrivateMemory(size);
+      try {
+        byte[] part = new byte[(int) Math.min(size, 64 << 10)];
+        while (memory.remaining() > 0) {
+          int length = (int) Math.min(part.length, memory.remaining());
+          source.view(offset + memory.filled, length).get(part, 0, length);
+          memory.append(part, length);
+        }
+        return memory.finish();
+      } finally {
+        memory.abandon();
+      }
+    } catch (IOException e) {
+      throw noRoom(size, e, Errors.STARTED);
+    }
+  }
+
   public static LimitExceededException noRoom(long size, Throwable cause, Context context) {
     return new LimitExceededException(
         "this JVM has no room for an array of "

@@ -1,5 +1,6 @@
 package dev.executioner.internal.memory;
 
+import com.google.common.hash.Hashing;
 import dev.executioner.array.internal.Region;
 import java.util.concurrent.atomic.AtomicInteger;
 
@@ -14,8 +15,13 @@ public final class Segment implements Loan {
 
   private final long id;
   private final Region region;
+
+  /** The segment that counts the holders: this one, unless this is its read-only form. */
+  private final Segment original;
+
   private final AtomicInteger holders = new AtomicInteger();
   private volatile boolean retired;
+  private volatile Segment readOnly;
 
   /** Whether it still has only the zeros that it was made with. Guarded by the pool. */
   boolean isFresh = true;
@@ -27,6 +33,31 @@ public final class Segment implements Loan {
     this.pool = pool;
     this.id = id;
     this.region = region;
+    this.original = this;
+  }
+
+  private Segment(Segment original, long id) {
+    this.tenant = original.tenant;
+    this.pool = original.pool;
+    this.id = id;
+    this.region = original.region;
+    this.original = original;
+  }
+
+  /** Whether it is for workers in the sandbox, whose code may mean harm. */
+  public boolean isForConfined() {
+    return tenant != null;
+  }
+
+  /**
+   * The same memory and holders under another id, for which the server gives a worker no right to
+   * write. The id is a hash, so that the worker cannot work out this segment's own.
+   */
+  Segment readOnly() {
+    if (readOnly == null) {
+      readOnly = new Segment(this, 1L << 61 | Hashing.sha256().hashLong(id).asLong() >>> 3);
+    }
+    return readOnly;
   }
 
   @Override
@@ -44,18 +75,18 @@ public final class Segment implements Loan {
 
   @Override
   public void retain() {
-    holders.incrementAndGet();
+    original.holders.incrementAndGet();
   }
 
   @Override
   public void release() {
-    if (holders.decrementAndGet() == 0) {
-      pool.takeBack(this, retired);
+    if (original.holders.decrementAndGet() == 0) {
+      pool.takeBack(original, original.retired);
     }
   }
 
   /** Someone may still see it whom we do not count, so it must never hold another array. */
   public void retire() {
-    retired = true;
+    original.retired = true;
   }
 }

@@ -80,7 +80,8 @@ public final class Shared extends BufferArray implements SharedArray {
 
   /** Its segment with one more hold on it, or null if it is not in this pool's memory. */
   public Segment share(SegmentPool pool) {
-    return storage instanceof SegmentStorage inSegment ? inSegment.share(pool) : null;
+    Segment segment = storage instanceof SegmentStorage inSegment ? inSegment.share(pool) : null;
+    return segment != null && segment.isForConfined() && !isWritable ? segment.readOnly() : segment;
   }
 
   /** Takes what Python made of a copy. An array that was closed meanwhile has no use for it. */

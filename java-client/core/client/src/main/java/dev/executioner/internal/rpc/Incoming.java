@@ -15,6 +15,7 @@ import dev.executioner.error.ConversionException;
 import dev.executioner.error.Execution;
 import dev.executioner.error.ExecutionerException;
 import dev.executioner.internal.Errors;
+import dev.executioner.internal.memory.PrivateMemory;
 import dev.executioner.internal.memory.Segment;
 import dev.executioner.internal.memory.SegmentStorage;
 import dev.executioner.internal.memory.Shared;
@@ -143,7 +144,12 @@ final class Incoming implements Decoder.Source {
         Handles.check(dtype, shape, range.getOffset(), range.getLength(), segment.size());
         segments = segments.isEmpty() ? new LinkedHashSet<>() : segments;
         segments.add(segment);
-        storage = new SegmentStorage(segment, range.getOffset());
+        // Confined code could keep the segment mapped, and change a result that has been checked.
+        storage =
+            segment.isForConfined()
+                ? new Storage(
+                    PrivateMemory.copyOf(segment.region(), range.getOffset(), range.getLength()), 0)
+                : new SegmentStorage(segment, range.getOffset());
       } finally {
         segment.release();
       }
