@@ -20,8 +20,8 @@ import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.lang.reflect.Proxy;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.HashMap;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -64,13 +64,13 @@ final class Binding implements InvocationHandler {
   }
 
   /** {@code module} is only asked what it has; {@code functions} gives those by name. */
-  static <T> T ofModule(
-      Class<T> type,
+  static Binding ofModule(
+      Class<?> type,
       Host host,
       PyObject module,
       Function<String, PyFunction> functions,
       UnaryOperator<PyFunction> settings) {
-    return type.cast(new Binding(type, host, module, functions, settings).checked().proxy());
+    return new Binding(type, host, module, functions, settings).checked();
   }
 
   static <T> T ofObject(
@@ -106,7 +106,7 @@ final class Binding implements InvocationHandler {
     };
   }
 
-  private Object proxy() {
+  Object proxy() {
     Class<?>[] types =
         type.isAnnotationPresent(PyClass.class)
             ? new Class<?>[] {type, StandIn.class}
@@ -191,32 +191,28 @@ final class Binding implements InvocationHandler {
   /** Asks Python whether each call fits its function. For a {@link PyClass}, once is enough. */
   private Binding checked() {
     if (!Released.isAt(host.connection()) && !host.checkedClasses.contains(type)) {
-      List<Method> methods =
-          targets.keySet().stream()
-              .filter(each -> targets.get(each).description() != null)
-              .toList();
-      var calls = methods.stream().map(each -> targets.get(each).description()).toList();
-      Iterator<Value> misfits =
-          host.operation(Operation.OPERATION_CHECK_ARITY).call(object, calls).asList().iterator();
-      for (Method method : methods) {
-        Value misfit = misfits.next();
-        if (!misfit.isNone()) {
-          String parameters =
-              Stream.of(method.getParameterTypes())
-                  .map(Class::getSimpleName)
-                  .collect(joining(", "));
-          throw Errors.invalid(
-              "%s.%s(%s) cannot call %s"
-                  .formatted(
-                      type.getSimpleName(), method.getName(), parameters, misfit.asString()));
-        }
-      }
+      Need.check(host, object, uses());
       if (type.isAnnotationPresent(PyClass.class)) {
         host.checkedClasses.add(type);
       }
     }
     isChecked = true;
     return this;
+  }
+
+  /** The calls that its methods make, always in the same order. */
+  List<Need.Use> uses() {
+    return targets.entrySet().stream()
+        .filter(each -> each.getValue().description() != null)
+        .map(each -> new Need.Use(label(each.getKey()), each.getValue().description()))
+        .sorted(Comparator.comparing(Need.Use::method))
+        .toList();
+  }
+
+  private String label(Method method) {
+    String parameters =
+        Stream.of(method.getParameterTypes()).map(Class::getSimpleName).collect(joining(", "));
+    return "%s.%s(%s)".formatted(type.getSimpleName(), method.getName(), parameters);
   }
 
   private static Stream<String> names(Method method) {

@@ -29,6 +29,7 @@ import java.util.WeakHashMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 
 /**
@@ -94,7 +95,23 @@ abstract class Host implements Interpreter.Owner {
     return new RemoteObject(this, handle, typeName);
   }
 
+  /** A function's name has begun with this module. */
+  void onNamed(String module) {}
+
+  /** A pool also sees to it that all its members have the module, now and later. */
+  Binding bindTo(String module, Supplier<Binding> checked) {
+    return checked.get();
+  }
+
   public final PyFunction function(String name) {
+    RemoteFunction function = lookUp(name);
+    if (name.indexOf(':') > 0) {
+      onNamed(name.substring(0, name.indexOf(':')));
+    }
+    return function;
+  }
+
+  final RemoteFunction lookUp(String name) {
     int start = FromJava.text(name, "the function's name").indexOf(':') + 1;
     List<String> path = List.of(name.substring(start).split("\\.", -1));
     Callee callee =
@@ -112,11 +129,15 @@ abstract class Host implements Interpreter.Owner {
   public final <T> T bind(Class<T> type, UnaryOperator<PyFunction> settings) {
     PyModule named = type.getAnnotation(PyModule.class);
     String prefix = named == null ? "" : named.value() + ":";
-    try (PyObject module =
-        operation(Operation.OPERATION_IMPORT_MODULE)
-            .callForObject(named == null ? "__main__" : named.value())) {
-      return Binding.ofModule(type, this, module, name -> function(prefix + name), settings);
-    }
+    String module = named == null ? Need.MAIN : named.value();
+    Supplier<Binding> checked =
+        () -> {
+          try (PyObject imported =
+              operation(Operation.OPERATION_IMPORT_MODULE).callForObject(module)) {
+            return Binding.ofModule(type, this, imported, name -> lookUp(prefix + name), settings);
+          }
+        };
+    return type.cast(bindTo(module, checked).proxy());
   }
 
   public final void close() {

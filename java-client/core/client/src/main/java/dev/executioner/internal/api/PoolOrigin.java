@@ -7,13 +7,26 @@ import dev.executioner.internal.rpc.Connection;
 import dev.executioner.internal.rpc.Handle;
 import dev.executioner.internal.rpc.Interpreter;
 import dev.executioner.internal.rpc.Reply;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 
-/** An interpreter that runs a pool's setup and then only waits. The members are its forks. */
+/**
+ * An interpreter that is prepared once and then only waits. A pool's members are its forks.
+ *
+ * <p>The first on a server runs the setup. Each bound module is imported in a fork of the origin
+ * before it, so that one which fails, or after which no fork is safe, spoils only that fork.
+ */
 final class PoolOrigin implements Interpreter.Owner {
   final Interpreter interpreter;
 
-  /** How the setup has ended. */
+  /** Null for the one that runs the setup. */
+  final PoolOrigin parent;
+
+  /** The bound modules that it has. It imports the last of them itself. */
+  final List<String> modules;
+
+  /** How the setup or the import has ended. */
   final CompletableFuture<Reply> setUp = new CompletableFuture<>();
 
   private final Host pool;
@@ -23,7 +36,26 @@ final class PoolOrigin implements Interpreter.Owner {
   PoolOrigin(Host pool, PoolVersion version, Connection connection) {
     this.pool = pool;
     this.version = version;
+    parent = null;
+    modules = List.of();
     interpreter = new Interpreter(connection, version.requestForOrigin(), this);
+  }
+
+  PoolOrigin(PoolVersion version, PoolOrigin parent, String module) {
+    this.pool = parent.pool;
+    this.version = version;
+    this.parent = parent;
+    modules = Stream.concat(parent.modules.stream(), Stream.of(module)).toList();
+    interpreter =
+        new Interpreter(parent.interpreter.connection, version.requestForOrigin(parent), this);
+  }
+
+  String lastModule() {
+    return modules.get(modules.size() - 1);
+  }
+
+  boolean hasOpened() {
+    return hasOpened;
   }
 
   boolean isUsable() {
@@ -40,13 +72,19 @@ final class PoolOrigin implements Interpreter.Owner {
     hasOpened = true;
     Threads.BLOCKING.execute(
         () -> {
-          Reply reply = version.runSetup(opened);
-          var unused = version.adopt(opened.sources());
+          Reply reply =
+              parent == null ? runSetup() : Need.ofModule(lastModule()).meetIn(pool, opened);
           if (reply.failure() != null) {
             opened.close("its setup failed");
           }
           setUp.complete(reply);
         });
+  }
+
+  private Reply runSetup() {
+    Reply reply = version.runSetup(interpreter);
+    var unused = version.adopt(interpreter.sources());
+    return reply;
   }
 
   @Override

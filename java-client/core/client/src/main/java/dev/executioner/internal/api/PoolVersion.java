@@ -6,15 +6,21 @@ import dev.executioner.PoolSpec;
 import dev.executioner.Snippet;
 import dev.executioner.error.Execution;
 import dev.executioner.internal.Errors;
+import dev.executioner.internal.Threads;
+import dev.executioner.internal.proto.Failures.Failure;
 import dev.executioner.internal.proto.Service.Folder;
 import dev.executioner.internal.proto.Service.Open;
 import dev.executioner.internal.rpc.Connection;
 import dev.executioner.internal.rpc.Interpreter;
 import dev.executioner.internal.rpc.Reply;
+import java.lang.System.Logger.Level;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
 /** What the members of a pool run between two reloads: a setup, and the user's modules. */
 final class PoolVersion {
@@ -28,10 +34,15 @@ final class PoolVersion {
   private final Map<String, ByteString> sources = new HashMap<>();
 
   @GuardedBy("this")
-  private final Map<Connection, PoolOrigin> origins = new HashMap<>();
+  private final List<PoolOrigin> origins = new ArrayList<>();
+
+  /** The bound modules that origins import, so that members that are forked share them. */
+  @GuardedBy("this")
+  private final Set<String> shared = new LinkedHashSet<>();
 
   /** {@code code} is empty unless it is to replace what the server was sent. */
-  PoolVersion(Host pool, Snippet setup, PoolSpec spec, List<Folder> code) {
+  PoolVersion(Host pool, Snippet setup, PoolSpec spec, List<Folder> code, List<String> modules) {
+    shared.addAll(modules);
     this.setup = setup;
     opening = new Opening(pool);
     this.pool = pool;
@@ -50,6 +61,26 @@ final class PoolVersion {
     }
   }
 
+  private PoolVersion(PoolVersion same) {
+    setup = same.setup;
+    pool = same.pool;
+    common = same.common;
+    requests.addAll(same.requests);
+    opening = new Opening(pool);
+  }
+
+  /** The same code with the same origins, for members that also share this module. */
+  synchronized PoolVersion sharing(String module) {
+    PoolVersion version = new PoolVersion(this);
+    synchronized (version) {
+      version.sources.putAll(sources);
+      version.origins.addAll(origins);
+      version.shared.addAll(shared);
+      version.shared.add(module);
+    }
+    return version;
+  }
+
   /** Waits for it to end. */
   Reply runSetup(Interpreter interpreter) {
     Reply reply;
@@ -62,22 +93,81 @@ final class PoolVersion {
     return reply;
   }
 
-  /** What the members on this server are forked from. It is opened if there is none. */
+  /**
+   * The origin on this server that has the most modules. One is opened if there is none. Once it is
+   * set up, {@link #after} says whether the members can be forked from it.
+   */
   synchronized PoolOrigin origin(Connection connection) {
-    origins.values().removeIf(each -> !each.isUsable());
-    if (!origins.containsKey(connection)) {
-      origins.put(connection, new PoolOrigin(pool, this, connection));
-      origins.get(connection).interpreter.open();
+    origins.removeIf(each -> !each.isUsable());
+    return origins.stream()
+        .filter(each -> each.interpreter.connection == connection)
+        .filter(each -> shared.containsAll(each.modules))
+        .max(Comparator.comparingInt(each -> each.modules.size()))
+        .orElseGet(() -> opened(new PoolOrigin(pool, this, connection)));
+  }
+
+  /** The origin that imports the next module that this one lacks, or null if it lacks none. */
+  synchronized PoolOrigin after(PoolOrigin origin) {
+    String module =
+        shared.stream().filter(each -> !origin.modules.contains(each)).findFirst().orElse(null);
+    if (module == null) {
+      return null;
     }
-    return origins.get(connection);
+    return origins.stream()
+        .filter(each -> each.parent == origin && each.isUsable())
+        .filter(each -> each.lastModule().equals(module))
+        .findFirst()
+        .orElseGet(() -> opened(new PoolOrigin(this, origin, module)));
+  }
+
+  private synchronized PoolOrigin opened(PoolOrigin origin) {
+    origins.add(origin);
+    origin.interpreter.open();
+    return origin;
+  }
+
+  /**
+   * Whether to try again, after this origin has failed to import its module or to be forked. If
+   * that is the module's doing, as when it starts a thread or asks for its member's index, each
+   * member imports it from now on. A module that is broken then fails there.
+   */
+  boolean stopsSharing(PoolOrigin origin, Reply failed) {
+    if (origin.parent == null) {
+      return false;
+    }
+    Failure.Kind kind = failed.failure().getKind();
+    synchronized (this) {
+      if (!shared.contains(origin.lastModule())) {
+        return true;
+      } else if (kind != Failure.Kind.KIND_INVALID_REQUEST && kind != Failure.Kind.KIND_PYTHON) {
+        return false;
+      }
+      shared.remove(origin.lastModule());
+    }
+    Threads.LOG.log(
+        Level.INFO,
+        "each member of a pool imports {0} itself, since one import cannot serve them all: {1}",
+        origin.lastModule(),
+        failed.failure().getMessage());
+    origin.interpreter.close("its module cannot be shared");
+    return true;
   }
 
   synchronized List<Interpreter> origins() {
-    return origins.values().stream().map(each -> each.interpreter).toList();
+    return origins.stream().map(each -> each.interpreter).toList();
+  }
+
+  List<Interpreter> originsApartFrom(PoolVersion other) {
+    List<Interpreter> kept = other.origins();
+    return origins().stream().filter(each -> !kept.contains(each)).toList();
+  }
+
+  Open.Builder requestForOrigin(PoolOrigin parent) {
+    return common.toBuilder().clearCode().setIsOrigin(true).setForkOf(parent.interpreter.id);
   }
 
   synchronized Open.Builder requestForOrigin() {
-    return common.toBuilder().putAllSources(sources);
+    return common.toBuilder().setIsOrigin(true).putAllSources(sources);
   }
 
   Open.Builder requestForFork(int index, PoolOrigin origin) {

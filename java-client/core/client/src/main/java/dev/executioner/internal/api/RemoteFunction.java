@@ -15,6 +15,7 @@ import dev.executioner.internal.proto.Calls.Invoke;
 import dev.executioner.internal.proto.Calls.Operation;
 import dev.executioner.internal.proto.Values;
 import dev.executioner.internal.rpc.Call;
+import dev.executioner.internal.rpc.Interpreter;
 import dev.executioner.internal.rpc.Outgoing;
 import dev.executioner.internal.rpc.Pending;
 import dev.executioner.internal.rpc.Plan;
@@ -35,7 +36,7 @@ import java.util.stream.IntStream;
 
 /** The one implementation of {@link PyFunction}. */
 final class RemoteFunction implements PyFunction {
-  private enum Want {
+  enum Want {
     VALUE,
     NOTHING,
     OBJECT,
@@ -213,6 +214,11 @@ final class RemoteFunction implements PyFunction {
     return invoke(args, Want.AWAITED_OBJECT, isWaitedFor);
   }
 
+  /** A call of the pool's own, for one of its interpreters. It is still to be submitted or run. */
+  Call callIn(Interpreter member, Want want, Object... args) {
+    return build(host.outgoing(false).onlyFor(member), args, want);
+  }
+
   /** With other values for these keywords, or with more keywords. */
   RemoteFunction withKeywords(Map<String, Snippet.Input> inputs) {
     Map<String, Snippet.Input> all = new LinkedHashMap<>(keywords);
@@ -294,15 +300,18 @@ final class RemoteFunction implements PyFunction {
     if (!continuesAStream) {
       host.admit();
     }
-    return host.submit(
-        Call.build(
-            host.outgoing(isWaitedFor),
-            outgoing -> {
-              begin(outgoing);
-              pack(arguments(args), outgoing);
-              Plan plan = plans.get(want);
-              return plan != null ? plan : plans.computeIfAbsent(want, this::plan);
-            }));
+    return host.submit(build(host.outgoing(isWaitedFor), args, want));
+  }
+
+  private Call build(Outgoing empty, Object[] args, Want want) {
+    return Call.build(
+        empty,
+        outgoing -> {
+          begin(outgoing);
+          pack(arguments(args), outgoing);
+          Plan plan = plans.get(want);
+          return plan != null ? plan : plans.computeIfAbsent(want, this::plan);
+        });
   }
 
   private Plan plan(Want want) {

@@ -5,6 +5,8 @@ import dev.executioner.Pool;
 import dev.executioner.PoolSpec;
 import dev.executioner.Snippet;
 import dev.executioner.error.Execution;
+import dev.executioner.error.LimitExceededException;
+import dev.executioner.error.OverloadedException;
 import dev.executioner.internal.Errors;
 import dev.executioner.internal.Threads;
 import dev.executioner.internal.proto.Failures.Failure;
@@ -25,6 +27,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /** The one implementation of {@link Pool}. In each version, an index has one member at a time. */
@@ -57,6 +60,9 @@ final class RemotePool extends Host implements Pool {
     boolean hasSetupCall;
     boolean wasMoved;
 
+    /** What it is a fork of, or null. */
+    PoolOrigin origin;
+
     Member(PoolVersion version, int index, int failuresBefore, Placement placement) {
       this.placement = placement;
       this.version = version;
@@ -66,6 +72,7 @@ final class RemotePool extends Host implements Pool {
   }
 
   private final PoolSpec spec;
+  private final PoolNeeds needs = new PoolNeeds(this);
 
   @GuardedBy("this")
   private final Map<Interpreter, Member> members = new HashMap<>();
@@ -74,7 +81,10 @@ final class RemotePool extends Host implements Pool {
   @GuardedBy("this")
   private final List<Connection> awaitingOrigin = new ArrayList<>();
 
+  /** Held for the whole of a reload. The order of the locks is this, the next, and the pool. */
   private final Object reloading = new Object();
+
+  /** Held while members begin to serve, and those of the version before them stop. */
   private final Object handover = new Object();
 
   @GuardedBy("this")
@@ -98,7 +108,7 @@ final class RemotePool extends Host implements Pool {
       client.connections.latest().requireForks("cannot fork a pool's members");
     }
     RemotePool pool = new RemotePool(client, spec);
-    PoolVersion first = new PoolVersion(pool, setup, spec, List.of());
+    PoolVersion first = new PoolVersion(pool, setup, spec, List.of(), List.of());
     SaveWatch watch = spec.reloadsOnSave() ? new SaveWatch(pool, setup) : null;
     client.adopt(pool);
     pool.begin(first);
@@ -119,21 +129,70 @@ final class RemotePool extends Host implements Pool {
   @Override
   public void reload(Snippet setup) {
     synchronized (reloading) {
-      admit();
-      PoolVersion version = new PoolVersion(this, setup, spec, changedCode());
-      begin(version);
-      Reply outcome = version.opening.await();
-      if (outcome.failure() != null) {
-        List<Interpreter> unwanted;
-        synchronized (this) {
-          next = null;
-          unwanted = leave(member -> member.version == version);
+      changeTo(new PoolVersion(this, setup, spec, changedCode(), needs.boundModules()));
+    }
+  }
+
+  /** Members that are forks are forked anew, from an origin that has imported this module. */
+  void share(String module) {
+    if (spec.setsUpOnce()) {
+      synchronized (reloading) {
+        try {
+          if (!lookUp("sys:modules.__contains__").call(module).asBoolean()) {
+            changeTo(current.sharing(module));
+          }
+        } catch (LimitExceededException | OverloadedException e) {
+          Threads.LOG.log(Level.INFO, "each member of a pool imports " + module + " itself", e);
         }
-        Stream.concat(unwanted.stream(), version.origins().stream())
-            .forEach(each -> each.close("the pool could not be reloaded"));
-        outcome.orThrow();
       }
     }
+  }
+
+  private void changeTo(PoolVersion version) {
+    admit();
+    begin(version);
+    Reply outcome = version.opening.await();
+    if (outcome.failure() != null) {
+      List<Interpreter> unwanted;
+      synchronized (this) {
+        next = null;
+        unwanted = leave(member -> member.version == version);
+      }
+      Stream.concat(unwanted.stream(), version.originsApartFrom(current).stream())
+          .forEach(each -> each.close("the pool could not be reloaded"));
+      outcome.orThrow();
+    }
+  }
+
+  @Override
+  Binding bindTo(String module, Supplier<Binding> checked) {
+    return needs.bind(module, checked);
+  }
+
+  @Override
+  void onNamed(String module) {
+    needs.onNamed(module);
+  }
+
+  /** No call that is made from now on goes to an earlier version. */
+  PoolVersion serving() {
+    synchronized (handover) {
+      return current;
+    }
+  }
+
+  /** Runs the task, while no member begins to serve, unless another version has taken over. */
+  boolean whileServing(PoolVersion version, Runnable task) {
+    synchronized (handover) {
+      if (version == current) {
+        task.run();
+      }
+      return version == current;
+    }
+  }
+
+  List<Interpreter> servingMembers() {
+    return find(RemotePool::isServing);
   }
 
   Snippet setup() {
@@ -276,29 +335,41 @@ final class RemotePool extends Host implements Pool {
             live, each -> on(each, version).size() + Collections.frequency(awaiting, each));
     if (spec.setsUpOnce()) {
       awaitingOrigin.add(server);
-      PoolOrigin origin = version.origin(server);
-      var unused =
-          origin.setUp.thenAcceptAsync(reply -> forkFrom(origin, reply, member), Threads.BLOCKING);
+      forkLater(version.origin(server), member);
     } else {
       open(server, version.request(member.index), member);
     }
   }
 
+  private void forkLater(PoolOrigin origin, Member member) {
+    var unused =
+        origin.setUp.thenAcceptAsync(reply -> forkFrom(origin, reply, member), Threads.BLOCKING);
+  }
+
   private void forkFrom(PoolOrigin origin, Reply setUp, Member member) {
     Connection server = origin.interpreter.connection;
     synchronized (this) {
-      awaitingOrigin.remove(server);
       if (setUp.failure() == null && isWanted(member.version)) {
+        PoolOrigin further = member.version.after(origin);
+        if (further != null) {
+          forkLater(further, member);
+          return;
+        }
+        member.origin = origin;
         open(server, member.version.requestForFork(member.index, origin), member);
       }
+      awaitingOrigin.remove(server);
     }
-    if (setUp.failure() != null) {
-      boolean movesOn = member.placement.onRefused(server, setUp);
-      if (!movesOn && !isCutOff(origin.interpreter, member)) {
-        onSetupFailed(member, setUp);
-      }
-      restart(member, member.failuresBefore + (movesOn ? 0 : 1), member.placement);
+    if (setUp.failure() == null) {
+      return;
     }
+    PoolOrigin atFault = origin.parent == null || origin.hasOpened() ? origin : origin.parent;
+    boolean movesOn =
+        member.version.stopsSharing(atFault, setUp) || member.placement.onRefused(server, setUp);
+    if (!movesOn && !isCutOff(origin.interpreter, member)) {
+      onSetupFailed(member, setUp);
+    }
+    restart(member, member.failuresBefore + (movesOn ? 0 : 1), member.placement);
   }
 
   private synchronized void open(Connection server, Open.Builder request, Member member) {
@@ -323,23 +394,47 @@ final class RemotePool extends Host implements Pool {
   private void setUp(Interpreter interpreter, Member member) {
     Reply reply = spec.setsUpOnce() ? Reply.of(null) : member.version.runSetup(interpreter);
     if (reply.failure() != null) {
-      // Its server began to drain just as it had opened.
-      boolean wasTurnedAway =
-          member.placement.hasOthersThan(interpreter.connection)
-              && interpreter.loss() != null
-              && Errors.execution(reply.failure()) == Execution.NOT_STARTED
-              && member.failuresBefore < TRIES_ELSEWHERE;
-      if (!wasTurnedAway && !isCutOff(interpreter, member)) {
-        onSetupFailed(member, reply);
-      }
-      interpreter.close("its setup failed");
-      return;
-    }
-    if (member.version.adopt(interpreter.sources())) {
-      onSetUp(member);
+      giveUp(interpreter, member, reply);
+    } else if (member.version.adopt(interpreter.sources())) {
+      meetNeeds(interpreter, member);
     } else {
       interpreter.close("its code changed while the pool was being set up");
     }
+  }
+
+  private void meetNeeds(Interpreter interpreter, Member member) {
+    Reply reply = needs.meetIn(interpreter);
+    if (reply.failure() != null) {
+      giveUp(interpreter, member, reply);
+    } else {
+      onSetUp(member);
+    }
+  }
+
+  private void giveUp(Interpreter interpreter, Member member, Reply failed) {
+    // Its server began to drain just as it had opened.
+    boolean wasTurnedAway =
+        member.placement.hasOthersThan(interpreter.connection)
+            && interpreter.loss() != null
+            && Errors.execution(failed.failure()) == Execution.NOT_STARTED
+            && member.failuresBefore < TRIES_ELSEWHERE;
+    if (!wasTurnedAway && !isCutOff(interpreter, member)) {
+      onSetupFailed(member, failed);
+    }
+    interpreter.close("its setup failed");
+  }
+
+  /** Sends those back to their preparation for which something has been bound meanwhile. */
+  private synchronized List<Interpreter> fitToServe(PoolVersion version) {
+    Predicate<Member> isSetUp = each -> each.version == version && each.state == State.SET_UP;
+    for (Interpreter each : find(isSetUp)) {
+      if (!needs.areMetBy(each)) {
+        Member member = members.get(each);
+        member.state = State.STARTING;
+        Threads.BLOCKING.execute(() -> meetNeeds(each, member));
+      }
+    }
+    return find(isSetUp);
   }
 
   /** The old members stop before the first new one starts, so that answers never go back. */
@@ -354,13 +449,15 @@ final class RemotePool extends Host implements Pool {
           return;
         }
         member.state = State.SET_UP;
-        restarts += version == current ? 1 : 0;
-        joining = find(each -> each.version == version && each.state == State.SET_UP);
+        joining = fitToServe(version);
+        restarts += version == current ? joining.size() : 0;
         if (version != current) {
           if (joining.size() < spec.size() || !version.opening.claim()) {
             return;
           }
-          unready.addAll(current == null ? List.of() : current.origins());
+          unready.addAll(current == null ? List.of() : current.originsApartFrom(version));
+          checkedClasses.clear();
+          needs.onReloaded();
           current = version;
           next = null;
         }
@@ -433,10 +530,12 @@ final class RemotePool extends Host implements Pool {
       }
       member.state = State.LEAVING;
     }
+    boolean wasNotForked = member.origin != null && !member.hasSetupCall && cause != null;
     boolean movesOn =
-        !hadWorked
-            && member.placement.onRefused(interpreter.connection, cause)
-            && !member.hasSetupCall;
+        (wasNotForked && member.version.stopsSharing(member.origin, cause))
+            || (!hadWorked
+                && member.placement.onRefused(interpreter.connection, cause)
+                && !member.hasSetupCall);
     if (!member.hasSetupCall && !movesOn && !isCutOff(interpreter, member)) {
       onSetupFailed(member, cause != null ? cause.notStarted() : interpreter.loss());
     }

@@ -61,6 +61,10 @@ public final class Outgoing implements Encoder.Sink {
   private final List<Runnable> holds = new ArrayList<>();
   private final IdentityHashMap<Object, Long> numbers = new IdentityHashMap<>(2);
   private final AtomicInteger holders = new AtomicInteger(1);
+
+  /** Such a call does not count towards the recycling of its member. */
+  boolean isPoolsOwn;
+
   private Interpreter home;
   private Segment slab;
   private long slabUsed;
@@ -81,6 +85,13 @@ public final class Outgoing implements Encoder.Sink {
       packer.keepCopy(queue.witness.newSink());
     }
     this.pool = connection.isLost() ? null : connection.pool();
+  }
+
+  /** Ties the call to one interpreter, as a pool does to prepare its members. */
+  public Outgoing onlyFor(Interpreter member) {
+    home = member;
+    isPoolsOwn = true;
+    return this;
   }
 
   public Packer values() {
@@ -121,7 +132,7 @@ public final class Outgoing implements Encoder.Sink {
     return other != connection && loans.values().stream().anyMatch(Segment.class::isInstance);
   }
 
-  /** The interpreter that the objects among the values live in, or null. */
+  /** The only interpreter that can take the call, as that of its objects, or null. */
   Interpreter home() {
     return home;
   }
