@@ -3,12 +3,14 @@
 import configparser
 import contextlib
 import os
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
 
 from executioner import system
 from executioner.errors import UnavailableError
+from executioner.launch.sources import Index
 
 
 def of_pip() -> dict[str, str]:
@@ -29,25 +31,38 @@ def of_pip() -> dict[str, str]:
 
 def of_uv() -> set[str]:
     """The names of those that `uv pip` would find."""
-    variables = _variables("UV_")
-    if named := variables.get("config-file"):
-        tables = [_table(Path(named))]
-    elif variables.get("no-config", "").lower() in ("1", "true", "yes", "on"):
-        tables = []
-    else:
-        tables = list(map(_table, system.machine.uv_files()))
-        near = (
-            _table(folder / "uv.toml") or _table(folder / "pyproject.toml").get("tool", {}).get("uv")
-            for folder in (Path.cwd(), *Path.cwd().parents)
-        )
-        tables.append(next(filter(None, near), {}))
-    names = {name for name, value in variables.items() if value}
-    for table in tables:
+    names = {name for name, value in _variables("UV_").items() if value}
+    for table in _uvs_tables():
         # An explicit index serves only the packages that a project assigns to it.
         table["index"] = [each for each in table.get("index", ()) if not each.get("explicit")]
+        table["default-index"] = [each for each in table["index"] if each.get("default")]
         found = (*table.items(), *table.get("pip", {}).items())
         names |= {name for name, value in found if value or (value is False and name != "no-index")}
     return names
+
+
+def indexes_of_uv() -> list[Index]:
+    """Those that may have a name, and with it variables for their credentials."""
+    listed = [each for table in _uvs_tables() for each in table.get("index", ()) if "url" in each]
+    return [*indexes_in_uvs_variables(), *(Index.at(each["url"], each.get("name", "")) for each in listed)]
+
+
+def indexes_in_uvs_variables() -> list[Index]:
+    given = f"{os.environ.get('UV_INDEX', '')} {os.environ.get('UV_DEFAULT_INDEX', '')}"
+    return [Index.at(url, name) for name, url in re.findall(r"(?:([\w.-]+)=)?(\S+)", given)]
+
+
+def _uvs_tables() -> list[dict[str, Any]]:
+    variables = _variables("UV_")
+    if named := variables.get("config-file"):
+        return [_table(Path(named))]
+    if variables.get("no-config", "").lower() in ("1", "true", "yes", "on"):
+        return []
+    near = (
+        _table(folder / "uv.toml") or _table(folder / "pyproject.toml").get("tool", {}).get("uv")
+        for folder in (Path.cwd(), *Path.cwd().parents)
+    )
+    return [*map(_table, system.machine.uv_files()), next(filter(None, near), {})]
 
 
 def _pips_files() -> list[Path]:

@@ -12,6 +12,7 @@ from pathlib import Path
 from executioner import system
 from executioner.errors import UnavailableError
 from executioner.launch import cache, installer_settings
+from executioner.launch.sources import without_secrets
 
 # Each would have packages found in, or put into, some other place than the new environment.
 _DROPPED = ("PYTHONHOME", "PYTHONPATH", "VIRTUAL_ENV", "PIP_TARGET", "PIP_PREFIX", "PIP_ROOT", "PIP_PYTHON")
@@ -25,58 +26,88 @@ _PIP_TO_UV = {
     "client-cert": "SSL_CLIENT_CERT",
 }
 _INDEX_LINE = re.compile(r"^\s*(-i|--index-url)", re.MULTILINE)
+_NO_INDEX_LINE = re.compile(r"^\s*--no-index\b", re.MULTILINE)
+_UVS_DEFAULT = {"default-index", "index-url", "no-index"}
+# Earlier ones go on to the next index when one refuses their credentials, or know no sources.
+_SAFE_UV = (0, 8)
 Progress = Callable[[str], None]
 
 
 class Installer:
     def __init__(self, folder: Path, files_text: str, uv: str = "") -> None:
         """`folder` is the environment's, and `files_text` is that of the requirements files."""
-        self._folder = folder
-        self._uv = uv or shutil.which("uv")
-        self._options: list[str] = []
+        self.uv = uv or shutil.which("uv")
+        self.python = str(system.machine.python_in(folder))
         self.variables = {name: value for name, value in os.environ.items() if name not in _DROPPED}
         self.variables |= {"PIP_USER": "0", "PIP_NO_INPUT": "1", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
         if not cache.is_writable(system.machine.cache_folder()):
             self.variables = {"UV_NO_CACHE": "1", "PIP_NO_CACHE_DIR": "1"} | self.variables
-        if not self._uv:
-            return
-        own = installer_settings.of_uv()
-        authorities = []
-        if not own & {"index", "default-index", "index-url", "extra-index-url", "no-index"}:
-            settings = installer_settings.of_pip()
-            if _INDEX_LINE.search(files_text):  # For pip that line replaces these, and for uv they would replace it.
-                settings |= {"index-url": "", "extra-index-url": ""}
-            self._take_over(settings, own)
-            authorities = [settings.get("cert", ""), os.environ.get("REQUESTS_CA_BUNDLE", "")]
-        self._trust(authorities, with_the_systems=not own & {"native-tls", "system-certs"})
+        self._folder = folder
+        self._options: list[str] = []
+        self._uvs, self._pips = installer_settings.of_uv(), installer_settings.of_pip()
+        if _INDEX_LINE.search(files_text):  # For pip that line replaces these, and for uv they would replace it.
+            self._pips |= {"index-url": "", "extra-index-url": ""}
+        self.has_wheels = False
+        self.pips_extras = self._pips.get("extra-index-url", "").split()
+        self.has_indexes_for_uv = bool(self._uvs & {"index", "default-index", "index-url", "extra-index-url"})
+        self.asks_no_index = bool(_NO_INDEX_LINE.search(files_text)) or (
+            "no-index" in self._uvs or (_is_on(self._pips.get("no-index", "")) and not self.has_indexes_for_uv)
+        )
+        if self.uv:
+            self._take_over()
 
     def use_only(self, wheels: Path) -> None:
         self._options += ["--no-index", f"--find-links={wheels.absolute().as_uri()}"]
+        self.has_wheels = self.asks_no_index = True
 
     def create(self) -> list[str]:
-        if self._uv:
-            return [self._uv, "venv", "--no-project", "--python", sys.executable, str(self._folder)]
+        if self.uv:
+            return [self.uv, "venv", "--no-project", "--python", sys.executable, str(self._folder)]
         return [sys.executable, "-I", "-m", "venv", str(self._folder)]
 
     def install(self, arguments: list[str]) -> list[str]:
-        arguments = [*dict.fromkeys(self._options), *arguments]
-        python = str(system.machine.python_in(self._folder))
-        if self._uv:
-            return [self._uv, "pip", "install", "--python", python, "--compile-bytecode", *arguments]
-        return [python, "-I", "-u", "-m", "pip", "install", "--progress-bar=off", *arguments]
+        """uv refuses an option that is given twice."""
+        arguments = [*dict.fromkeys(self._options), *(each for each in arguments if each not in self._options)]
+        if self.uv:
+            return [self.uv, "pip", "install", "--python", self.python, "--compile-bytecode", *arguments]
+        return [self.python, "-I", "-u", "-m", "pip", "install", "--progress-bar=off", *arguments]
 
     def resolve(self, arguments: list[str]) -> list[str]:
-        assert self._uv
-        return [self._uv, "pip", "compile", *self._options, *arguments]
+        assert self.uv
+        return [self.uv, "pip", "compile", "--no-header", "--no-annotate", "--quiet", *self._options, *arguments]
 
-    def _take_over(self, settings: dict[str, str], own: set[str]) -> None:
-        """uv reads none of pip's settings."""
+    def insist_on_uv(self, scratch: Path, progress: Progress, lock: int) -> None:
+        """Fetches one into `scratch` unless the machine has one that is new enough. The environment must exist."""
+        if self.uv:
+            said = subprocess.run([self.uv, "--version"], stdin=subprocess.DEVNULL, capture_output=True).stdout
+            if tuple(map(int, re.findall(rb"\d+", said)[:2])) >= _SAFE_UV:
+                return
+        wanted = "uv>={}.{}".format(*_SAFE_UV)
+        progress("Fetching uv, to keep the packages of several indexes apart")
+        failure = (
+            "packages may come from several indexes here, and pip could take a public package for a private one of the "
+            f"same name. So {wanted} is needed, but it could not be fetched; put it on the PATH"
+        )
+        command = self.install(["--no-deps", "--only-binary=:all:", f"--target={scratch / 'uv'}", wanted])
+        run(command, self.variables, progress, failure, lock)
+        had_one = bool(self.uv)
+        self.uv = shutil.which("uv", path=os.pathsep.join(str(scratch / "uv" / each) for each in ("bin", "Scripts")))
+        if not self.uv:
+            raise UnavailableError(failure)
+        if not had_one:
+            self._take_over()
+
+    def _take_over(self) -> None:
+        """uv reads none of pip's settings. If it has a default index of its own, it needs only pip's extra ones."""
+        own, settings = self._uvs, self._pips
+        if own & _UVS_DEFAULT:
+            settings = {name: settings.get(name, "") for name in ("extra-index-url", "trusted-host")}
+        elif self.has_indexes_for_uv:
+            settings = settings | {"no-index": ""}
         for name, variable in _PIP_TO_UV.items():
             if value := settings.get(name):
                 separator = "," if name == "find-links" else " "
                 self.variables.setdefault(variable, separator.join(value.split()))
-        if "index-strategy" not in own:  # pip takes the best version of all indexes, and uv that of the first.
-            self.variables["UV_INDEX_STRATEGY"] = "unsafe-best-match"
         if _is_on(settings.get("pre", "")) and "prerelease" not in own:
             self.variables["UV_PRERELEASE"] = "allow"
         if _is_on(settings.get("no-index", "")):
@@ -85,6 +116,9 @@ class Installer:
             self._options += [f"--{name}={each}" for each in settings.get(name, "").replace(",", " ").split()]
         if proxy := settings.get("proxy"):
             self.variables |= dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"), proxy)
+        is_pips_index_used = bool(self.pips_extras) or not own & _UVS_DEFAULT
+        authorities = [self._pips.get("cert", ""), os.environ.get("REQUESTS_CA_BUNDLE", "")] * is_pips_index_used
+        self._trust(authorities, with_the_systems=not own & {"native-tls", "system-certs"})
 
     def _trust(self, pips: list[str], with_the_systems: bool) -> None:
         """pip trusts the system's authorities and those that it is given. uv trusts one file, or else its own list."""
@@ -115,7 +149,7 @@ def run(
         errors="replace",
     ) as process:
         try:
-            for line in filter(None, map(str.rstrip, process.stdout or ())):
+            for line in filter(None, (without_secrets(each.rstrip()) for each in process.stdout or ())):
                 last.append(line)
                 progress(line)
         except BaseException:

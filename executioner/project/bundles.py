@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from executioner.errors import UnavailableError
-from executioner.launch import cache, installers
+from executioner.launch import cache, installers, locked
+from executioner.launch.access import Access
 from executioner.launch.installers import Progress
+from executioner.launch.sources import Sources, without_secrets
 from executioner.project import locks
 from executioner.project.request import GLIBC, MACOS, SOURCES, Request
 
@@ -31,13 +33,14 @@ class NeedsCondaError(Exception):
 
 def pack(request: Request, progress: Progress) -> None:
     lock = locks.current(request).partition(locks.TESTS_LINE)[0]
-    about: dict[str, Any] = {"requirements": locks.declared(request).requirements, "interpreters": []}
+    declared = locks.declared(request)
+    about: dict[str, Any] = {"requirements": list(map(without_secrets, declared.requirements)), "interpreters": []}
     folders: list[tuple[Path, str]] = []
     for each in request.platforms if request.bundle != "code" else ():
         if request.bundle == "interpreter":
             folders.append((_interpreter(request, each, lock, progress), "conda"))
             about["interpreters"].append(each)
-        folders.append((wheels := _wheels(request, each, lock, progress), "wheels"))
+        folders.append((wheels := _wheels(request, each, lock, declared.sources, progress), "wheels"))
         about[f"wheels {each}"] = sorted(os.listdir(wheels))
     out, sources = Path(request.out), Path(request.root, SOURCES)
     shutil.rmtree(out, ignore_errors=True)
@@ -52,27 +55,36 @@ def pack(request: Request, progress: Progress) -> None:
     (out.parent / "projects").write_bytes(f"{out.name}\n".encode())
 
 
-def _wheels(request: Request, platform: str, lock: str, progress: Progress) -> Path:
+def _wheels(request: Request, platform: str, lock: str, sources: Sources, progress: Progress) -> Path:
     """pip goes by the markers of the machine that it runs on, so we apply them for it."""
     from packaging.requirements import Requirement
 
     markers = dict(zip(_MARKERS, _SYSTEMS[platform], strict=True))
-    wanted = [each for each in lock.splitlines() if each.startswith("-")]
-    for each in locks.entries(lock):
-        pin, *hashes = each.strip().split(" \\\n")
-        if not (marker := Requirement(pin).marker) or marker.evaluate(markers):
-            wanted.append(" ".join([pin.partition(" ;")[0], *hashes]))
+    groups = []
+    for index, entries in locked.groups(lock):
+        wanted = []
+        for each in entries:
+            pin, *hashes = each.strip().split(" \\\n")
+            if not (marker := Requirement(pin).marker) or marker.evaluate(markers):
+                wanted.append(" ".join([pin.partition(" ;")[0], *hashes]))
+        groups += [locked.Group(index, wanted)] * bool(wanted)
 
     def fetch(folder: Path) -> None:
         progress(f"Fetching the wheels for {platform}")
-        command = [sys.executable, "-I", "-u", "-m", "pip", "download", "--progress-bar=off", "--no-deps"]
-        command += ["--only-binary=:all:", *(f"--platform={each}" for each in _tags(platform)), f"--dest={folder}"]
-        command.append(f"--requirement={request.write('wheels.txt', wanted)}")
-        installers.run(
-            command, request.installer().variables, progress, f"not all packages have a wheel for {platform}"
-        )
+        installer, access = request.installer(), Access(sources.indexes())
+        # The lock was made by uv, so what it has from the machine's indexes is on those that uv knows.
+        machines = list(map(access.url_for_pip, request.routing(Sources()).machines))
+        usual = {"PIP_INDEX_URL": machines[-1], "PIP_EXTRA_INDEX_URL": " ".join(machines)} if machines else {}
+        for index, wanted in groups:
+            command = [sys.executable, "-I", "-u", "-m", "pip", "download", "--progress-bar=off", "--no-deps"]
+            command += ["--only-binary=:all:", *(f"--platform={each}" for each in _tags(platform)), f"--dest={folder}"]
+            command.append(f"--requirement={request.write('wheels.txt', [*locked.options(lock), *wanted])}")
+            variables = installer.variables | (locked.for_pip(index, access) if index else usual)
+            installers.run(command, variables, progress, f"not all packages have a wheel for {platform}")
 
-    return _kept(request, [platform, *locks.values(lock, "python"), *wanted], fetch)
+    return _kept(
+        request, [platform, *locks.values(lock, "python"), *(pin for _, pins in groups for pin in pins)], fetch
+    )
 
 
 def _tags(platform: str) -> list[str]:

@@ -1,6 +1,7 @@
 """The lock: a requirements file with hashes, whose lines that start with `#:` pin Python and the conda packages.
 
-It names no index that the project does not name itself, so each machine installs it through its own mirror.
+A package from an index of the project is followed by that index's name, and a line `#: index` has its address. The
+lock names no other index, so each machine installs the rest through its own mirror. It never has credentials.
 """
 
 import hashlib
@@ -9,29 +10,30 @@ import platform
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from executioner.errors import InvalidRequestError, UnavailableError
-from executioner.launch import installers, pyprojects, wheel
+from executioner.launch import locked, pyprojects, sources, wheel
 from executioner.launch.installers import Progress
+from executioner.launch.routing import Resolved, Routing
+from executioner.launch.sources import Index, canonical, without_secrets
 from executioner.project.request import Request
 
 NAME = "executioner.lock"
 TESTS_LINE = "#: for tests\n"
 _HOW = "mvn executioner:lock, or gradle pythonLock"
 _OPTION = re.compile(r"^\s*((?:-i|-f|--(?:extra-)?index-url|--find-links)[ =]*\S+://\S+|--trusted-host[ =]*\S+)", re.M)
-_PASSWORD = re.compile(r"(?<=://)[^/@$\s]*@")
-_ENTRY = re.compile(r"^\w(?:.*\\\n)*.*\n", re.MULTILINE)
+_INDEX_OPTIONS = ("-i", "--index-url", "--extra-index-url")
 
 
 def declared(request: Request) -> pyprojects.Declared:
-    whole = pyprojects.Declared(list(request.listed), ["pytest"], options=_OPTION.findall(request.files_text))
+    whole = pyprojects.Declared(list(request.listed), ["pytest"])
     for file in map(Path, request.files):
         if file.name == pyprojects.NAME:
-            for name, more in vars(pyprojects.read(file)).items():
-                getattr(whole, name).extend(more)
-    whole.options = [_PASSWORD.sub("", each) for each in whole.options]
+            whole.add(pyprojects.read(file))
+    whole.sources.add(sources.of_requirements(request.files_text if _pip_files(request) else ""))
     return whole
 
 
@@ -45,11 +47,6 @@ def current(request: Request) -> str:
 
 def values(lock: str, word: str) -> list[str]:
     return re.findall(rf"^#: {word} (.*)$", lock, re.MULTILINE)
-
-
-def entries(lock: str) -> list[str]:
-    """Each is a requirement with its hashes."""
-    return _ENTRY.findall(lock)
 
 
 def update(request: Request, progress: Progress) -> None:
@@ -72,15 +69,21 @@ def update(request: Request, progress: Progress) -> None:
     progress("Locking the packages")
     # pip would replace a package of conda's, if it wanted another version.
     constraints = [*wanted.constraints, *(f"{name}=={min(each)}" for name, each in of_conda.items() if len(each) == 1)]
-    preferred = [*wanted.preferences, *map(_pin, entries(old))]
-    files = [each for each in request.files if Path(each).name != pyprojects.NAME]
-    needed = [*wanted.options, *wanted.requirements, *wheel.requirements()]
-    main = _resolve(request, [*files, request.write("project.txt", needed)], constraints, preferred, progress)
-    more = [request.write("tests.txt", [*wanted.options, *wanted.for_tests])]
-    names = set(map(pyprojects.canonical, main))
-    for_tests = _resolve(request, more, [*constraints, *map(_pin, main)], preferred, progress)
-    for_tests = [each for each in for_tests if pyprojects.canonical(each) not in names]
-    text = "".join([*(f"{each}\n" for each in (*head, *wanted.options)), *main, TESTS_LINE, *for_tests])
+    constraints += wanted.sources.addresses
+    preferred = [*wanted.preferences, *(Resolved(each, "").pin for each in locked.entries(old))]
+    routing = request.routing(wanted.sources)
+    routing.put_indexes_in_order()
+    needed = [*wanted.requirements, *wheel.requirements()]
+    main = _resolve(request, routing, _pip_files(request), needed, constraints, preferred, progress)
+    constraints += [each.pin for each in main]
+    names = {canonical(each.entry) for each in main}
+    for_tests = _resolve(request, routing, [], wanted.for_tests, constraints, preferred, progress)
+    for_tests = [each for each in for_tests if canonical(each.entry) not in names]
+    indexes = {each: routing.declared_at(each.url, canonical(each.entry)) for each in (*main, *for_tests)}
+    head += _index_lines([each for each in indexes.values() if each])
+    head += [each for each in _options(request) if not each.startswith(_INDEX_OPTIONS)]
+    first, second = ([locked.with_index(each.entry, indexes[each]) for each in part] for part in (main, for_tests))
+    text = without_secrets("".join([*(f"{each}\n" for each in head), *first, TESTS_LINE, *second]))
     (partial := Path(request.root, f".{NAME}.partial")).write_bytes(text.encode())
     progress(f"Wrote {partial.replace(Path(request.root, NAME))}")
 
@@ -90,49 +93,66 @@ def _read(request: Request) -> str:
     return file.read_text("utf-8-sig") if file.exists() else ""
 
 
+def _pip_files(request: Request) -> list[str]:
+    return [each for each in request.files if Path(each).name != pyprojects.NAME]
+
+
+def _options(request: Request) -> list[str]:
+    return _OPTION.findall(request.files_text)
+
+
+def _index_lines(indexes: list[Index]) -> list[str]:
+    lines = sorted(set(map(locked.index_line, indexes)))
+    if len(lines) > len({each.name for each in indexes}):
+        raise InvalidRequestError(f"two indexes have one name; rename one of them: {without_secrets(str(lines))}")
+    return lines
+
+
 def _inputs(request: Request) -> str:
     """The same whatever the comments and the ends of lines. A constraint's file counts by its text."""
     lines = (re.sub(r"(^|\s)#.*", "", each).strip() for each in request.files_text.splitlines())
     pinned = [each for each in lines if re.fullmatch(r"[\w.-]+(\[.*\])?\s*[<>=!~]=?\s*\d[^\"']*", each)]
-    of_files = [] if all(Path(each).name == pyprojects.NAME for each in request.files) else pinned
+    wanted = declared(request)
     parts = [
-        *vars(declared(request)).values(),
-        of_files,
+        wanted.requirements,
+        wanted.for_tests,
+        wanted.constraints,
+        wanted.preferences,
+        _options(request),
+        pinned if _pip_files(request) else [],
         request.conda_requirements,
         request.platforms,
         wheel.requirements(),
     ]
-    return hashlib.sha256(json.dumps(list(map(sorted, parts))).encode()).hexdigest()[:16]
-
-
-def _pin(entry: str) -> str:
-    return entry.partition(" \\\n")[0].strip()
+    described: list[object] = [sorted(map(without_secrets, each)) for each in parts]
+    # Without sources nothing is added, so the locks of versions that knew none stay current.
+    named = replace(wanted.sources, assigned=request.routing(wanted.sources).assigned, recorded={})
+    if named != sources.Sources(default=sources.of_requirements(request.files_text).default):
+        described.append(without_secrets(json.dumps(vars(named), default=vars, sort_keys=True)))
+    return hashlib.sha256(json.dumps(described).encode()).hexdigest()[:16]
 
 
 def _resolve(
-    request: Request, files: list[str], constraints: list[str], preferred: list[str], progress: Progress
-) -> list[str]:
-    installer, out = request.installer(), request.write("resolved.txt", preferred)
-    arguments = [
-        "--universal",
-        "--generate-hashes",
-        "--no-header",
-        "--no-annotate",
-        "--quiet",
-        "--python",
-        sys.executable,
-    ]
-    arguments += ["--python-version", ".".join(platform.python_version_tuple()[:2]), "--output-file", out]
-    arguments += ["--constraint", Path(request.write("constraints.txt", constraints)).as_uri(), *files]
-    installers.run(installer.resolve(arguments), installer.variables, progress, "the requirements could not be locked")
-    text = Path(out).read_text("utf-8")
-    found = entries(text)
-    unfit = re.findall(r"^(?:-e |\.|/).*", text, re.M) + [
-        _pin(each) for each in found if "--hash" not in each or "file:" in each
-    ]
+    request: Request,
+    routing: Routing,
+    files: list[str],
+    needed: list[str],
+    constraints: list[str],
+    preferred: list[str],
+    progress: Progress,
+) -> list[Resolved]:
+    links = request.write("links.txt", [each for each in _options(request) if not each.startswith(_INDEX_OPTIONS)])
+    usual = ["--generate-hashes", "--python-version", ".".join(platform.python_version_tuple()[:2]), links]
+    usual += ["--constraint", Path(request.write("constraints.txt", constraints)).as_uri()]
+    arguments = [*usual, "--output-file", request.write("resolved.txt", preferred)]
+    arguments += [*files, request.write("needed.txt", needed)]
+    failure = "the requirements could not be locked"
+    merged = routing.resolve(arguments, needed, progress, failure)
+    found = [part for each in merged for part in routing.split_by_index(each, usual, progress, failure)]
+    unfit = [each.pin for each in found if "--hash" not in each.entry or "file:" in each.entry or each.pin[0] in "./"]
     if unfit:
         raise InvalidRequestError(
-            f"{_PASSWORD.sub('', unfit[0])} cannot be pinned by a hash that holds on other machines; "
+            f"{without_secrets(unfit[0])} cannot be pinned by a hash that holds on other machines; "
             "put its code in src/main/python, or its wheel on an index"
         )
     return found
@@ -150,7 +170,7 @@ def _conda_pins(request: Request, system: str, version: str, old: str, of_python
         if each["name"] != "pip" and any(need.split()[0] == "python" for need in each["depends"]):
             of_python.setdefault(each["name"], set()).add(each["version"])
     paths = (re.sub(r".*/conda-forge/", "", each["url"].removeprefix(f"{request.channel}/")) for each in solved)
-    return [f"{_PASSWORD.sub('', path)}#{each['sha256']}" for path, each in zip(paths, solved, strict=True)]
+    return [f"{without_secrets(path)}#{each['sha256']}" for path, each in zip(paths, solved, strict=True)]
 
 
 def _solve(request: Request, system: str, specs: list[str]) -> list[dict[str, Any]]:
@@ -161,6 +181,6 @@ def _solve(request: Request, system: str, specs: list[str]) -> list[dict[str, An
         command, env=variables, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", errors="replace"
     )
     if done.returncode:
-        said = _PASSWORD.sub("", (done.stdout + done.stderr)[-3000:])
+        said = without_secrets((done.stdout + done.stderr)[-3000:])
         raise UnavailableError(f"the conda packages could not be locked for {system}. The installer said:\n{said}")
     return list(json.loads(done.stdout)["actions"]["LINK"])

@@ -1,12 +1,15 @@
 """What a plugin asks for."""
 
 import os
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from executioner.launch.installers import Installer
+from executioner.launch.routing import Routing
+from executioner.launch.sources import Sources
 
 SOURCES = "src/main/python"
 TESTS = "src/test/python"
@@ -56,3 +59,6 @@ class Request:
         import uv
 
         return Installer(Path(self.scratch, "tools"), self.files_text, uv.find_uv_bin())
+
+    def routing(self, sources: Sources) -> Routing:
+        return Routing(self.installer(), sources, Path(self.scratch), sys.executable)

@@ -1,4 +1,4 @@
-"""uv installs what pip would. Every index is on loopback."""
+"""From one index, uv installs what pip would. Every index is on loopback."""
 
 import contextlib
 import functools
@@ -105,9 +105,6 @@ PRIVATE = "[global]\nindex-url = {private}\n"
 LIKE_PIP = {
     "a strategy is no index": ({CONF: PRIVATE, "uv.toml": "index-strategy = 'first-index'"}, "2"),
     "nor is a named file": ({CONF: PRIVATE, "own.toml": "[pip]\nno-index = false", "UV_CONFIG_FILE": "own.toml"}, "2"),
-    "an older extra": ({CONF: PRIVATE + "extra-index-url = {extra}"}, "2"),
-    "a newer extra": ({CONF: PRIVATE + "extra-index-url =\n  {extra}\n  {newer}"}, "3"),
-    "an extra in the file": ({CONF: PRIVATE, "needs.txt": "--extra-index-url {extra}\nsample"}, "2"),
     "an index in the file": ({CONF: PRIVATE + "extra-index-url = {newer}", "needs.txt": "-i {extra}\nsample"}, "1"),
     "a named file hides the user's": ({CONF: "[install]\npre = on", "n": PRIVATE, "PIP_CONFIG_FILE": "n"}, "2"),
     "either spelling": ({".pip/pip.conf": "[global]\nindex-url = {extra}", CONF: "[global]\nindex_url = {newer}"}, "3"),
@@ -123,6 +120,22 @@ LIKE_PIP = {
 def test_uv_picks_the_version_that_pip_picks(home, tmp_path, given, version):
     home(given)
     assert (by_pip(tmp_path), by_uv(tmp_path)) == (version, version)
+
+
+EXTRAS = {
+    "in the settings": {CONF: PRIVATE + "extra-index-url = {extra}"},
+    "the first of two": {CONF: PRIVATE + "extra-index-url =\n  {extra}\n  {newer}"},
+    "in the file": {CONF: PRIVATE, "needs.txt": "--extra-index-url {extra}\nsample"},
+}
+
+
+@pytest.mark.parametrize("given", EXTRAS.values(), ids=EXTRAS)
+def test_an_extra_index_goes_before_a_higher_version_elsewhere_unless_uv_is_told_otherwise(home, tmp_path, given):
+    home(given)
+    assert by_uv(tmp_path) == "1"
+    shutil.rmtree(tmp_path / "env")
+    home(given | {"UV_INDEX_STRATEGY": "unsafe-best-match"})
+    assert by_uv(tmp_path) == by_pip(tmp_path) != "1"
 
 
 @pytest.mark.parametrize(

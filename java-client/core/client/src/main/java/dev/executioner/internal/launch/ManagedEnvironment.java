@@ -18,7 +18,8 @@ import java.util.function.Consumer;
 
 /**
  * A cached environment with the server and the requirements. Python makes it. A note remembers
- * where, so that a warm start runs no Python for this.
+ * where, so that a warm start runs no Python for this. One with local paths among its requirements
+ * is named for their content, so Python is asked for it each time.
  */
 final class ManagedEnvironment {
   private ManagedEnvironment() {}
@@ -40,7 +41,8 @@ final class ManagedEnvironment {
         if (Files.exists(python) && Files.readString(note).equals(noteOf(python))) {
           Path environment = Platform.current().environmentOf(python);
           Cache.markUsed(environment);
-          if (Files.exists(environment.resolve("ready"))) {
+          if (Files.exists(environment.resolve("ready"))
+              && !Files.exists(environment.resolve("has-local-inputs"))) {
             return python.toString();
           }
         }

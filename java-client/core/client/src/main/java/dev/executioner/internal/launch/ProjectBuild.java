@@ -39,6 +39,7 @@ public record ProjectBuild(
             "pyproject.toml",
             "requirements.txt",
             "uv.lock",
+            "uv.toml",
             "poetry.lock",
             ".python-version")
         .map(root::resolve)

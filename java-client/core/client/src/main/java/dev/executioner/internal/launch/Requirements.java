@@ -79,7 +79,7 @@ final class Requirements {
   /** Python makes sense of it, and of the lock beside it. */
   private static void readProject(Reading whole) throws IOException {
     String project = text(whole.first, whole.first.read(), whole);
-    for (String name : List.of("uv.lock", "poetry.lock")) {
+    for (String name : List.of("uv.lock", "poetry.lock", "uv.toml")) {
       text(whole.first.beside(name), whole.first.beside(name).readIfThere(), whole);
     }
     Location pin = whole.first.beside(".python-version");
