@@ -48,6 +48,7 @@ nav:
       - reference/snippets.md
       - reference/errors.md
       - reference/environments.md
+      - reference/packages.md
       - reference/settings.md
       - reference/security.md
       - reference/platforms.md

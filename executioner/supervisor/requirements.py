@@ -1,6 +1,7 @@
 """Holds a client's requirements against what is installed."""
 
 import sys
+import tomllib
 from collections.abc import Iterable, Iterator
 from importlib import metadata
 
@@ -9,15 +10,25 @@ from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel
 from packaging.version import InvalidVersion
 
 from executioner.errors import InvalidRequestError
+from executioner.launch.pyprojects import dependencies
 
 
-def check(requirements: Iterable[str], import_path: list[str]) -> None:
+def check(requirements: Iterable[str], import_path: list[str], pyprojects: Iterable[str] = ()) -> None:
+    """`pyprojects` are the texts of such files."""
+    requirements = [*requirements, *(each for text in pyprojects for each in _declared_in(text))]
     seen: set[str] = set()
     if unmet := [each for text in requirements for each in _unmet(_parsed(text), "", import_path, seen)]:
         raise InvalidRequestError(
             f"the server's Python, {sys.executable}, lacks what the client requires: {'; '.join(unmet)}. "
             "Install that there, or add it to the server's image"
         )
+
+
+def _declared_in(pyproject: str) -> list[str]:
+    try:
+        return [each.strip() for each in dependencies(tomllib.loads(pyproject))]
+    except (AttributeError, KeyError, RecursionError, TypeError, ValueError) as error:
+        raise InvalidRequestError(f"the dependencies in the client's pyproject.toml cannot be read: {error}") from None
 
 
 def _parsed(text: str) -> Requirement:

@@ -38,18 +38,20 @@ class RunResponse(_message.Message):
     def __init__(self, outputs: _Optional[_Iterable[_Union[_call_pb2.Variable, _Mapping]]] = ..., value: _Optional[_Union[_value_pb2.Value, _Mapping]] = ..., stdout: _Optional[str] = ..., stderr: _Optional[str] = ..., failure: _Optional[_Union[_failure_pb2.Failure, _Mapping]] = ...) -> None: ...
 
 class AttachRequest(_message.Message):
-    __slots__ = ("protocol_version", "requirements", "import_path", "heartbeats", "requires_sandbox")
+    __slots__ = ("protocol_version", "requirements", "import_path", "heartbeats", "requires_sandbox", "pyprojects")
     PROTOCOL_VERSION_FIELD_NUMBER: _ClassVar[int]
     REQUIREMENTS_FIELD_NUMBER: _ClassVar[int]
     IMPORT_PATH_FIELD_NUMBER: _ClassVar[int]
     HEARTBEATS_FIELD_NUMBER: _ClassVar[int]
     REQUIRES_SANDBOX_FIELD_NUMBER: _ClassVar[int]
+    PYPROJECTS_FIELD_NUMBER: _ClassVar[int]
     protocol_version: int
     requirements: _containers.RepeatedScalarFieldContainer[str]
     import_path: _containers.RepeatedCompositeFieldContainer[Folder]
     heartbeats: bool
     requires_sandbox: bool
-    def __init__(self, protocol_version: _Optional[int] = ..., requirements: _Optional[_Iterable[str]] = ..., import_path: _Optional[_Iterable[_Union[Folder, _Mapping]]] = ..., heartbeats: bool = ..., requires_sandbox: bool = ...) -> None: ...
+    pyprojects: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, protocol_version: _Optional[int] = ..., requirements: _Optional[_Iterable[str]] = ..., import_path: _Optional[_Iterable[_Union[Folder, _Mapping]]] = ..., heartbeats: bool = ..., requires_sandbox: bool = ..., pyprojects: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Folder(_message.Message):
     __slots__ = ("files",)

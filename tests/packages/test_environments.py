@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.packages.support import check, main_job
+from tests.packages.indexes import write_source, write_wheel
+from tests.packages.support import check, main_job, results
 from tests.support.processes import descendants, wait_until_gone
 from tests.support.server import EXECUTIONER
 
@@ -80,6 +81,14 @@ def test_a_failure_shows_the_installers_words_and_leaves_no_environment(program,
 def test_a_requirements_file_in_the_jar_is_installed_with_what_it_includes(program, with_uv):
     prefix = main_job(program.run(with_uv | {"NEEDS": "/needs/all.txt"}))
     assert list(prefix.glob("lib/*/site-packages/six.py"))
+
+
+def test_a_start_sees_the_new_content_of_a_local_package(program, with_uv, tmp_path):
+    write_source(tmp_path / "lib", "sample", "before")
+    arguments = [f"needs={tmp_path / 'lib'}", "dir(__import__('sample'))[-1]"]
+    assert results(program.run(with_uv, *arguments, main="Start")) == ["before"]
+    write_wheel(tmp_path / "lib", "sample", "1", "later")
+    assert results(program.run(with_uv, *arguments, main="Start")) == ["later"]
 
 
 def test_a_free_threaded_python_is_told_of_grpcio_and_builds_nothing(with_uv, wheels, tmp_path):

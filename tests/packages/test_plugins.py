@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+import sys
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.jvm import jdk
+from tests.packages import indexes
 from tests.packages.support import check, tool
 
 # They share one build and one cache.
@@ -148,3 +150,37 @@ def test_drift_a_failing_test_and_an_old_lock_each_fail_the_build(built, tmp_pat
     after = (project.root / "executioner.lock").read_text().splitlines()
     assert [each.split()[1] for each in set(before) - set(after)] == ["inputs"]
     assert any(each.startswith("six==") for each in after)
+
+
+PRIVATE_SIX = """
+[project]
+name = "iris"
+version = "1"
+dependencies = ["six"]
+
+[tool.uv.sources]
+six = {{ index = "ours" }}
+
+[[tool.uv.index]]
+name = "ours"
+url = "{}/guarded"
+explicit = true
+"""
+
+
+def test_a_package_of_a_private_index_is_locked_tested_and_bundled_from_there(built, tmp_path):
+    """The public index has a newer six."""
+    check(sys.executable, "-m", "pip", "download", "--dest", tmp_path / "index/guarded/six", "six==1.16.0")
+    login = {"UV_INDEX_OURS_USERNAME": indexes.USER, "UV_INDEX_OURS_PASSWORD": indexes.PASSWORD}
+    project = Project(built.root, built.variables | login).copy(tmp_path)
+    project.edit("pom.xml", "<bundle>interpreter", "<bundle>wheels")
+    test = "import six\ndef test_six(): assert six.__version__ == '1.16.0'"
+    (project.root / "src/test/python/test_iris.py").write_text(test)
+    with indexes.serving(tmp_path / "index") as (address, _):
+        (project.root / "pyproject.toml").write_text(PRIVATE_SIX.format(address))
+        printed = project.maven("executioner:lock", "package")
+    assert "1 passed" in printed
+    assert "hunter2" not in printed
+    with zipfile.ZipFile(project.root / "target/iris.jar") as jar:
+        assert [each for each in jar.namelist() if "/wheels/six-1.16.0" in each]
+        assert not [each for each in jar.namelist() if b"hunter2" in jar.read(each)]

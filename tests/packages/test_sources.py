@@ -190,6 +190,16 @@ def test_an_explicit_index_serves_only_its_packages_and_only_where_they_are_need
     assert re.findall(r"\S+://\S+", lock) == [f"{machine.address}/private"]
 
 
+def test_the_manuals_example_takes_only_its_own_package_from_its_index(machine):
+    for index in ("public", "private"):
+        for name in ("acme_models", "scikit_learn"):
+            indexes.write_wheel(machine.served / index / name.replace("_", "-"), name, "1", index)
+    example = (jdk.ROOT / "examples/private-index/pyproject.toml").read_text()
+    machine.set({"pyproject.toml": example.replace("https://packages.example.com/simple", "<private>")})
+    environment = machine.install_files()
+    assert (origin(environment, "acme_models"), origin(environment, "scikit_learn")) == (PRIVATE, "public = '1'")
+
+
 def test_each_platform_gets_the_index_of_its_marker(machine):
     machine.set(project("top", more=BY_PLATFORM))
     found = dict(re.findall(r"^sample==1 ; (.*) \\\n.*\n +# from (.*)$", machine.lock(), re.MULTILINE))

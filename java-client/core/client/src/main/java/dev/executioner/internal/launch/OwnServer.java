@@ -56,8 +56,9 @@ public final class OwnServer implements Connections.Server {
 
   @Override
   public AttachRequest needs() {
-    List<String> unchecked = serverOptions.python != null ? serverOptions.toCheck() : List.of();
-    return AttachRequest.newBuilder().addAllRequirements(unchecked).build();
+    return serverOptions.python != null
+        ? serverOptions.toCheck()
+        : AttachRequest.getDefaultInstance();
   }
 
   @Override

@@ -8,6 +8,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -25,6 +26,7 @@ final class Requirements {
     final Set<Path> seen = new HashSet<>();
     final Code packed = new Code();
     Location first;
+    String pyproject;
     Versions versions = Versions.ANY;
   }
 
@@ -38,6 +40,15 @@ final class Requirements {
     List<String> all = new ArrayList<>(named);
     files.forEach(file -> all.addAll(read(file).required));
     return all;
+  }
+
+  /** The text of each such file, for a server to check. The credentials in URLs are left out. */
+  List<String> pyprojects() {
+    return files.stream()
+        .map(file -> read(file).pyproject)
+        .filter(Objects::nonNull)
+        .map(text -> text.replaceAll("(?<=://)[^/\\s\"']*@", ""))
+        .toList();
   }
 
   /** Those that a pyproject.toml among the files allows. */
@@ -78,12 +89,12 @@ final class Requirements {
 
   /** Python makes sense of it, and of the lock beside it. */
   private static void readProject(Reading whole) throws IOException {
-    String project = text(whole.first, whole.first.read(), whole);
+    whole.pyproject = text(whole.first, whole.first.read(), whole);
     for (String name : List.of("uv.lock", "poetry.lock", "uv.toml")) {
       text(whole.first.beside(name), whole.first.beside(name).readIfThere(), whole);
     }
     Location pin = whole.first.beside(".python-version");
-    whole.versions = Versions.declared(text(pin, pin.readIfThere(), whole), project);
+    whole.versions = Versions.declared(text(pin, pin.readIfThere(), whole), whole.pyproject);
   }
 
   private static String text(Location file, byte[] bytes, Reading whole) {

@@ -88,10 +88,7 @@ public final class ServerOptions {
 
   /** For a server that is not ours: it must have the requirements, and is sent the code. */
   public AttachRequest forAnother() {
-    return AttachRequest.newBuilder()
-        .addAllRequirements(toCheck())
-        .addAllImportPath(folders())
-        .build();
+    return toCheck().toBuilder().addAllImportPath(folders()).build();
   }
 
   /** The code as it is now. */
@@ -155,9 +152,12 @@ public final class ServerOptions {
   }
 
   /** For an environment that we do not make. */
-  List<String> toCheck() {
-    return Stream.concat(requirements.toCheck().stream(), project().requirements().stream())
-        .toList();
+  AttachRequest toCheck() {
+    return AttachRequest.newBuilder()
+        .addAllRequirements(requirements.toCheck())
+        .addAllRequirements(project().requirements())
+        .addAllPyprojects(requirements.pyprojects())
+        .build();
   }
 
   private List<Source> code() {
