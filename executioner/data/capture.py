@@ -1,5 +1,9 @@
 """Keeps what a call printed, up to a limit."""
 
+import codecs
+
+_CONTINUATIONS = bytes(range(0x80, 0xC0))
+
 
 class Capture:
     """One stream. Past the limit the middle goes: the start says what ran, and the end says how it went."""
@@ -20,5 +24,13 @@ class Capture:
             self._cut += excess
 
     def text(self) -> str:
-        note = f"\n[... {self._cut} bytes cut; raise --output-limit to keep more ...]\n" if self._cut else ""
-        return (self._head + note.encode() + self._tail).decode("utf-8", "replace")
+        if not self._cut:
+            return (self._head + self._tail).decode("utf-8", "replace")
+        decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        head = decoder.decode(self._head)
+        unfinished, _ = decoder.getstate()
+        tail = self._tail[:3].lstrip(_CONTINUATIONS) + self._tail[3:]  # Without the rest of a character that was cut.
+        cut = len(unfinished) + self._cut + len(self._tail) - len(tail)
+        return (
+            f"{head}\n[... {cut} bytes cut; raise --output-limit to keep more ...]\n{tail.decode('utf-8', 'replace')}"
+        )

@@ -1,6 +1,7 @@
 """The server's side of the template process, through which workers start and their exits are heard."""
 
 import asyncio
+import codecs
 import contextlib
 import json
 import logging
@@ -119,7 +120,8 @@ class _Template:
     def __init__(self, started: Started, exits: _Exits) -> None:
         self._loop = asyncio.get_running_loop()
         self._exits = exits
-        self._unfinished_line = self._output = b""
+        self._unfinished_line, self._output = b"", ""
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")  # A read may end within a character.
         self._requests: deque[asyncio.Future[_Process | str]] = deque()
         self._sending = asyncio.Lock()
         self._settled = asyncio.Event()
@@ -194,9 +196,9 @@ class _Template:
             if not (data := os.read(self._printed, 1 << 16)):
                 self._loop.remove_reader(self._printed)
             elif self._settled.is_set():
-                _log.info("the template printed", extra={"fields": {"text": data.decode("utf-8", "replace")}})
+                _log.info("the template printed", extra={"fields": {"text": self._decoder.decode(data)}})
             else:
-                self._output = (self._output + data)[-_KEPT_OUTPUT:]
+                self._output = (self._output + self._decoder.decode(data))[-_KEPT_OUTPUT:]
 
     def _on_exit(self, _: object) -> None:
         self._read_reports()
@@ -211,6 +213,6 @@ class _Template:
         self._exits.after_template_died()
 
     def _why_dead(self) -> str:
-        printed = self._output.decode("utf-8", "replace").strip()
+        printed = self._output.strip()
         ended = f"the template process ({sys.executable}) ended with status {self.exit_code.result()}"
         return f"{ended}:\n{printed}" if printed else ended

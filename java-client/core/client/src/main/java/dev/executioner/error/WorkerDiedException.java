@@ -38,7 +38,8 @@ public final class WorkerDiedException extends ExecutionerException {
   }
 
   private static String lastWords(String stderr) {
-    String end = stderr.substring(Math.max(0, stderr.length() - LAST_OUTPUT));
+    int length = stderr.codePointCount(0, stderr.length());
+    String end = stderr.substring(stderr.offsetByCodePoints(0, Math.max(0, length - LAST_OUTPUT)));
     return end.isBlank() ? "" : "Its last output on stderr:\n" + end;
   }
 

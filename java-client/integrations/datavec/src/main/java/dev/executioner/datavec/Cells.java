@@ -129,6 +129,7 @@ final class Cells {
 
   private static String brief(Writable cell) {
     String text = cell.toString();
-    return "'" + (text.length() > 80 ? text.substring(0, 80) + "..." : text) + "'";
+    boolean isLong = text.codePointCount(0, text.length()) > 80;
+    return "'" + (isLong ? text.substring(0, text.offsetByCodePoints(0, 80)) + "..." : text) + "'";
   }
 }

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
 import dev.executioner.internal.Errors;
+import dev.executioner.internal.Texts;
 import dev.executioner.internal.system.Platform;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -191,7 +192,7 @@ final class Conda {
                 "Python could not be installed, and nothing of it was kept. Check the version, the"
                     + " packages and the network; EXECUTIONER_CONDA_MIRROR names a mirror of"
                     + " conda-forge. The installer said:"
-                    + Network.masked(printed.substring(Math.max(0, printed.length() - 3000))),
+                    + Network.masked(Texts.end(printed.toString(), 3000)),
                 null);
           });
     } finally {

@@ -6,6 +6,7 @@ import dev.executioner.Value;
 import dev.executioner.error.Execution;
 import dev.executioner.error.ExecutionerException;
 import dev.executioner.internal.Errors;
+import dev.executioner.internal.Texts;
 import dev.executioner.internal.memory.Loan;
 import dev.executioner.internal.proto.Failures.Failure;
 import dev.executioner.internal.proto.Service;
@@ -109,8 +110,7 @@ final class CallbackScope {
 
   private static String describe(Throwable error) {
     try {
-      String text = error.toString();
-      return text.length() > MAX_MESSAGE ? text.substring(0, MAX_MESSAGE) + " [... cut ...]" : text;
+      return Texts.start(error.toString(), MAX_MESSAGE, " [... cut ...]");
     } catch (RuntimeException e) {
       return error.getClass().getName();
     }

@@ -43,10 +43,35 @@ final class Capture {
   }
 
   String text() {
-    String note =
-        cut == 0 ? "" : "\n[... " + cut + " bytes cut; raise --output-limit to keep more ...]\n";
-    return head.concat(ByteString.copyFrom(note, UTF_8))
-        .concat(ByteString.copyFrom(tail))
-        .toString(UTF_8);
+    ByteString end = ByteString.copyFrom(tail);
+    if (cut == 0) {
+      return head.concat(end).toString(UTF_8);
+    }
+    int unfinished = unfinishedBytes(head);
+    int orphans = 0;
+    while (orphans < Math.min(3, end.size()) && isContinuation(end.byteAt(orphans))) {
+      orphans++;
+    }
+    return head.substring(0, head.size() - unfinished).toString(UTF_8)
+        + "\n[... "
+        + (unfinished + cut + orphans)
+        + " bytes cut; raise --output-limit to keep more ...]\n"
+        + end.substring(orphans).toString(UTF_8);
+  }
+
+  /** How many of the last bytes are only the start of a character. */
+  private static int unfinishedBytes(ByteString text) {
+    for (int count = 1; count <= Math.min(3, text.size()); count++) {
+      byte first = text.byteAt(text.size() - count);
+      if (!isContinuation(first)) {
+        int length = Integer.numberOfLeadingZeros(~first << 24); // UTF-8 says it in leading ones.
+        return length > count ? count : 0;
+      }
+    }
+    return 0;
+  }
+
+  private static boolean isContinuation(byte each) {
+    return (each & 0xC0) == 0x80;
   }
 }

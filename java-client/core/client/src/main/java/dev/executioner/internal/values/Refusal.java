@@ -4,6 +4,7 @@ import dev.executioner.error.ConversionException;
 import dev.executioner.error.ExecutionerException;
 import dev.executioner.error.ExecutionerException.Context;
 import dev.executioner.error.LimitExceededException;
+import dev.executioner.internal.Texts;
 
 /**
  * A value that cannot be converted. It gathers its place, such as {@code ["ok"][1]}, on the way
@@ -57,7 +58,7 @@ final class Refusal extends RuntimeException {
 
   Refusal within(Object key) {
     String text = key instanceof String ? "\"" + key + "\"" : String.valueOf(key);
-    place.insert(0, "[" + (text.length() > 80 ? text.substring(0, 80) + "..." : text) + "]");
+    place.insert(0, "[" + Texts.start(text, 80, "...") + "]");
     return this;
   }
 
