@@ -2,11 +2,14 @@ package dev.executioner.internal.values;
 
 import dev.executioner.Value.Kind;
 import dev.executioner.binding.PyName;
+import java.lang.reflect.AccessibleObject;
 import java.lang.reflect.Constructor;
+import java.lang.reflect.Member;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.lang.reflect.Parameter;
 import java.lang.reflect.RecordComponent;
+import java.lang.reflect.Type;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -23,10 +26,17 @@ public final class Fields {
   /** Stands for a bean's property that keeps its default. */
   static final Object UNSET = new Object();
 
-  /** Only a bean's have a writer, and not all of those. */
-  record Field(String name, String snakeCaseName, Method reader, Method writer) {
-    Field(String name, Method reader, Method writer) {
-      this(name, snakeCase(name), reader, writer);
+  /**
+   * The reader and the writer are methods or fields. Only a bean's have a writer, and a bean's may
+   * lack either.
+   */
+  record Field(String name, String snakeCaseName, Type type, Member reader, Member writer) {
+    Field(String name, Type type, Member reader, Member writer) {
+      this(name, snakeCase(name), type, reader, writer);
+    }
+
+    Field(String name, Method reader) {
+      this(name, reader.getGenericReturnType(), reader, null);
     }
   }
 
@@ -51,21 +61,21 @@ public final class Fields {
       };
 
   private final List<Field> all;
+  private final List<Field> readable;
   private final List<Node> names;
   private final Constructor<?> constructor;
 
   private Fields(List<Field> all, Constructor<?> constructor) {
     this.all = all;
     this.constructor = constructor;
-    names = all.stream().map(field -> new Node(Kind.STR, field.name())).toList();
+    readable = all.stream().filter(field -> field.reader() != null).toList();
+    names = readable.stream().map(field -> new Node(Kind.STR, field.name())).toList();
     // Where this is refused, the call says so, unless the type is public anyway.
     constructor.trySetAccessible();
-    for (Field field : all) {
-      field.reader().trySetAccessible();
-      if (field.writer() != null) {
-        field.writer().trySetAccessible();
-      }
-    }
+    all.stream()
+        .flatMap(field -> Stream.of(field.reader(), field.writer()))
+        .filter(Objects::nonNull)
+        .forEach(member -> ((AccessibleObject) member).trySetAccessible());
   }
 
   /** Python's spelling of a Java name: {@code inferShape} is {@code infer_shape}. */
@@ -100,10 +110,14 @@ public final class Fields {
   }
 
   List<Object> read(Object target) {
-    Object[] values = new Object[all.size()];
+    Object[] values = new Object[readable.size()];
     try {
       for (int index = 0; index < values.length; index++) {
-        values[index] = all.get(index).reader().invoke(target);
+        Member reader = readable.get(index).reader();
+        values[index] =
+            reader instanceof Method getter
+                ? getter.invoke(target)
+                : ((java.lang.reflect.Field) reader).get(target);
       }
     } catch (ReflectiveOperationException e) {
       throw Converter.refused("read", target.getClass(), e);
@@ -118,8 +132,11 @@ public final class Fields {
       }
       Object bean = constructor.newInstance();
       for (int index = 0; index < values.length; index++) {
-        if (values[index] != UNSET && all.get(index).writer() != null) {
-          all.get(index).writer().invoke(bean, values[index]);
+        Member writer = values[index] == UNSET ? null : all.get(index).writer();
+        if (writer instanceof Method setter) {
+          setter.invoke(bean, values[index]);
+        } else if (writer instanceof java.lang.reflect.Field field) {
+          field.set(bean, values[index]);
         }
       }
       return bean;
@@ -133,17 +150,16 @@ public final class Fields {
     if (type.isRecord()) {
       for (RecordComponent each : type.getRecordComponents()) {
         PyName named = each.getAnnotation(PyName.class);
-        fields.add(
-            new Field(named != null ? named.value() : each.getName(), each.getAccessor(), null));
+        fields.add(new Field(named != null ? named.value() : each.getName(), each.getAccessor()));
       }
-    } else if (Modifier.isAbstract(type.getModifiers()) || isOfTheJdk(type)) {
+    } else if (Modifier.isAbstract(type.getModifiers()) || Beans.isOfTheJdk(type)) {
       return null;
     } else if (method(type, "component1") != null && isKotlin(type)) {
       // The constructor's properties are its first fields.
       for (var each : type.getDeclaredFields()) {
         Method reader = method(type, "component" + (fields.size() + 1));
         if (!Modifier.isStatic(each.getModifiers()) && reader != null) {
-          fields.add(new Field(each.getName(), reader, null));
+          fields.add(new Field(each.getName(), reader));
         }
       }
     } else if (Types.named(type, "scala.Product") != null) {
@@ -155,45 +171,17 @@ public final class Fields {
               .max(Comparator.comparingInt(all -> all.length))
               .orElseThrow(NoSuchMethodException::new);
       for (Parameter each : parameters) {
-        fields.add(new Field(each.getName(), type.getMethod(each.getName()), null));
+        fields.add(new Field(each.getName(), type.getMethod(each.getName())));
       }
     } else {
-      return bean(type);
+      List<Field> properties = Beans.properties(type);
+      return properties.isEmpty() ? null : new Fields(properties, type.getDeclaredConstructor());
     }
     Class<?>[] types =
-        fields.stream().map(each -> each.reader().getReturnType()).toArray(Class<?>[]::new);
+        fields.stream()
+            .map(each -> ((Method) each.reader()).getReturnType())
+            .toArray(Class<?>[]::new);
     return new Fields(fields, type.getDeclaredConstructor(types));
-  }
-
-  /** It has a constructor without parameters, and a property that can be set. */
-  private static Fields bean(Class<?> type) throws NoSuchMethodException {
-    List<Field> fields = new ArrayList<>();
-    for (Method each : type.getMethods()) {
-      String property = each.getName().replaceFirst("^(get|is)(?=\\p{Lu})", "");
-      if (!property.equals(each.getName())
-          && each.getParameterCount() == 0
-          && each.getReturnType() != void.class
-          && !each.isBridge()
-          && !Modifier.isStatic(each.getModifiers())
-          && !isOfTheJdk(each.getDeclaringClass())) {
-        // As java.beans has it, getURL is "URL".
-        boolean isCapitals = property.length() > 1 && Character.isUpperCase(property.charAt(1));
-        String name =
-            isCapitals
-                ? property
-                : Character.toLowerCase(property.charAt(0)) + property.substring(1);
-        fields.add(new Field(name, each, method(type, "set" + property, each.getReturnType())));
-      }
-    }
-    fields.sort(Comparator.comparing(Field::name));
-    return fields.stream().anyMatch(each -> each.writer() != null)
-        ? new Fields(fields, type.getDeclaredConstructor())
-        : null;
-  }
-
-  private static boolean isOfTheJdk(Class<?> type) {
-    return type.getClassLoader() == null
-        || type.getClassLoader() == ClassLoader.getPlatformClassLoader();
   }
 
   private static boolean isKotlin(Class<?> type) {

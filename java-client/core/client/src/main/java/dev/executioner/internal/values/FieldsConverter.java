@@ -47,10 +47,10 @@ final class FieldsConverter implements Converter {
       Fields.Field field = fields.all().get(index);
       Value value = named == null ? positional.get(index) : named.get(field.name());
       value = value != null ? value : named.get(field.snakeCaseName());
-      if (value == null && fields.isBean()) {
+      if (fields.isBean() && (value == null || field.writer() == null)) {
         values[index] = Fields.UNSET;
         continue;
-      } else if (value == null && !isOptional(field.reader().getReturnType())) {
+      } else if (value == null && !isOptional(Types.raw(field.type()))) {
         throw new Refusal(
             "it has no \""
                 + field.name()
@@ -60,7 +60,7 @@ final class FieldsConverter implements Converter {
                 + named.keySet().stream().limit(20).toList());
       }
       try {
-        Type wanted = Types.resolve(field.reader().getGenericReturnType(), generic);
+        Type wanted = Types.resolve(field.type(), generic);
         values[index] = ToJava.convert(value == null ? Node.NONE : (Node) value, wanted);
       } catch (Refusal refusal) {
         throw refusal.within(field.name());

@@ -103,13 +103,25 @@ public final class FromJava {
       return any(optional.orElse(null));
     } else if (value instanceof Value foreign) {
       return any(foreign.as(Object.class));
-    } else if (isContainer(value)) {
+    }
+    List<String> besideItems =
+        value instanceof Collection || value instanceof Map
+            ? Beans.besideItems(value.getClass())
+            : List.of();
+    if (isContainer(value) && besideItems.isEmpty()) {
       return container(value, value);
     }
     Node known = containers == null ? null : containers.get(value);
     Object converted = known != null ? known : Converter.anyToPython(value);
     if (converted != null) {
       return isContainer(converted) ? container(value, converted) : any(converted);
+    } else if (!besideItems.isEmpty()) {
+      throw new Refusal(
+          "a "
+              + value.getClass().getName()
+              + " would cross as its items, without its "
+              + String.join(", ", besideItems)
+              + "; copy the items into a plain collection, put all in a record, or add an Adapter");
     }
     throw new Refusal(
         "a "

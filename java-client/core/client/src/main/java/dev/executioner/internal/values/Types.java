@@ -59,8 +59,7 @@ public final class Types {
     } else if (Fields.of(raw) != null
         && seen.add(raw)
         && Fields.of(raw).all().stream()
-            .anyMatch(
-                each -> canHoldArrays(resolve(each.reader().getGenericReturnType(), type), seen))) {
+            .anyMatch(each -> canHoldArrays(resolve(each.type(), type), seen))) {
       return true;
     }
     return IntStream.range(0, raw.getTypeParameters().length)
