@@ -22,7 +22,7 @@ class CallbackError(Exception):
 
 
 class LostStateWarning(UserWarning):
-    """A subclass of a container has crossed as that container, without attributes of its own."""
+    """A value would cross without attributes of its own. That is refused, unless a filter names this warning."""
 
 
 class _Runtime(Protocol):

@@ -12,14 +12,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from executioner.data import dtypes, foreign
+from executioner.data import dtypes, foreign, sparse, times
 from executioner.errors import ExecutionerError
 
 _ARRAY_KEYS = {"dtype", "shape", "data"}
+_SPARSE_KEYS = {"format", "type", "shape", "data", "indices", "indptr"}
+_ZONED_KEYS = {"$datetime", "zone"}
 _NOT_FINITE = ("NaN", "Infinity", "-Infinity")
 
 
 def to_json(value: Any) -> Any:
+    if type(value) not in (int, float, str, list, dict) and sparse.crosses_as_sparse(type(value)):
+        return {name: to_json(part) for name, part in sparse.to_parts(value).items()}
     match value:
         case float() if not math.isfinite(value):
             return {"$float": _number(value)}
@@ -40,9 +44,12 @@ def to_json(value: Any) -> Any:
         case Decimal():
             return {"$decimal": str(value)}
         case datetime():
-            return {"$datetime": value.isoformat()}
+            zone = times.zone_name(value)
+            return {"$datetime": value.isoformat()} | ({"zone": zone} if zone and zone != "UTC" else {})
         case date():
             return {"$date": value.isoformat()}
+        case timedelta() if getattr(value, "nanoseconds", 0):
+            raise ValueError(f'{value} has nanoseconds; use dt.floor("us"), or a .parquet file')
         case timedelta():
             return {"$timedelta": [value.days, value.seconds, value.microseconds]}
         case None | int() | float() | str():
@@ -53,7 +60,10 @@ def to_json(value: Any) -> Any:
 def _columns(value: Any) -> dict[str, Any]:
     from executioner.data import tables
 
-    table = tables.of(value)
+    table = tables.with_plain_names(tables.of(value))
+    for field in table.schema:
+        if "pandas.period" in str(field.type):  # It would be written as a count.
+            raise ValueError(f"the column {field.name!r} has periods; use astype(str), or a .parquet file")
     return _dict(
         [(name, to_json(each.to_pylist())) for name, each in zip(table.column_names, table.columns, strict=True)]
     )
@@ -64,7 +74,7 @@ def _table(columns: Any) -> Any:
 
     if not isinstance(columns, dict):
         raise ValueError("it is not an object with a list for each column")
-    return tables.from_columns({name: _list(each) for name, each in columns.items()})
+    return tables.AsPandas(tables.from_columns({name: _list(each) for name, each in columns.items()}))
 
 
 def loads(text: str | bytes) -> Any:
@@ -88,7 +98,9 @@ def _finite(text: str) -> float:
 
 
 def _is_special(mapping: dict[str, Any]) -> bool:
-    return mapping.keys() == _ARRAY_KEYS or (len(mapping) == 1 and next(iter(mapping)) in _TAGS)
+    if len(mapping) == 1:
+        return next(iter(mapping)) in _TAGS
+    return mapping.keys() in (_ARRAY_KEYS, _SPARSE_KEYS, _ZONED_KEYS)
 
 
 def _number(value: float) -> float | str:
@@ -126,10 +138,16 @@ def _from_pairs(pairs: list[tuple[str, Any]]) -> Any:
     mapping = _dict(pairs)
     if not _is_special(mapping):
         return mapping
+    if mapping.keys() == _SPARSE_KEYS:
+        return sparse.Parts(mapping)
+    tag = next((key for key in mapping if key in _TAGS), "array")
     try:
-        return _array(**mapping) if len(mapping) > 1 else _TAGS[pairs[0][0]](pairs[0][1])
+        if tag == "array":
+            return _array(**mapping)
+        value = _TAGS[tag](mapping[tag])
+        return _in_zone(value, _text(mapping["zone"])) if "zone" in mapping else value
     except (ArithmeticError, ExecutionerError, TypeError, ValueError) as error:
-        raise ValueError(f"a bad {'array' if len(mapping) > 1 else pairs[0][0]}: {error}") from None
+        raise ValueError(f"a bad {tag}: {error}") from None
 
 
 def _dict(pairs: list[Any]) -> dict[Any, Any]:
@@ -230,6 +248,12 @@ def _datetime(content: Any) -> datetime:
     if re.search(r"[.,]\d{6}0*[1-9]", _text(content)):
         raise ValueError(f"{content!r} is finer than the microseconds of a datetime; use a datetime64 array")
     return datetime.fromisoformat(content)
+
+
+def _in_zone(moment: datetime, zone: str) -> datetime:
+    if (offset := moment.utcoffset()) is None:
+        raise ValueError(f"{moment.isoformat()} needs its UTC offset beside the zone {zone!r}")
+    return times.in_zone(moment.replace(tzinfo=None), offset, zone)
 
 
 def _timedelta(content: Any) -> timedelta:

@@ -82,7 +82,8 @@ def _rendered(name: str, value: Any, render: Callable[[Any], Any]) -> Any:
         return render(value)
     except (ValueError, SystemError, MemoryError, OverflowError) as error:  # An array's bytes need not spell anything.
         reason = str(error) or "it needs too much memory"
-        raise ConversionError(f"{name}: it cannot be written as text ({reason}); a .npy file takes an array") from None
+        advice = "" if foreign.is_table(value) else "; a .npy file takes an array"
+        raise ConversionError(f"{name}: it cannot be written as text ({reason}){advice}") from None
 
 
 def _for_a_person(value: Any) -> str:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from executioner.common import wire
     from executioner.v1.saved_pb2 import SavedCall
 
-_TITLE, _VERSION = b"executioner call ", b"1"
+_TITLE, _VERSIONS = b"executioner call ", (b"1", b"2")
 
 
 def replay(options: argparse.Namespace, launcher: Launcher) -> int:
@@ -41,12 +41,12 @@ def _load(file: str) -> "SavedCall":
         raise InvalidRequestError(f"cannot read {file}: {error.strerror}") from None
     if not line.startswith(_TITLE):
         raise InvalidRequestError(f"{file} is not a saved call")
-    if (version := line.removeprefix(_TITLE)) != _VERSION and version.isdigit():
+    if (version := line.removeprefix(_TITLE)) not in _VERSIONS and version.isdigit():
         raise InvalidRequestError(f"{file} has format {version[:9].decode()}, which needs a newer Executioner")
     with contextlib.suppress(DecodeError, ValueError):
         saved = SavedCall.FromString(body)
         if (
-            version == _VERSION
+            version in _VERSIONS
             and saved.calls
             and saved.HasField("failure")
             and "packages" in json.loads(saved.fingerprint)

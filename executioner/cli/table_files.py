@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from executioner.cli import texts
 from executioner.data import foreign, tables
+from executioner.data.named_tuples import Named
 from executioner.errors import ConversionError
 
 
@@ -49,7 +50,7 @@ def write(name: str, value: Any, path: Path, file: BinaryIO, *, raw_cells: bool)
 
             parquet.write_table(table, file)
         elif suffix in (".csv", ".tsv"):
-            _write_cells(table, "," if suffix == ".csv" else "\t", file, raw_cells)
+            _write_cells(tables.with_plain_names(table), "," if suffix == ".csv" else "\t", file, raw_cells)
         else:
             with pa.ipc.new_file(file, table.schema) as writer:
                 writer.write_table(table)
@@ -63,7 +64,7 @@ def _write_cells(table: pa.Table, delimiter: str, file: BinaryIO, raw_cells: boo
     for field in table.schema:
         if pa.types.is_nested(field.type) or "binary" in str(field.type):
             raise ValueError(f"the column {field.name!r} is {field.type}; use .parquet or .arrow")
-    frame = tables.to_pandas(table.replace_schema_metadata() if raw_cells else csv_formulas.marked(table))
+    frame = tables.to_pandas(table if raw_cells else csv_formulas.marked(table))
     # Some versions of Python would leave it unquoted, and the rest of its cell would start a row.
     quoting = csv.QUOTE_NONNUMERIC if csv_formulas.has_carriage_return(table) else csv.QUOTE_MINIMAL
     frame.to_csv(file, sep=delimiter, index=False, lineterminator="\n", quoting=quoting)
@@ -72,6 +73,8 @@ def _write_cells(table: pa.Table, delimiter: str, file: BinaryIO, raw_cells: boo
 def _table(value: Any) -> pa.Table:
     if foreign.is_table(value):
         return tables.of(value)
+    if isinstance(value, list):
+        value = [row._asdict() if type(row) is Named else row for row in value]
     if isinstance(value, np.ndarray) and value.dtype.names:
         value = {field: value[field] for field in value.dtype.names}
     elif isinstance(value, np.ndarray) and value.ndim in (1, 2):
@@ -82,4 +85,4 @@ def _table(value: Any) -> pa.Table:
         value = {"value": value}
     if not isinstance(value, dict) or not all(isinstance(each, list | tuple | np.ndarray) for each in value.values()):
         raise ValueError("it is not a frame, a dict of columns, a list, or an array of rank 1 or 2; use .json")
-    return pa.table(value)
+    return tables.from_columns(value)

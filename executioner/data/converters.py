@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from executioner.data import foreign, lost_state
 from executioner.errors import ConversionError
 
 Converter = Callable[[Any], Any]
@@ -25,6 +26,10 @@ def register(kind: type, convert: Converter, restore: Converter | None = None) -
         raise TypeError(f"{kind.__name__} cannot have a converter; register a subclass")
     _registered[kind], _restorers[kind] = convert, restore
     find.cache_clear()
+
+
+def is_registered(kind: type) -> bool:
+    return any(base in _registered for base in kind.__mro__)
 
 
 def restorer(kind: type) -> Converter | None:
@@ -72,6 +77,12 @@ def _is_attrs(kind: type) -> bool:
     return hasattr(kind, "__attrs_attrs__") and not any(hasattr(kind, name) for name in ("__getitem__", "__array__"))
 
 
+def _attrs_fields(value: Any) -> dict[str, Any]:
+    fields = {each.name: getattr(value, each.name) for each in value.__attrs_attrs__}
+    lost_state.check_fields(value, fields)
+    return fields
+
+
 def _buffer(view: memoryview) -> Any:
     return view.tobytes() if view.ndim == 1 and view.format in "Bc" else np.asarray(view)
 
@@ -80,7 +91,8 @@ _BUILT_IN: list[tuple[Callable[[type], bool], Converter]] = [
     (_is_plain_enum, _name),
     (lambda kind: issubclass(kind, KeysView | ValuesView | ItemsView), list),
     (lambda kind: kind is memoryview, _buffer),
-    (_is_attrs, lambda value: {each.name: getattr(value, each.name) for each in value.__attrs_attrs__}),
+    (_is_attrs, _attrs_fields),
+    (foreign.is_dtype, str),
     (_derives_from("pydantic", "RootModel"), lambda model: model.root),
     (_derives_from("pydantic", "BaseModel"), dict),
 ]

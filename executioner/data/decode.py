@@ -2,6 +2,7 @@
 
 import contextlib
 import decimal
+import importlib.util
 import pathlib
 from typing import Any, Literal, Protocol
 
@@ -10,7 +11,8 @@ from numpy.typing import NDArray
 
 from executioner.common import wire
 from executioner.common.limits import too_deep
-from executioner.data import dtypes, handles, places, times
+from executioner.data import dtypes, frames, handles, places, sparse, times
+from executioner.data.named_tuples import Named
 from executioner.errors import ConversionError, ExecutionerError, InvalidRequestError
 
 _PLAIN = frozenset({"boolean", "integer", "real", "text", "binary"})
@@ -66,7 +68,7 @@ def value_of(value: wire.Value, source: Source, depth: int = 0) -> Any:
         case "sequence":
             return _sequence(value.sequence, source, depth + 1)
         case "mapping":
-            return _mapping(value.mapping, source, depth + 1)
+            return _of_kind(value.mapping.kind, _mapping(value.mapping, source, depth + 1), source)
         case "big_integer":
             return int.from_bytes(value.big_integer, "big", signed=True)
         case "complex_number":
@@ -130,7 +132,7 @@ def _table(table: wire.Table, source: Source) -> Any:
         ipc = ipc.copy()
     from executioner.data import tables
 
-    return tables.read(ipc, as_pandas=table.pandas)
+    return tables.read(ipc, as_pandas=table.pandas, is_series=table.HasField("series_column"))
 
 
 def _sequence(sequence: wire.Sequence, source: Source, depth: int) -> Any:
@@ -146,7 +148,21 @@ def _sequence(sequence: wire.Sequence, source: Source, depth: int) -> Any:
         return (frozenset if sequence.kind == wire.Sequence.KIND_FROZEN_SET else set)(unique(items, "item"))
     if sequence.kind not in (wire.Sequence.KIND_UNSPECIFIED, wire.Sequence.KIND_TUPLE):
         raise InvalidRequestError(f"unknown kind of sequence {sequence.kind}")
-    return tuple(items) if sequence.kind == wire.Sequence.KIND_TUPLE else items
+    if sequence.kind != wire.Sequence.KIND_TUPLE:
+        return items
+    return Named.of(sequence.field_names, items) if sequence.field_names else tuple(items)
+
+
+def _of_kind(kind: int, entries: dict[Any, Any], source: Source) -> Any:
+    if not kind:
+        return entries
+    if kind == wire.Mapping.KIND_FRAME:
+        return frames.from_plain(entries)
+    if kind != wire.Mapping.KIND_SPARSE:
+        raise InvalidRequestError(f"unknown kind of mapping {kind}")
+    if not getattr(source, "needs_scipy", False) and not importlib.util.find_spec("scipy"):
+        return sparse.Parts(entries)
+    return sparse.from_parts(entries)
 
 
 def _mapping(mapping: wire.Mapping, source: Source, depth: int) -> dict[Any, Any]:

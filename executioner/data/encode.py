@@ -102,6 +102,8 @@ def _value(tree: Any, attached: Sequence[wire.Value], out: wire.Value) -> None:
     elif tree.code in (Code.DICT, Code.SPARSE):
         (items,) = _trees(tree.data)
         _mapping(zip(items[::2], items[1::2], strict=True), attached, out.mapping)
+        if tree.code == Code.SPARSE:
+            out.mapping.kind = wire.Mapping.KIND_SPARSE
     else:
         (items,) = _trees(tree.data)
         out.sequence.kind = _KINDS[tree.code]

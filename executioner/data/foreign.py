@@ -14,15 +14,32 @@ _TABLES = {
     "pyarrow": {"Table", "RecordBatch", "RecordBatchReader", "Array", "ChunkedArray"},
     "executioner": {"AsPandas"},
 }
+_DTYPES = {
+    "numpy": {"dtype"},
+    "pandas": {"ExtensionDtype"},
+    "polars": {"DataType", "DataTypeClass"},
+    "pyarrow": {"DataType"},
+    "torch": {"dtype"},
+}
 _SERIES = {"Series", "Index", "ExtensionArray", "Array", "ChunkedArray"}
 
 
 def is_table(value: Any) -> bool:
-    return any(base.__name__ in _TABLES.get(base.__module__.partition(".")[0], ()) for base in type(value).__mro__)
+    return _is_among(type(value), _TABLES)
+
+
+def is_dtype(kind: type) -> bool:
+    return _is_among(kind, _DTYPES)
+
+
+def _is_among(kind: type, classes: dict[str, set[str]]) -> bool:
+    return any(base.__name__ in classes.get(base.__module__.partition(".")[0], ()) for base in kind.__mro__)
 
 
 def is_series(table: Any) -> bool:
-    return any(base.__name__ in _SERIES for base in type(table).__mro__)
+    """A MultiIndex is a frame, with a column for each level."""
+    names = {base.__name__ for base in type(table).__mro__}
+    return not names.isdisjoint(_SERIES) and "MultiIndex" not in names
 
 
 def is_pandas(value: Any) -> bool:

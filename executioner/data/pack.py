@@ -3,14 +3,13 @@
 msgpack walks exact lists, dicts and scalars in C. Anything else is first turned into those, and into extension types.
 """
 
-import contextlib
 import dataclasses
 import functools
 import math
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Mapping
-from datetime import date, time, timedelta
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from itertools import chain
 from operator import length_hint
@@ -29,10 +28,10 @@ from executioner.data import (
     foreign,
     frames,
     handles,
+    lost_state,
     packed,
     places,
     sparse,
-    subclasses,
     tensors,
     times,
 )
@@ -43,6 +42,8 @@ _NUMBERS = frozenset({type(None), bool, int, float})
 _SCALARS = _NUMBERS | {str, bytes}
 _PLAIN = _SCALARS | {list, dict}
 _CONTAINERS = (list, dict, tuple, set, frozenset)
+# A subclass of one of these crosses as the first that fits.
+_LEAVES = (int, float, str, bytes, bytearray, complex, Decimal, datetime, date, timedelta, time, PurePath)
 _TEXT = frozenset({str})
 _SEQUENCES: dict[type, int] = {tuple: Code.TUPLE.value, set: Code.SET.value, frozenset: Code.FROZENSET.value}
 _MESSAGE, _ARRAY, _ATTACHED = Code.MESSAGE.value, Code.ARRAY.value, Code.ATTACHED.value
@@ -64,7 +65,7 @@ class Packer(ABC):
 
     def __init__(self, limit: int, depth_limit: int) -> None:
         self.limit = limit
-        self.converts = True  # Without this, only the types of the first release cross.
+        self.converts = True  # Off for `variables()`, which gives the values of other libraries as handles.
         self._depth_limit = depth_limit
         self._open: set[int] = set()
         self._converting: set[int] = set()
@@ -175,15 +176,18 @@ class Packer(ABC):
             return self._array(value, dtypes.name_of(value.dtype))
         if value is None or kind is bool or kind is float:
             return value
-        if kind not in _PLAIN and self.converts and (convert := converters.find(kind)):
-            return self._converted(convert, value)
+        if kind not in _PLAIN:
+            if self.converts and (convert := converters.find(kind)):
+                return self._converted(convert, value)
+            if base := _leaf_above(kind):
+                lost_state.check_scalar(value, base)
         if isinstance(value, int):
             return self._integer(int.__index__(value))
         if isinstance(value, float):
             return float.__float__(value)
         if isinstance(value, str):
             return self._text(str.__str__(value))
-        if kind in _CONTAINERS or (isinstance(value, _CONTAINERS) and not sparse.is_sparse(kind)):
+        if kind in _CONTAINERS or (isinstance(value, _CONTAINERS) and not sparse.crosses_as_sparse(kind)):
             return self._container(value)
         if isinstance(value, bytes | bytearray):
             self._count(len(value))
@@ -211,12 +215,11 @@ class Packer(ABC):
             pass
         elif foreign.is_table(value):
             return self._table(value)
-        elif sparse.is_sparse(type(value)):
+        elif sparse.crosses_as_sparse(type(value)):
             if not self.converts:
                 raise ConversionError("a sparse matrix stays in its session")
             return self._parts(Code.SPARSE, sparse.to_parts(value))
         elif found := tensors.as_array(value):
-            subclasses.warn_of_lost_state(value)
             return self._array(*found)
         elif isinstance(value, Mapping | deque | range) or _is_dataclass(value):
             return self._container(value)
@@ -290,14 +293,22 @@ class Packer(ABC):
             size, write = tables.writer(value, described)
         except ConversionError as error:
             if self.converts and self.packs_frames and frames.can_be_plain(value):
-                with contextlib.suppress(ConversionError):
-                    return self._parts(Code.FRAME, {**frames.to_plain(value), "problem": str(error)})
+                return self._plain_frame(value, str(error))
             raise
         index, out = self.attach()
         out.table.CopyFrom(described)
         out.table.ipc.shape.append(size)
         self.fill(size, write, out.table.ipc)
         return self._attached(index, out.table.ipc)
+
+    def _plain_frame(self, value: Any, problem: str) -> Any:
+        parts = frames.to_plain(value)
+        try:
+            return self._parts(Code.FRAME, {**parts, "problem": problem})
+        except ConversionError as error:
+            frames.name_the_column(error, parts)
+            error.args = (f"{error}. Nor does the frame cross as an Arrow table: {problem}",)
+            raise
 
     def _parts(self, code: Code, parts: dict[str, Any]) -> Any:
         trees = self._trees(parts, ((key, each) for key, item in parts.items() for each in (key, item)))
@@ -312,9 +323,7 @@ class Packer(ABC):
             raise ConversionError("the value contains itself")
         if len(self._open) >= self._depth_limit:
             raise too_deep(self._depth_limit)
-        if type(value) not in _CONTAINERS:
-            subclasses.warn_of_lost_state(value)
-        if isinstance(value, Mapping) or _is_dataclass(value):
+        if isinstance(value, Mapping) or (_is_dataclass(value) and not isinstance(value, _CONTAINERS)):
             entries = _entries(value)
             trees = self._trees(value, ((key, each) for key, item in entries for each in (key, item)))
             if _TEXT.issuperset(map(type, trees[::2])) and len(keyed := dict(_pairs(trees))) == len(entries):
@@ -327,7 +336,10 @@ class Packer(ABC):
         if value[self.limit :] if isinstance(value, range) else len(value) > self.limit:
             raise message_too_large("this value", self.limit)
         items = list(value)
-        code = next((code for kind, code in _SEQUENCES.items() if isinstance(value, kind)), None)
+        base = next((kind for kind in _SEQUENCES if isinstance(value, kind)), list)
+        if type(value) is not base:
+            lost_state.check_sequence(value, base)
+        code = _SEQUENCES.get(base)
         if code == Code.TUPLE and items and len(names := getattr(value, "_fields", ())) == len(items):
             trees = self._trees(value, enumerate(items))
             return _extension((Code.NAMED_TUPLE.value, self._bytes([[*map(str, names)], *trees])))
@@ -375,6 +387,13 @@ def _inline_header(dtype: np.dtype[Any], shape: tuple[int, ...]) -> bytes | None
     return header and b"\xc9" + (len(header) + size).to_bytes(4, "big") + bytes([_ARRAY]) + header
 
 
+@functools.lru_cache(maxsize=256)
+def _leaf_above(kind: type) -> type | None:
+    """The scalar type of which this is a subclass."""
+    base = next((each for each in _LEAVES if issubclass(kind, each)), None)
+    return None if base is kind else base
+
+
 def _pairs(flat: list[Any]) -> Iterable[tuple[Any, Any]]:
     return zip(flat[::2], flat[1::2], strict=True)
 
@@ -383,8 +402,15 @@ def _entries(value: Any) -> list[tuple[Any, Any]]:
     """Reading them can run the value's own code."""
     try:
         if isinstance(value, Mapping):
-            return list(value.items())
-        return [(field.name, getattr(value, field.name)) for field in dataclasses.fields(value)]
+            entries = list(value.items())
+            if type(value) is not dict:
+                lost_state.check_entries(value, entries)
+            return entries
+        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        lost_state.check_fields(value, fields)
+        return list(fields.items())
+    except ConversionError:
+        raise
     except Exception as error:
         raise ConversionError(f"this {type(value).__name__} cannot be read: {type(error).__name__}: {error}") from None
 

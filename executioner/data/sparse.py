@@ -11,11 +11,21 @@ from executioner.errors import ConversionError
 _PARTS = ("data", "indices", "indptr")
 
 
+class Parts(dict[str, Any]):
+    """Stands for a matrix in a client that has no scipy. It goes back as that matrix."""
+
+
+def crosses_as_sparse(kind: type) -> bool:
+    return kind is Parts or is_sparse(kind)
+
+
 def is_sparse(kind: type) -> bool:
     return any(issubclass(kind, getattr(sys.modules.get("scipy.sparse"), name, ())) for name in ("sparray", "spmatrix"))
 
 
 def to_parts(matrix: Any) -> dict[str, Any]:
+    if type(matrix) is Parts:
+        return dict(matrix)
     try:
         rows = matrix.tocsr()
     except ValueError as error:

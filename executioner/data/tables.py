@@ -1,5 +1,7 @@
 """Tables to and from Arrow IPC. Only a value that is a table imports this, and with it pyarrow."""
 
+import json
+import re
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from executioner.common import wire
-from executioner.data import foreign, frames
+from executioner.data import cells, foreign, frames, notes
 from executioner.errors import ConversionError
 
 try:
@@ -20,6 +22,8 @@ except ImportError as _error:
         "add pyarrow to the requirements (--with pyarrow), or install it there, as jvm-executioner[tables] does"
     ) from None
 
+_UNNAMED_LEVEL = re.compile(r"^__index_(level_\d+)__$")
+
 
 @dataclass(frozen=True)
 class AsPandas:
@@ -28,21 +32,25 @@ class AsPandas:
     table: pa.Table
 
 
-def read(ipc: NDArray[np.uint8], *, as_pandas: bool) -> Any:
+def read(ipc: NDArray[np.uint8], *, as_pandas: bool, is_series: bool = False) -> Any:
     """The columns of an Arrow table lie in `ipc`, and keep it alive."""
     try:
         table = pa.ipc.open_stream(pa.py_buffer(ipc), options=pa.ipc.IpcReadOptions(use_threads=False)).read_all()
         table.validate(full=True)
     except (pa.ArrowException, OSError, ValueError) as error:
         raise ConversionError(f"the table is corrupt: {error}") from None
-    return to_pandas(table) if as_pandas else table
+    except TypeError as error:  # pyarrow writes categories of intervals, as pd.cut makes them, but cannot read them.
+        raise ConversionError(f"pyarrow cannot read a column's type ({error}); send it with astype(str)") from None
+    if as_pandas:
+        return to_pandas(table, is_series=is_series)
+    return table.column(0) if is_series and table.column_names == ["value"] else table
 
 
 def writer(value: Any, out: wire.Table) -> tuple[int, Callable[[NDArray[np.uint8]], None]]:
     """Describes the value in `out`. Returns its IPC stream's size, and a function that writes that to so many bytes."""
     out.pandas = is_pandas(value)
     try:
-        table = _in_one_batch(of(value, keeps_numbers=True))
+        table = _in_one_batch(of(value))
         if foreign.is_series(value):
             has_labels = out.pandas and hasattr(value, "index") and frames.has_labels(value)
             out.series_column = table.num_columns - 1 if has_labels else 0
@@ -57,8 +65,11 @@ def writer(value: Any, out: wire.Table) -> tuple[int, Callable[[NDArray[np.uint8
     return size, fill
 
 
-def of(value: Any, *, keeps_numbers: bool = False) -> pa.Table:
-    """The table for a frame, or the table of one column for a series. Types that Java lacks become their kin."""
+def of(value: Any, *, keeps_numbers: bool = True) -> pa.Table:
+    """The table for a frame or a series. Types that Java lacks become their kin.
+
+    Without `keeps_numbers`, an unnamed index of integers is left out.
+    """
     if isinstance(value, AsPandas):
         value = value.table
     if isinstance(value, pa.Array | pa.ChunkedArray):
@@ -77,15 +88,31 @@ def of(value: Any, *, keeps_numbers: bool = False) -> pa.Table:
         return _retyped(table, _known_to_java)
 
 
-def from_columns(columns: dict[str, list[Any]]) -> AsPandas:
-    return AsPandas(pa.table(columns))
+def from_columns(columns: dict[str, Any]) -> pa.Table:
+    """From lists and arrays. Raises ValueError."""
+    for name, column in columns.items():
+        if not isinstance(column, np.ndarray):
+            cells.check(name, column)
+    return pa.table(columns)
+
+
+def with_plain_names(table: pa.Table) -> pa.Table:
+    """For a format without metadata. An unnamed index gets the name that `reset_index` gives it, as in Java."""
+    names = table.column_names
+    has_levels = "__index_level_1__" in names or "index" in names
+
+    def plain(name: str) -> str:
+        short = "index" if name == "__index_level_0__" and not has_levels else _UNNAMED_LEVEL.sub(r"\1", name)
+        return name if short in names else short
+
+    return table.rename_columns([*map(plain, names)]).replace_schema_metadata()
 
 
 def is_pandas(value: Any) -> bool:
     return isinstance(value, AsPandas) or foreign.is_pandas(value)
 
 
-def to_pandas(table: pa.Table) -> Any:
+def to_pandas(table: pa.Table, *, is_series: bool = False) -> Any:
     pd = frames.pandas()
 
     # By default an integer with a null beside it becomes a float, which rounds it, and a map a list of pairs.
@@ -100,7 +127,8 @@ def to_pandas(table: pa.Table) -> Any:
 
     try:
         if len(set(names := table.column_names)) == len(names):
-            return table.to_pandas(types_mapper=dtype_for, use_threads=False)
+            frame = table.to_pandas(types_mapper=dtype_for, use_threads=False)
+            return frames.with_notes(frame, _notes_in(table), is_series=is_series)
         # pyarrow would give all columns of one name one type.
         numbered = table.rename_columns([*map(str, range(len(names)))]).replace_schema_metadata()
         return numbered.to_pandas(types_mapper=dtype_for, use_threads=False).set_axis(names, axis=1)
@@ -109,13 +137,47 @@ def to_pandas(table: pa.Table) -> Any:
 
 
 def _from_pandas(value: Any, *, keeps_numbers: bool) -> pa.Table:
-    value = frames.pandas().Series(value) if foreign.is_series(value) else value
-    frame = frames.as_frame(value) if value.ndim == 1 else value
-    if keeps_numbers and frames.has_numbers_as_labels(value):  # Last, for programs that read the values by position.
-        return pa.Table.from_pandas(frame, preserve_index=True, nthreads=1)
-    has_labels = frames.has_labels(value)
-    table = pa.Table.from_pandas(frame, preserve_index=has_labels, nthreads=1)
-    return table.select([*range(frame.shape[1], table.num_columns), *range(frame.shape[1])]) if has_labels else table
+    frame = frames.as_frame(value)
+    noted = frames.notes_of(value, frame)
+    if not _is_json(frame.attrs):  # pyarrow would warn that it drops them.
+        frame = frame.copy(deep=False)
+        frame.attrs = {}
+    has_labels = frames.has_labels(frame)
+    keeps_index = has_labels or (keeps_numbers and frames.has_numbers_as_labels(frame))
+    table = pa.Table.from_pandas(frame, preserve_index=keeps_index, nthreads=1)
+    _check_objects(frame)
+    if has_labels:
+        table = table.select([*range(frame.shape[1], table.num_columns), *range(frame.shape[1])])
+    if not noted:
+        return table
+    text = notes.dumps({**noted, "fields": table.column_names}, type(value).__name__)
+    return table.replace_schema_metadata({**table.schema.metadata, notes.KEY: text})
+
+
+def _check_objects(frame: Any) -> None:
+    index = frame.index
+    named = [(level.name, level) for level in getattr(index, "levels", [index])]
+    for position, dtype in enumerate(frame.dtypes):
+        if dtype.kind == "O" and dtype.name in ("object", "category"):
+            named.append((frame.columns[position], frame.iloc[:, position]))
+    for name, column in named:
+        if (values := getattr(column.dtype, "categories", column)).dtype == np.dtype(object):
+            cells.check(name, values.to_numpy())
+
+
+def _is_json(attrs: dict[Any, Any]) -> bool:
+    try:
+        json.dumps(attrs)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+def _notes_in(table: pa.Table) -> dict[str, Any]:
+    """Nothing if the columns have been changed since the notes were made."""
+    text = (table.schema.metadata or {}).get(notes.KEY)
+    noted: dict[str, Any] = notes.loads(text) if text else {}
+    return noted if noted.get("fields") == table.column_names else {}
 
 
 def _write(table: pa.Table, sink: pa.NativeFile) -> int:

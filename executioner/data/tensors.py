@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from executioner.data import dtypes
+from executioner.data import dtypes, lost_state
 from executioner.errors import ConversionError
 
 # Their `__array__` would silently drop column names, indexes and nulls.
@@ -26,11 +26,13 @@ def as_array(value: Any) -> tuple[NDArray[Any], str] | None:
     if any(base.__module__.partition(".")[0] in _LABELLED for base in kind.__mro__):
         raise ConversionError(f"a {kind.__name__} would lose its labels or nulls; use to_numpy() or a dict of columns")
     try:
-        return _convert(value)
+        found = _convert(value)
     except ConversionError:
         raise
     except Exception as error:
         raise ConversionError(f"this {kind.__name__} gives no array: {type(error).__name__}: {error}") from None
+    lost_state.check_array(value, found[0])
+    return found
 
 
 def _convert(value: Any) -> tuple[NDArray[Any], str]:

@@ -1,5 +1,6 @@
 """Dates and times, to and from their messages."""
 
+import re
 from datetime import UTC, date, datetime, time, timedelta, timezone
 
 from executioner.common import wire
@@ -7,6 +8,7 @@ from executioner.errors import ConversionError
 
 _EPOCH = datetime(1970, 1, 1)
 _MICROSECOND = timedelta(microseconds=1)
+_ZONE_FILE = re.compile(r"(?:^|/zoneinfo/)([A-Z]\w+/[\w/+-]+)$")
 
 
 def encode(value: date | timedelta, out: wire.Value) -> None:
@@ -30,9 +32,16 @@ def _encode_datetime(value: datetime, out: wire.DateTime) -> None:
     if offset.microseconds:
         raise ConversionError(f"its UTC offset of {offset} is not in whole seconds")
     out.offset_seconds = offset.days * 86400 + offset.seconds
-    zone = getattr(value.tzinfo, "key", None) or getattr(value.tzinfo, "zone", None)  # zoneinfo, then pytz
+    out.zone = zone_name(value)
+
+
+def zone_name(value: datetime) -> str:
+    """Empty if it has only an offset. zoneinfo, pytz and dateutil each keep the name in their own way."""
+    zone = getattr(value.tzinfo, "key", None) or getattr(value.tzinfo, "zone", None)
     if isinstance(zone, str):
-        out.zone = zone
+        return zone
+    found = _ZONE_FILE.search(str(getattr(value.tzinfo, "_filename", "")))
+    return found[1] if found else ""
 
 
 def encode_time(value: time, out: wire.TimeOfDay) -> None:
@@ -70,13 +79,18 @@ def _decode_datetime(message: wire.DateTime) -> datetime:
     offset = timedelta(seconds=message.offset_seconds)
     if not message.zone:
         return local.replace(tzinfo=timezone(offset) if offset else UTC)
+    return in_zone(local, offset, message.zone)
+
+
+def in_zone(local: datetime, offset: timedelta, zone: str) -> datetime:
+    """The offset says which of two equal wall times is meant."""
     import zoneinfo
 
     try:
-        zoned = local.replace(tzinfo=zoneinfo.ZoneInfo(message.zone))
+        zoned = local.replace(tzinfo=zoneinfo.ZoneInfo(zone))
     except (zoneinfo.ZoneInfoNotFoundError, OSError):
-        raise ConversionError(f"Python does not know the time zone {message.zone!r}; install tzdata") from None
+        raise ConversionError(f"Python does not know the time zone {zone!r}; install tzdata") from None
     for candidate in (zoned, zoned.replace(fold=1 - zoned.fold)):
         if candidate.utcoffset() == offset:
             return candidate
-    raise ConversionError(f"Python's rules for {message.zone} give {local} another offset than the sender's {offset}")
+    raise ConversionError(f"Python's rules for {zone} give {local} another offset than the sender's {offset}")

@@ -14,12 +14,13 @@ from numpy.typing import NDArray
 from executioner.common import wire
 from executioner.common.limits import too_deep
 from executioner.data import decode, dtypes, frames, handles, packed, places, sparse
+from executioner.data.named_tuples import Named
 from executioner.data.packed import Code
 from executioner.errors import ExecutionerError, InvalidRequestError
 
 _ARRAY = Code.ARRAY.value
-_CONTAINERS = frozenset({list, tuple, set, frozenset, dict})
-_BUILT_IN = _CONTAINERS | {type(None), bool, int, float, str, bytes, np.ndarray}
+_CONTAINERS = frozenset({list, tuple, Named, set, frozenset, dict})
+_BUILT_IN = (_CONTAINERS - {Named}) | {type(None), bool, int, float, str, bytes, np.ndarray}
 _OPEN_NOTHING = bytes({*range(256)} - {*range(0x80, 0xA0), *range(0xC7, 0xCA), *range(0xD4, 0xD9), *range(0xDC, 0xE0)})
 # What msgpack, protobuf and numpy raise for bytes that are not theirs.
 _MALFORMED = (ValueError, TypeError, IndexError, DecodeError)
@@ -35,6 +36,8 @@ class UnreadError(Exception):
 
 class Unpacker(ABC):
     """Unpacks the values of one message at a time. A subclass resolves what they refer to, as `decode.Source` says."""
+
+    needs_scipy = True  # Code expects a sparse matrix. A client without scipy can do with its parts.
 
     def __init__(self, depth_limit: int) -> None:
         self.depth_limit = depth_limit
@@ -134,7 +137,7 @@ def _dict(items: list[Any]) -> dict[Any, Any]:
 
 _MAKERS: dict[int, Callable[[list[Any]], Any]] = {
     Code.TUPLE: tuple,
-    Code.NAMED_TUPLE: lambda items: tuple(items[1:]),
+    Code.NAMED_TUPLE: lambda items: Named.of(items[0], items[1:]),
     Code.SET: lambda items: set(decode.unique(items, "item")),
     Code.FROZENSET: lambda items: frozenset(decode.unique(items, "item")),
     Code.DICT: _dict,

@@ -69,7 +69,7 @@ def _fitted(name: str, result: Any, fitting: Fitting, declared: pa.Table) -> pa.
         by_position = not any(isinstance(label, str) for label in frame) and frame.shape[1] == declared.num_columns
         columns = _by_name(list((frame.set_axis(declared.column_names, axis=1) if by_position else frame).items()))
     elif foreign.is_table(result):
-        table = tables.of(result)
+        table = tables.of(result, keeps_numbers=False)
         columns = _by_name(list(zip(table.column_names, table.columns, strict=True)))
     else:
         raise ConversionError(f"{name} returned a {type(result).__name__}, not a table or a dict of columns")

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from executioner.data import tables
+from executioner.data import lost_state, tables
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,8 @@ class Fitting:
         """Refuses to lose a fraction, a digit or a nanosecond. Floats are rounded to the declared width."""
         if not len(column):
             return pa.array([], kind)
+        if isinstance(column, np.ndarray) and not np.ma.isMaskedArray(column):  # A mask becomes nulls.
+            lost_state.check_array(column, column)
         if hasattr(column, "to_arrow"):
             column = column.to_arrow()
         elif tables.is_pandas(column) and hasattr(column, "columns"):

@@ -117,12 +117,22 @@ class Sequence(_message.Message):
     def __init__(self, kind: _Optional[_Union[Sequence.Kind, str]] = ..., items: _Optional[_Iterable[_Union[Value, _Mapping]]] = ..., reals: _Optional[_Iterable[float]] = ..., integers: _Optional[_Iterable[int]] = ..., texts: _Optional[_Iterable[str]] = ..., booleans: _Optional[_Iterable[bool]] = ..., field_names: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Mapping(_message.Message):
-    __slots__ = ("keys", "values")
+    __slots__ = ("keys", "values", "kind")
+    class Kind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        KIND_UNSPECIFIED: _ClassVar[Mapping.Kind]
+        KIND_SPARSE: _ClassVar[Mapping.Kind]
+        KIND_FRAME: _ClassVar[Mapping.Kind]
+    KIND_UNSPECIFIED: Mapping.Kind
+    KIND_SPARSE: Mapping.Kind
+    KIND_FRAME: Mapping.Kind
     KEYS_FIELD_NUMBER: _ClassVar[int]
     VALUES_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
     keys: _containers.RepeatedCompositeFieldContainer[Value]
     values: _containers.RepeatedCompositeFieldContainer[Value]
-    def __init__(self, keys: _Optional[_Iterable[_Union[Value, _Mapping]]] = ..., values: _Optional[_Iterable[_Union[Value, _Mapping]]] = ...) -> None: ...
+    kind: Mapping.Kind
+    def __init__(self, keys: _Optional[_Iterable[_Union[Value, _Mapping]]] = ..., values: _Optional[_Iterable[_Union[Value, _Mapping]]] = ..., kind: _Optional[_Union[Mapping.Kind, str]] = ...) -> None: ...
 
 class Object(_message.Message):
     __slots__ = ("id", "type_name")

@@ -3,11 +3,16 @@ import dev.executioner.Executioner;
 import dev.executioner.Pool;
 import dev.executioner.Session;
 import dev.executioner.Snippet;
+import dev.executioner.SparseMatrix;
+import dev.executioner.Value;
+import dev.executioner.array.DType;
+import dev.executioner.array.SharedArray;
 import dev.executioner.error.ExecutionerException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 
 /** Has calls of each kind fail, and saves them. Takes a folder. */
 public class Failures {
@@ -27,10 +32,18 @@ public class Failures {
                   print(x.sum(), top, os.environ["MODE"])
                   x[:] = 0
                   return helper.ratio(top, 0)
+              def fit(matrix, frame, shared):
+                  print(matrix.toarray().tolist(), frame.to_dict("list"))
+                  shared[0] = 1
               """));
       int[] ones = new int[100_000];
       Arrays.fill(ones, 1);
       fails(() -> session.function("score").call(ones));
+      SparseMatrix matrix =
+          SparseMatrix.of(1, 2, new double[] {5}, new int[] {1}, new int[] {0, 1});
+      Value frame = Value.frame(List.of(Map.of("city", "Lyon")));
+      SharedArray shared = py.allocate(DType.INT32, 1);
+      fails(() -> session.function("fit").call(matrix, frame, shared));
       fails(() -> session.function("len").call((Callback) unused -> 0));
       Pool pool =
           py.openPool(

@@ -19,9 +19,9 @@ def saved(tmp_path_factory):
     (module := folder / "code/helper.py").parent.mkdir()
     module.write_text("def ratio(a, b):\n    return a / b\n")
     command = [jdk.home() / "bin/java", jdk.QUICK, "-cp", jdk.JAR, HERE / "Failures.java", folder]
-    done = subprocess.run(command, env=jdk.environment({}), capture_output=True, text=True, timeout=120)
+    done = subprocess.run(command, env=jdk.variables(), capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stderr
-    assert (done.stderr.count("was saved as"), done.stderr.count("is not saved")) == (5, 1)
+    assert (done.stderr.count("was saved as"), done.stderr.count("is not saved")) == (6, 1)
     module.unlink()
     return {file.name.partition("-")[0]: file for file in (folder / "calls").iterdir()}
 
@@ -53,6 +53,12 @@ def test_pdb_stops_at_the_first_line_and_at_the_exception(saved):
     assert (done.returncode, b"('first', 1)" in done.stdout, b"('then', 7, 0)" in done.stdout) == (1, True, True)
 
 
+@pytest.mark.parametrize("sample", [None, "saved-2.call"])
+def test_a_sparse_matrix_a_frame_and_a_read_only_array_are_replayed_as_such(saved, sample):
+    done = executioner("replay", SAMPLE.with_name(sample) if sample else saved["fit"])
+    assert (done.stdout.strip(), b"read-only" in done.stderr) == (b"[[0.0, 5.0]] {'city': ['Lyon']}", True), done.stderr
+
+
 def test_the_first_format_stays_readable():
     done = executioner("replay", SAMPLE)
     assert (done.returncode, b"KeyError: 5" in done.stderr, b"the call had Python 3.11.0" in done.stderr) == (
@@ -66,7 +72,7 @@ def test_the_first_format_stays_readable():
     ("change", "words"),
     [
         (lambda data: b"print(1)\n", b"not a saved call"),
-        (lambda data: data.replace(b"call 1", b"call 2", 1), b"needs a newer"),
+        (lambda data: data.replace(b"call 1", b"call 3", 1), b"needs a newer"),
         (lambda data: data[:-20], b"cut short"),
         (lambda data: data.replace(b"\n", b"\r\n"), b"as binary"),
     ],

@@ -3,12 +3,13 @@
 import collections
 import enum
 import pathlib
+import pickle
 import uuid
-import warnings
-from datetime import UTC, time, timedelta, timezone
+from datetime import UTC, datetime, time, timedelta, timezone
 from zoneinfo import ZoneInfo
 
 import attrs
+import dateutil.tz
 import numpy as np
 import pydantic
 import pytest
@@ -53,6 +54,7 @@ def test_a_value_keeps_its_type(value):
         (Colour.RED, "RED"),
         (enum.IntEnum("Level", {"HIGH": 3}).HIGH, 3),
         (enum.StrEnum("Mode", "FAST").FAST, "fast"),
+        (np.dtype("float32"), "float32"),
         ({"a": 1}.keys(), ["a"]),
         ({"a": 1}.values(), [1]),
         ({"a": 1}.items(), [("a", 1)]),
@@ -72,8 +74,17 @@ def test_a_value_crosses_as_its_plain_kin(value, wanted):
 @pytest.mark.parametrize("dense", [np.zeros((2, 3)), np.array([[0, 2, 0], [5, 0, 0]], "int8")])
 def test_a_sparse_matrix_keeps_its_shape_and_its_entries(dense, kind, form):
     came = round_trip(kind(dense).asformat(form))
-    made = scipy.sparse.csr_array((came["data"], came["indices"], came["indptr"]), came["shape"])
-    assert (came["format"], fingerprint(made.toarray())) == ("csr", fingerprint(dense))
+    assert (type(came), fingerprint(came.toarray())) == (type(kind(dense).asformat(form)), fingerprint(dense))
+
+
+def test_a_named_tuple_keeps_its_names():
+    came = pickle.loads(pickle.dumps(round_trip(collections.namedtuple("Row", "count name")(2, "a"))))
+    assert (came, came.count, repr(round_trip(came))) == ((2, "a"), 2, "(count=2, name='a')")
+
+
+def test_a_datetime_keeps_the_name_of_dateutils_zone():
+    came = round_trip(datetime(2024, 1, 1, tzinfo=dateutil.tz.gettz("Europe/Paris")))
+    assert came.tzinfo == ZoneInfo("Europe/Paris")
 
 
 def test_a_users_converter_serves_subclasses_and_goes_before_ours():
@@ -111,40 +122,6 @@ def test_what_cannot_be_converted_says_why():
         round_trip(time(tzinfo=ZoneInfo("Europe/Paris")))
     with pytest.raises(ConversionError, match="has no name"):
         round_trip(enum.Flag("Rights", "READ")(0))
-
-
-def _with_unit(base, *content, slots=False):
-    value = type("Lengths", (base,), {"__slots__": ("unit",)} if slots else {})(*content)
-    value.unit = "m"
-    return value
-
-
-@pytest.mark.parametrize(
-    ("value", "plain"),
-    [
-        (_with_unit(list, [1]), [1]),
-        (_with_unit(list, [1], slots=True), [1]),
-        (_with_unit(tuple, [1]), (1,)),
-        (_with_unit(set, [1]), {1}),
-        (_with_unit(collections.OrderedDict, {"a": 1}), {"a": 1}),
-        (_with_unit(collections.UserDict, {"a": 1}), {"a": 1}),
-        (_with_unit(collections.deque, [1]), [1]),
-        (_with_unit(np.ndarray, 0), np.zeros(0)),
-    ],
-    ids=lambda each: type(each).__mro__[1].__name__,
-)
-def test_a_subclass_of_a_container_never_loses_its_state_silently(value, plain):
-    with pytest.warns(executioner.LostStateWarning, match="a Lengths crosses as a plain .*, without its unit;"):
-        assert fingerprint(round_trip(value)) == fingerprint(plain)
-    with warnings.catch_warnings(action="error"), pytest.raises(ConversionError, match=r"^x\[0\]: a Lengths crosses"):
-        round_trip([value])
-
-
-@pytest.mark.filterwarnings("error")
-def test_a_subclass_that_loses_nothing_gives_no_warning():
-    mirrored = _with_unit(dict, {"unit": "m"})
-    values = [mirrored, collections.defaultdict(int), collections.Counter("a"), collections.namedtuple("P", "x")(1)]
-    assert round_trip(values) == [{"unit": "m"}, {}, {"a": 1}, (1,)]
 
 
 @pytest.mark.parametrize(

@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 
 from executioner.data import foreign, frames, places, sparse
 from executioner.data.hints.scopes import Scope
+from executioner.data.named_tuples import Named
 from executioner.errors import ConversionError
 
-_NESTING = (list, tuple)
+_NESTING = (list, tuple, Named)
 _WIDEST: dict[Any, Any] = {
     np.floating: np.float64,
     np.inexact: np.float64,

@@ -132,7 +132,7 @@ class _Constructed(Record):
         super().__init__(hint, scope, steps, self._set_later | {each.name: each.annotation for each in taken})
 
     def __call__(self, value: Any) -> Any:
-        if type(value) is tuple or (type(value) is list and issubclass(self._kind, tuple)):
+        if isinstance(value, tuple) or (type(value) is list and issubclass(self._kind, tuple)):
             if len(value) > len(self._order):
                 raise ConversionError(f"it has {len(value)} items, and {self._kind.__name__} has {len(self._order)}")
             keys = dict(zip(self._order, range(len(value)), strict=False))

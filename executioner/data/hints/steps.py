@@ -17,11 +17,12 @@ import numpy as np
 from executioner.data import converters, places
 from executioner.data.hints import arrays, records
 from executioner.data.hints.scopes import Scope
+from executioner.data.named_tuples import Named
 from executioner.errors import ConversionError
 
 Step = Callable[[Any], Any]
 
-_COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
+_COLLECTIONS = (list, tuple, Named, set, frozenset, np.ndarray)
 # A step refuses these if they do not fit. Anything else, such as an object by handle, may do as it is.
 _DATA = frozenset({bool, int, float, str, bytes, dict, *_COLLECTIONS})
 _CONCRETE = (list, tuple, set, frozenset, collections.deque)
@@ -98,7 +99,7 @@ def _may_be(value: Any, kind: Any, arguments: tuple[Any, ...]) -> bool:
 
 def _distance(value: Any, kind: Any, step: Step | None) -> int:
     """A union tries first the type that the value has, and then those that know most of its keys."""
-    if type(value) is kind:
+    if type(value) is kind or (type(value) is Named and kind is tuple):
         return -1
     make = getattr(step, "make", None)
     return make.unknown_keys(value) if isinstance(make, records.Record) else 0

@@ -9,8 +9,8 @@ import java.util.Map;
 
 /**
  * A Python value in Java. Asking for it as something that it is not, or that cannot hold it
- * exactly, throws {@link dev.executioner.error.ConversionException}. Only a float is rounded, to
- * the nearest {@code float}.
+ * exactly, throws {@link dev.executioner.error.ConversionException}. Only two things are rounded,
+ * to the precision of the type that receives them: a float, and a time.
  *
  * <p>These cross into Python: null, booleans, numbers, {@code BigInteger}, {@code BigDecimal},
  * {@link Complex}, text, {@code byte[]} (as bytes), other primitive arrays (as 1-d arrays), {@link

@@ -108,8 +108,45 @@ class FramesTest {
         .isEqualTo(
             IntStream.range(0, 50000)
                 .filter(n -> n % 7 == 3)
-                .mapToObj(n -> Map.of("n", (long) n))
+                .mapToObj(n -> Map.of("n", (long) n, "index", (long) n))
                 .toList());
+  }
+
+  @ParameterizedTest(autoCloseArguments = false)
+  @MethodSource("sessions")
+  void integerLabelsAreKeptAsTheLastColumn(Session session) {
+    Value statuses = session.eval("pd.DataFrame.from_dict({404: [3], 500: [1]}, orient='index')");
+    assertThat(statuses.asMap().keySet()).containsExactly("0", "index");
+    assertThat(statuses.asMap().get("index").as(int[].class)).containsExactly(404, 500);
+    assertThat(session.function("described").call(statuses).as(String[].class))
+        .containsExactly("DataFrame", ",0\n404,3\n500,1\n");
+    assertThat(session.eval("sales()[1:]").as(Sale[].class))
+        .containsExactly(new Sale(null, NaN, Optional.empty()));
+  }
+
+  @ParameterizedTest(autoCloseArguments = false)
+  @MethodSource("sessions")
+  void dtypesReadAsNamesByColumn(Session session) {
+    assertThat(session.eval("sales().dtypes[1:]").as((Type) Map.class))
+        .isEqualTo(Map.of("unit_price", "float64", "count", "Int64"));
+  }
+
+  @ParameterizedTest(autoCloseArguments = false)
+  @MethodSource("sessions")
+  void eachCellOfAMixedColumnKeepsItsValueOrIsNamed(Session session) {
+    String days = "pd.Series([dt.date(2024, 1, 1), dt.datetime(2024, 1, 1, 5)])";
+    assertThat(session.eval(days).as(Object[].class))
+        .containsExactly(LocalDate.of(2024, 1, 1), LocalDateTime.of(2024, 1, 1, 5, 0));
+    assertThatThrownBy(() -> session.eval("pd.DataFrame({'a': [1], 'odd': [object()]})"))
+        .hasMessageStartingWith("result[\"odd\"][0]: a value of type object cannot cross");
+  }
+
+  @ParameterizedTest(autoCloseArguments = false)
+  @MethodSource("sessions")
+  void aSeriesGoesBackAsASeries(Session session) {
+    Value counts = session.eval("pd.Series({404: 3}, name=7)");
+    Snippet code = Snippet.of("[int(counts[404]), counts.name]").input("counts", counts);
+    assertThat(session.eval(code).as(int[].class)).containsExactly(3, 7);
   }
 
   @ParameterizedTest(autoCloseArguments = false)

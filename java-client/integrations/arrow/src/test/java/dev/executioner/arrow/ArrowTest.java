@@ -190,7 +190,8 @@ class ArrowTest {
         ArrowTable views =
             read(
                 "pa.table({'v': pa.array(['a long text, outside the view'], pa.string_view())})")) {
-      assertThat(names(plain)).containsExactly("k", "n", "t");
+      assertThat(names(plain)).containsExactly("k", "n", "t", "__index_level_0__");
+      assertThat(cells(plain, "__index_level_0__")).isEqualTo("[2, 1]");
       assertThat(plain.root().getVector("k")).isInstanceOf(VarCharVector.class);
       assertThat(cells(plain, "n") + cells(plain, "t"))
           .isEqualTo("[3, null][null, 1970-01-01T00:00]");

@@ -16,7 +16,7 @@ import java.util.function.Supplier;
 
 /** The folder in which a client saves its failed calls. */
 final class FailedCalls {
-  private static final byte[] TITLE = "executioner call 1\n".getBytes(StandardCharsets.US_ASCII);
+  private static final byte[] TITLE = "executioner call 2\n".getBytes(StandardCharsets.US_ASCII);
 
   /** So that a function that always fails does not fill the disk. */
   private static final int MAX_FILES = 100;

@@ -9,6 +9,7 @@ import dev.executioner.array.DType;
 import dev.executioner.array.NdArray;
 import dev.executioner.array.Order;
 import dev.executioner.internal.Threads;
+import dev.executioner.internal.memory.Shared;
 import dev.executioner.internal.proto.Calls.Script;
 import dev.executioner.internal.proto.Calls.StoredScript;
 import dev.executioner.internal.proto.Calls.Variable;
@@ -96,6 +97,10 @@ public final class StoredSnippets implements Encoder.Sink, Decoder.Source {
         .setDtype(array.dtype().name())
         .addAllShape(Arrays.stream(array.shape()).boxed().toList())
         .setOrderValue(array.order() == Order.C ? 0 : Values.Array.Order.ORDER_FORTRAN_VALUE)
+        .setAccess(
+            array instanceof Shared shared && !shared.isWritable()
+                ? Values.Array.Access.ACCESS_READ_ONLY
+                : Values.Array.Access.ACCESS_UNSPECIFIED)
         .setData(ByteString.copyFrom(array.buffer()))
         .build();
   }

@@ -137,8 +137,14 @@ public final class Decoder {
       throw new IllegalArgumentException("a mapping has more or fewer keys than values");
     }
     List<Node> keys = values(message.getKeysList(), null, depth);
-    return new Node(
-        Kind.DICT, new Node.Entries(keys, values(message.getValuesList(), keys, depth)));
+    List<Node> values = values(message.getValuesList(), keys, depth);
+    boolean isSparse = message.getKind() == Values.Mapping.Kind.KIND_SPARSE;
+    Node dict = new Node(Kind.DICT, new Node.Entries(keys, values, isSparse));
+    return switch (message.getKind()) {
+      case KIND_UNSPECIFIED, KIND_SPARSE -> dict;
+      case KIND_FRAME -> new Node(Kind.TABLE, new Frame(dict));
+      case UNRECOGNIZED -> throw new IllegalArgumentException("an unknown kind of mapping");
+    };
   }
 
   private List<Node> values(List<Values.Value> messages, List<Node> keys, int depth) {

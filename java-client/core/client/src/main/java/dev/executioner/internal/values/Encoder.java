@@ -5,7 +5,6 @@ import com.google.protobuf.UnsafeByteOperations;
 import dev.executioner.Callback;
 import dev.executioner.Complex;
 import dev.executioner.PyObject;
-import dev.executioner.Table;
 import dev.executioner.array.NdArray;
 import dev.executioner.internal.proto.Values;
 import dev.executioner.internal.proto.Values.Sequence;
@@ -81,7 +80,12 @@ public final class Encoder {
           case FROZENSET -> out.setSequence(sequence(node, Sequence.Kind.KIND_FROZEN_SET));
           case DICT -> out.setMapping(mapping((Node.Entries) content));
           case ARRAY -> out.setArray(sink.array((NdArray) content));
-          case TABLE -> out.setTable(table(((Frame) content).table));
+          case TABLE ->
+              ((Frame) content).table != null
+                  ? out.setTable(table((Frame) content))
+                  : out.setMapping(
+                      mapping((Node.Entries) ((Frame) content).parts.content)
+                          .setKind(Values.Mapping.Kind.KIND_FRAME));
           case OBJECT -> out.setObjectHandle(sink.object((PyObject) content));
           case CALLBACK -> out.setCallback(sink.callback((Callback) content));
         })
@@ -96,8 +100,12 @@ public final class Encoder {
             .array());
   }
 
-  private Values.Table.Builder table(Table table) {
-    return Values.Table.newBuilder().setIpc(sink.array(table.ipc())).setPandas(table.isPandas());
+  private Values.Table.Builder table(Frame frame) {
+    Values.Table.Builder out =
+        Values.Table.newBuilder()
+            .setIpc(sink.array(frame.table.ipc()))
+            .setPandas(frame.table.isPandas());
+    return frame.isSeries() ? out.setSeriesColumn(frame.seriesColumn) : out;
   }
 
   private static Values.Complex.Builder complex(Complex number) {
@@ -127,6 +135,6 @@ public final class Encoder {
     Values.Mapping.Builder out = Values.Mapping.newBuilder();
     entries.keys().forEach(key -> out.addKeys(message(key)));
     entries.values().forEach(item -> out.addValues(message(item)));
-    return out;
+    return entries.isSparse() ? out.setKind(Values.Mapping.Kind.KIND_SPARSE) : out;
   }
 }

@@ -23,7 +23,7 @@ final class Frame {
   final Node parts;
 
   /** Of a series' values; -1 for a frame. */
-  private final int seriesColumn;
+  final int seriesColumn;
 
   private volatile Columns columns;
 

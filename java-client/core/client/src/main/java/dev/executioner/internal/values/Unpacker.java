@@ -25,9 +25,6 @@ public final class Unpacker {
   private final BitSet used;
   private final Budget budget = new Budget();
 
-  /** Whether the values are to become messages, which lack some types of the packed form. */
-  private boolean isForMessages;
-
   /** Takes a message and its depth. */
   private final BiFunction<Values.Value, Integer, Node> leaves;
 
@@ -49,7 +46,6 @@ public final class Unpacker {
   public static List<Values.Value> messages(ByteString list) {
     Unpacker unpacker =
         new Unpacker(list, List.of(), (message, depth) -> new Node(Kind.OBJECT, message));
-    unpacker.isForMessages = true;
     Encoder encoder = new Encoder(null);
     try {
       List<Node> values = ((Node.Items) unpacker.value(0).content).items();
@@ -165,11 +161,6 @@ public final class Unpacker {
   }
 
   private Node parts(boolean isSparse, int depth) {
-    if (isForMessages) {
-      throw new Refusal(
-          (isSparse ? "a sparse matrix" : "a frame of records")
-              + " cannot be stored, and needs a newer server; send its parts");
-    }
     Node dict = dict(listLength() / 2, depth);
     Node.Entries entries = (Node.Entries) dict.content;
     return isSparse
