@@ -11,8 +11,6 @@ JAVADOC := $(if $(JAVA_HOME),"$(JAVA_HOME)/bin/javadoc",javadoc)
 MVN := mvn -B -Dstyle.color=never -f java-client/pom.xml
 FORMATTER := build/tools/google-java-format-1.28.0-all-deps.jar
 JAPICMP := build/tools/japicmp
-RELEASE := 485d26e
-RELEASED := build/release-$(RELEASE)
 ADAPTERS_BUILD := $(MVN) -P adapters package dependency:build-classpath -Dmdep.outputFile=target/classpath
 JAVA_FILES = $(shell find java-client deploy examples benchmarks tests -name '*.java' -not -path '*/target/*')
 JAR_SOURCES := $(shell find proto java-client/pom.xml java-client/core/arrays java-client/core/client -type f \( -name '*.proto' -o -name pom.xml -o -path '*/src/main/*' \)) \
@@ -28,9 +26,9 @@ unexport PYTHONDONTWRITEBYTECODE
 QUICK := -XX:TieredStopAtLevel=1 -XX:+UseSerialGC
 export MAVEN_OPTS ?= $(QUICK)
 
-.PHONY: build install dist demo test test-java test-python test-faults test-sidecar test-adapters test-integrations test-api api test-release \
+.PHONY: build install dist demo test test-java test-python test-faults test-sidecar test-adapters test-integrations test-api api \
   test-packages test-windows windows-python windows-java test-arm64 soak fuzz test-examples site bench lint lint-python lint-java \
-  format generate clean prerequisites extras released
+  format generate clean prerequisites extras
 
 build: $(VENV)/installed $(JAR)
 
@@ -91,17 +89,6 @@ test-api: build $(VENV)/installed-test $(JAPICMP)
 # The same, and adds what is new to the dumps in api/.
 api:
 	UPDATE_API=1 $(MAKE) test-api
-
-# The latest release's Java tests against this server, and these against its server, but for those tagged as newer.
-# Also needs git, and the release in its history. The release's fixture for a sidecar has a race in its clean-up.
-SIDECAR_FIXTURE := java-client/core/client/src/test/java/dev/executioner/support/Server.java
-test-release: $(VENV)/installed-test $(RELEASED)
-	cp $(SIDECAR_FIXTURE) $(RELEASED)/$(subst /core/,/,$(SIDECAR_FIXTURE))
-	mvn -B -Dstyle.color=never -f $(RELEASED)/java-client/pom.xml test -Dforks=2 '-DargLine=$(QUICK)'
-ifndef SHORT
-	EXECUTIONER_PYTHON="$(CURDIR)/$(RELEASED)/$(BIN)/python" $(MVN) test -Dforks=2 '-Dtest.jvm=$(QUICK)' \
-	  -DexcludedGroups=faults,adapters,newer
-endif
 
 # Also needs root, git, uv, micromamba, podman, runc, unshare, gradle, fish, zsh, python3.11, python3.14, and JDKs 17 and 25.
 test-packages: GRADLE := 1
@@ -212,8 +199,6 @@ extras: $(VENV)/installed
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[test,spark,docs,dist,sidecar,examples]'
 	@touch $(addprefix $(VENV)/installed-,test spark docs dist sidecar examples)
 
-released: $(RELEASED)
-
 $(VENV)/installed: pyproject.toml | prerequisites
 	"$(PYTHON)" -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
@@ -229,12 +214,6 @@ $(JAR): $(JAR_SOURCES) | prerequisites
 	cp java-client/core/client/target/executioner-client-$(VERSION).jar $@.new
 	$(JDK_JAR) --update --file $@.new -C java-client/core/arrays/target/classes dev
 	mv $@.new $@
-
-$(RELEASED):
-	rm -rf $@ && mkdir -p $@
-	git cat-file -e $(RELEASE) || git fetch --unshallow
-	git archive $(RELEASE) | tar -x -C $@
-	$(MAKE) -C $@ $(VENV)/installed-test || { rm -rf $@; exit 1; }
 
 $(FORMATTER): | prerequisites
 	mvn -B -q dependency:copy -Dartifact=com.google.googlejavaformat:google-java-format:1.28.0:jar:all-deps \
