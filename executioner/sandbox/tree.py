@@ -3,6 +3,7 @@ files and folders."""
 
 import contextlib
 import errno
+import io
 import os
 import secrets
 import stat
@@ -27,7 +28,8 @@ class Entry(NamedTuple):
     modified: int
     changed: int
     inode: int
-    target: str  # Of a link.
+    target: str  # Of a symbolic link.
+    digest: bytes = b""  # Of its content, where its times would not show a change.
 
 
 Listing = dict[str, Entry]
@@ -46,7 +48,7 @@ def scan(root: str, most_bytes: int, only: str = "") -> Listing:
                 if len(found) * _ENTRY_BYTES > most_bytes or prefix.count("/") > _MAX_DEPTH:
                     raise TooLargeError(found)
                 if stat.S_ISDIR(facts.st_mode):
-                    with _closing(_open(folder, name, is_folder=True, to_write=False)) as inner:
+                    with _opened(folder, name, is_folder=True, to_write=False) as inner:
                         visit(inner, f"{prefix}{name}/")
 
     with folder_at(root, ()) as top:
@@ -55,31 +57,46 @@ def scan(root: str, most_bytes: int, only: str = "") -> Listing:
 
 
 def size_of(listing: Listing) -> int:
-    """A file counts under each of its names, since a checkpoint copies each."""
+    """A file counts under each of its names, as it does for a client that reads them all."""
     return len(listing) * _ENTRY_BYTES + sum(each.size for each in listing.values() if stat.S_ISREG(each.mode))
 
 
 @contextlib.contextmanager
-def folder_at(root: str, parts: Sequence[str], *, create: bool = False) -> Iterator[int]:
+def folder_at(root: str, parts: Sequence[str], *, create: bool = False, to_write: bool = True) -> Iterator[int]:
     with contextlib.ExitStack() as stack:
         folder = stack.enter_context(_closing(os.open(root, os.O_RDONLY)))
         for name in parts:
             if create:
                 with contextlib.suppress(FileExistsError):
                     os.mkdir(name, dir_fd=folder)
-            folder = stack.enter_context(_closing(_open(folder, name, is_folder=True)))
+            folder = stack.enter_context(_opened(folder, name, is_folder=True, to_write=to_write))
         yield folder
 
 
-def reading(root: str, parts: Sequence[str]) -> BinaryIO:
-    with folder_at(root, parts[:-1]) as folder:
-        return open(_open(folder, parts[-1], is_folder=False, to_write=False), "rb")
+def reading(root: str, parts: Sequence[str]) -> io.BufferedReader:
+    return open(_existing(root, parts, to_write=False), "rb")
 
 
 def rewriting(root: str, parts: Sequence[str]) -> BinaryIO:
     """The file that is there, with its content."""
-    with folder_at(root, parts[:-1]) as folder:
-        return open(_open(folder, parts[-1], is_folder=False), "r+b")
+    return open(_existing(root, parts, to_write=True), "r+b")
+
+
+def _existing(root: str, parts: Sequence[str], *, to_write: bool) -> int:
+    with (
+        folder_at(root, parts[:-1], to_write=False) as folder,
+        _opened(folder, parts[-1], is_folder=False, to_write=to_write) as file,
+    ):
+        return os.dup(file)
+
+
+def set_mode_and_time(root: str, parts: Sequence[str], entry: Entry) -> None:
+    """No file becomes setuid or setgid."""
+    with folder_at(root, parts[:-1], to_write=False) as folder:
+        os.utime(parts[-1], ns=(entry.modified, entry.modified), dir_fd=folder, follow_symlinks=False)
+        with _closing(os.open(parts[-1], os.O_PATH | os.O_NOFOLLOW, dir_fd=folder)) as pinned:
+            if not stat.S_ISLNK(os.fstat(pinned).st_mode):
+                os.chmod(f"/proc/self/fd/{pinned}", entry.mode & (0o3777 if stat.S_ISDIR(entry.mode) else 0o1777))
 
 
 @contextlib.contextmanager
@@ -102,7 +119,7 @@ def remove(root: str, parts: Sequence[str]) -> None:
     with folder_at(root, parts[:-1]) as parent:
         if _unlink(parent, parts[-1]):
             return
-        with _closing(_open(parent, parts[-1], is_folder=True)) as top:
+        with _opened(parent, parts[-1], is_folder=True) as top:
             waiting = os.listdir(top)
             while waiting:
                 if not _unlink(top, name := waiting.pop()):
@@ -114,12 +131,12 @@ def remove(root: str, parts: Sequence[str]) -> None:
 def _empty(top: int, name: str) -> list[str]:
     """Returns the names in `top` of the folders that it had."""
     moved = []
-    with _closing(_open(top, name, is_folder=True)) as folder:
+    with _opened(top, name, is_folder=True) as folder:
         for inner in os.listdir(folder):
             if not _unlink(folder, inner):
-                os.close(_open(folder, inner, is_folder=True))
                 moved.append(secrets.token_hex(8))
-                os.rename(inner, moved[-1], src_dir_fd=folder, dst_dir_fd=top)
+                with _opened(folder, inner, is_folder=True):  # To move a folder takes the right to write to it.
+                    os.rename(inner, moved[-1], src_dir_fd=folder, dst_dir_fd=top)
     return moved
 
 
@@ -131,16 +148,24 @@ def _unlink(folder: int, name: str) -> bool:
     return True
 
 
-def _open(folder: int, name: str, *, is_folder: bool, to_write: bool = True) -> int:
-    """The owner gets back the rights that this takes, or else a mode could hide files from the count."""
+@contextlib.contextmanager
+def _opened(folder: int, name: str, *, is_folder: bool, to_write: bool = True) -> Iterator[int]:
+    """Meanwhile the owner has the rights that this takes, or else a mode could hide files from the count."""
     with _closing(os.open(name, os.O_PATH | os.O_NOFOLLOW, dir_fd=folder)) as pinned:
         mode, path = os.fstat(pinned).st_mode, f"/proc/self/fd/{pinned}"
         if not (stat.S_ISDIR(mode) if is_folder else stat.S_ISREG(mode)):
             kind = "folder" if is_folder else "file"
             raise OSError(errno.EINVAL, f"{name!r} is not a plain {kind}, and links are not followed")
-        if mode & (needed := 0o400 | 0o200 * to_write | 0o100 * is_folder) != needed:
-            os.chmod(path, stat.S_IMODE(mode) | needed)
-        return os.open(path, os.O_RDWR if to_write and not is_folder else os.O_RDONLY)
+        needed = os.R_OK | os.W_OK * to_write | os.X_OK * is_folder
+        widened = mode if os.access(path, needed) else mode | needed << 6
+        if widened != mode:
+            os.chmod(path, stat.S_IMODE(widened))
+        try:
+            with _closing(os.open(path, os.O_RDWR if to_write and not is_folder else os.O_RDONLY)) as opened:
+                yield opened
+        finally:
+            if widened != mode and os.fstat(pinned).st_mode == widened:  # Else the code has set another by now.
+                os.chmod(path, stat.S_IMODE(mode))
 
 
 def _entry(facts: os.stat_result, target: str) -> Entry:

@@ -16,10 +16,11 @@ from executioner.system.contract import Block, Child, Starter
 _PATIENCE_SECONDS = 60
 
 
-async def fork(starter: Starter, original: Interpreter, message_limit: int, *, for_pool: bool) -> Worker:
+async def fork(starter: Starter, original: Interpreter, message_limit: int, request: wire.Fork) -> Worker:
+    """`request` says what the copy is for, and is completed here."""
     if original.ended.done():
         raise SessionLostError("the session to be forked has ended")
-    forking = asyncio.ensure_future(_fork(starter, original, message_limit, for_pool))
+    forking = asyncio.ensure_future(_fork(starter, original, message_limit, request))
     try:
         waited = 0
         news: list[asyncio.Future[Any]] = [forking, original.ended]
@@ -39,7 +40,7 @@ async def fork(starter: Starter, original: Interpreter, message_limit: int, *, f
         raise UnavailableError(f"the session could not be forked: {error}") from None
 
 
-async def _fork(starter: Starter, original: Interpreter, message_limit: int, for_pool: bool) -> Worker:
+async def _fork(starter: Starter, original: Interpreter, message_limit: int, request: wire.Fork) -> Worker:
     parent, segments = original.worker, original.segments
     family = parent.family
     with contextlib.ExitStack() as offers, contextlib.ExitStack() as undo:
@@ -47,7 +48,7 @@ async def _fork(starter: Starter, original: Interpreter, message_limit: int, for
         undo.callback((page := status.ServerView(os.path.dirname(family.directory))).close)
 
         async def ask(ends: list[Block]) -> None:
-            request = wire.Fork(folder=folder.path, scratch=family.scratch_of(folder), for_pool=for_pool)
+            request.folder, request.scratch = folder.path, family.scratch_of(folder)
             for number in map(segments.offer, ends):
                 request.ends.append(number)
                 offers.callback(segments.withdraw, number)

@@ -109,17 +109,19 @@ class Supervisor:
         whole_environment = self._environments.settle(request)
         return await self._admit(client, request, lambda: self.standby.take(whole_environment), self._place_code)
 
-    async def fork(self, client: Client, original: Interpreter, request: wire.Open) -> Interpreter:
-        """It has the original's code and threads."""
+    async def fork(
+        self, client: Client, original: Interpreter, request: wire.Open, purpose: wire.Fork | None = None
+    ) -> Interpreter:
+        """It has the original's code and threads. A workspace gives the `purpose`."""
         for name in ("code", "pins_sources", "sources", "threads"):
             request.ClearField(name)
-        for_pool, limit = request.pool_size > 0, self.settings.message_limit
+        order = purpose or wire.Fork(for_pool=request.pool_size > 0, environment=request.environment)
         # Behind a proxy each stream has an upload of its own, which ends with it.
         has_other_upload = client is not self._living.get(original) and not original.worker.family.sandbox
         forked = await self._admit(
             client,
             request,
-            lambda: forks.fork(self.standby.starter, original, limit, for_pool=for_pool),
+            lambda: forks.fork(self.standby.starter, original, self.settings.message_limit, order),
             self._place_code if has_other_upload else None,
         )
         forked.users_files |= original.users_files

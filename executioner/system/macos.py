@@ -183,7 +183,7 @@ class _Inside(inside.Inside):
     def private_memory(self) -> int:
         return _footprint(os.getpid())
 
-    def _why_not_fork(self) -> str:
+    def _why_not_fork(self, control: int) -> str:
         return "only on Linux do system libraries survive a fork"
 
 

@@ -7,7 +7,6 @@ import threading
 from collections.abc import Callable, Coroutine
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from executioner import system
 from executioner.errors import InvalidRequestError
 from executioner.worker.interrupts import CallsTask, Interrupts
 
@@ -78,7 +77,7 @@ class Awaiting:
 
     def renewed_loop(self) -> asyncio.AbstractEventLoop | None:
         """For a fork, with the tasks that it has."""
-        if not self._loop or self._loop.is_closed() or not system.inside.forking.renew(self._loop):
+        if not self._loop or self._loop.is_closed():
             return None
         atexit.register(_close, self._loop)
         return self._loop

@@ -61,7 +61,7 @@ class _DrainingError(LinkClosedError):
     pass
 
 
-class Heritage(NamedTuple):
+class ForkState(NamedTuple):
     """What a fork takes over from the original."""
 
     namespace: Namespace
@@ -78,7 +78,7 @@ class Calls:
         objects: Objects,
         page: status.WorkerView,
         launch: Launch,
-        heritage: Heritage | None,
+        state: ForkState | None,
     ) -> None:
         self._words = page.words
         self._link = link
@@ -86,7 +86,7 @@ class Calls:
         self._memory = memory
         self._objects = objects
         self._interrupts = interrupts = Interrupts(page)
-        namespace, self._sources, loop, self._logs = heritage or (
+        namespace, self._sources, loop, self._logs = state or (
             Namespace(),
             Sources(launch.directory, launch.code_limit),
             None,
@@ -126,10 +126,12 @@ class Calls:
             self._tools.awaiting.detaches = True
             self.tasks.install()
 
-    def bequeath(self, folder: str) -> Heritage:
-        """In a fork."""
+    def hand_over(self, folder: str) -> ForkState:
+        """In a fork. This object is of no use afterwards."""
         self._sources.move_to(folder)
-        return Heritage(self._tools.namespace, self._sources, self._tools.awaiting.renewed_loop(), self._logs)
+        state = ForkState(self._tools.namespace, self._sources, self._tools.awaiting.renewed_loop(), self._logs)
+        vars(self).clear()
+        return state
 
     def close(self, inherited: Collection[int] | None) -> None:
         """A fork gives the descriptors of its original's files. It finalizes no object, since one may remove a file."""

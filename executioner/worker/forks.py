@@ -1,7 +1,6 @@
 """What a session checks before it is forked, and what the copy changes to be independent of it."""
 
 import atexit
-import contextlib
 import gc
 import os
 import shutil
@@ -9,46 +8,36 @@ import sys
 import threading as live_threading
 import weakref
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from executioner import system
 from executioner.common import wire
 from executioner.data import scratch
-from executioner.system.contract import Ends, OpenFile
+from executioner.system.contract import Ends, ForkPlan, Holdings
+from executioner.worker import files
 from executioner.worker.loans import Loans
 from executioner.worker.memory import Memory
+from executioner.worker.origin import Origin
+from executioner.worker.seeds import seeds
 
-
-class Place(NamedTuple):
-    """Where a session stands in the file system."""
-
-    folder: str
-    files: list[OpenFile]
-
-    @classmethod
-    def here(cls) -> "Place":
-        folder = ""
-        with contextlib.suppress(FileNotFoundError):
-            folder = os.getcwd()
-        return cls(folder, system.inside.forking.open_files())
-
-    def still_open(self) -> set[int]:
-        """Those of its descriptors that have not been used again for another file."""
-        now = {each[:2] for each in system.inside.forking.open_files()}
-        return {each.descriptor for each in self.files if {each[:2], (each.descriptor, f"{each.path} (deleted)")} & now}
+_KILLED = -9
 
 
 class Forked(BaseException):
     """Takes the copy out of the original's main loop."""
 
-    def __init__(self, ends: Ends, request: wire.Fork, place: Place) -> None:
+    def __init__(self, ends: Ends, request: wire.Fork, holdings: Holdings) -> None:
         self.ends = ends
         self.request = request
-        self.place = place
+        self.holdings = holdings
+
+
+class _RefusedError(Exception):
+    pass
 
 
 def why_not() -> str:
-    """Empty if a fork is safe."""
+    """Empty unless something in this process would not work in any fork."""
     if (jpype := sys.modules.get("jpype")) and jpype.isJVMStarted():
         return "it has started a JVM, which does not survive a fork"
     if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
@@ -65,62 +54,113 @@ def why_not() -> str:
     )
 
 
-def fork(request: wire.Fork, memory: Memory, loans: Loans, place: Place | None, refusal: str) -> None:
-    """Raises `Forked` in the copy. A session that has only waited since it was forked gives its `place` of then."""
-    forking = system.inside.forking
-    descriptors: list[int] = []
+def fork(
+    request: wire.Fork, memory: Memory, loans: Loans, origin: Origin | None, inherited: Holdings | None, refusal: str
+) -> None:
+    """Raises `Forked` in the copy. A session that is itself a fork gives what it has `inherited`."""
+    forking, descriptors = system.inside.forking, list[int]()
     try:
         for number in reversed(request.ends):  # The one for a refusal comes first.
             if (key := memory.fetch(number)) is None:
-                raise OSError("the client has given up")
+                raise _RefusedError("the client has given up")
             descriptors.insert(0, key)
-    except OSError as error:
-        refusal = str(error)
-    if why := refusal or why_not():
+        if why := refusal or why_not():
+            raise _RefusedError(why)
+        plan = _plan(request)
+        holdings = _holdings(plan, descriptors, inherited if request.for_rollback else None)
+        if not plan.workspace:  # There only one of the two goes on.
+            _check_both_can_go_on(request, holdings, origin)
+    except (OSError, _RefusedError) as error:
         if descriptors:
-            forking.refuse(descriptors, why)
+            forking.refuse(descriptors, str(error))
         return
+    children = _running_children() if holdings.children else []
     if request.for_pool:  # Once for all members. A collection would write to, and so copy, every page of objects.
+        seeds.collect()
         memory.make_private()
         gc.freeze()
-    place, restore_seeds = place or Place.here(), _kept_seeds()
+    restore_random = _kept_random_state()
 
     def prepare() -> None:
-        nonlocal place
-        assert place
         memory.make_private()
         loans.disown()
-        place = _copy_scratch(place, request.scratch) if request.scratch else place
-        with contextlib.suppress(OSError):
-            os.chdir(place.folder)
-        for file in place.files:
-            forking.reopen(file)
+        if plan.copied_to:
+            shutil.copytree(plan.copied_from, plan.copied_to, symlinks=True)
+            scratch.enter(plan.copied_to, plan.copied_to)
 
     loans.follows_forks = False
-    ends = forking.fork(descriptors, prepare)
+    ends = forking.fork(descriptors, holdings, prepare)
     loans.follows_forks = True
-    if ends:
-        _forget_endings()
-        if not request.for_pool:
-            restore_seeds()
-        raise Forked(ends, request, place)
+    if not ends:
+        return
+    _forget_endings()
+    for child in children:  # Else it would report success, as it does for any child that it cannot wait for.
+        child.returncode = _KILLED
+    if request.for_pool:
+        forking.reseed_sqlite()
+    else:
+        restore_random()
+    raise Forked(ends, request, holdings)
 
 
-def _kept_seeds() -> Callable[[], object]:
+def _plan(request: wire.Fork) -> ForkPlan:
+    folder = os.path.realpath(scratch.current)
+    if request.for_checkpoint or request.for_rollback:
+        return ForkPlan(workspace=os.path.dirname(folder), is_checkpoint=request.for_checkpoint)
+    return ForkPlan(copied_from=folder, copied_to=request.scratch)
+
+
+def _holdings(plan: ForkPlan, descriptors: list[int], earlier: Holdings | None) -> Holdings:
+    """Once Python's own objects have been brought in line with what the kernel has."""
+    holdings = system.inside.forking.holdings(plan, descriptors, earlier)
+    # Both would write what is in a buffer. A checkpoint writes nothing, and its files are those from before a flush.
+    must_flush = holdings.writes_files and not plan.workspace
+    if earlier or not (must_flush or holdings.connections):
+        return holdings
+    if must_flush:
+        files.flush(files.find())
+        system.inside.flush_c_output(None)
+    if holdings.connections:
+        _close_idle_connections()
+    return system.inside.forking.holdings(plan, descriptors, earlier)
+
+
+def _check_both_can_go_on(request: wire.Fork, holdings: Holdings, origin: Origin | None) -> None:
+    if request.for_pool and not origin:
+        raise _RefusedError("it was not opened as the origin of a pool")
+    why = origin.obstacle(request.environment, holdings.left_behind()) if origin and request.for_pool else ""
+    if why := why or holdings.obstacle():
+        raise _RefusedError(why)
+
+
+def _close_idle_connections() -> None:
+    """HTTP clients keep connections for later, as after a model's download. They open new ones when they need them."""
+    gc.collect()
+    for pool in _instances("urllib3.connectionpool", "HTTPConnectionPool"):
+        for connection in filter(None, pool.pool.queue if pool.pool else ()):
+            connection.close()
+    for library in ("httpcore", "httpcore2"):
+        for pool in _instances(library, "ConnectionPool"):
+            for connection in pool.connections:
+                if connection.is_idle():
+                    connection.close()
+
+
+def _running_children() -> list[Any]:
+    """Those that have ended get their exit code now, since no copy can ask for it."""
+    return [each for each in _instances("subprocess", "Popen") if hasattr(each, "pid") and each.poll() is None]
+
+
+def _instances(module: str, name: str) -> list[Any]:
+    kind = getattr(sys.modules.get(module), name, None)
+    return [each for each in gc.get_objects() if issubclass(type(each), kind)] if isinstance(kind, type) else []
+
+
+def _kept_random_state() -> Callable[[], object]:
     """`random` reseeds itself after a fork."""
     module: Any = sys.modules.get("random")
     state = module.getstate() if hasattr(module, "getstate") else None
     return lambda: state and module.setstate(state)
-
-
-def _copy_scratch(place: Place, target: str) -> Place:
-    def moved(path: str) -> str:
-        return target + path.removeprefix(source) if f"{path}/".startswith(f"{source}/") else path
-
-    source = os.path.realpath(scratch.current)
-    shutil.copytree(source, target, symlinks=True)
-    scratch.enter(target, target)
-    return Place(moved(place.folder), [each._replace(path=moved(each.path)) for each in place.files])
 
 
 def _forget_endings() -> None:

@@ -31,6 +31,11 @@ def put_first(folders: Sequence[str]) -> None:
         _shadows.add(folder, _clashing_names(folder))
 
 
+def is_library(path: str) -> bool:
+    """Whether this code file is Python's own, an installed package's or the worker's."""
+    return path.startswith(("<frozen ", *(os.path.join(each, "") for each in (*_LIBRARY_PATH, *executioner.__path__))))
+
+
 def _clashing_names(folder: str) -> set[str]:
     try:
         candidates = _NAMES.intersection(entry.partition(".")[0] for entry in os.listdir(folder))

@@ -9,11 +9,12 @@ from executioner.common import wire
 from executioner.data import segments, status
 from executioner.data.launch import Launch
 from executioner.worker import carriers, forks, imports, rehearsal, released, threads, tracing
-from executioner.worker.calls import Calls
+from executioner.worker.calls import Calls, ForkState
 from executioner.worker.jobs import Job
 from executioner.worker.link import Incoming, Link, LinkClosedError
 from executioner.worker.memory import Memory
 from executioner.worker.objects import Objects
+from executioner.worker.origin import Origin
 from executioner.worker.pins import pins
 from executioner.worker.printing import Printing
 
@@ -27,11 +28,13 @@ class Interpreter:
         segment_socket: int,
         page: status.WorkerView,
         launch: Launch,
-        origin: "tuple[Interpreter, forks.Forked] | None",
+        forked: "tuple[Interpreter, forks.Forked] | None",
     ) -> None:
-        """`origin` is for a fork: the interpreter that it is a copy of, and how that came about."""
-        self._place = origin[1].place if origin else None
-        heritage = origin[0]._calls.bequeath(origin[1].request.folder) if origin else None
+        """`forked` is for a fork: the interpreter that it is a copy of, and how that came about."""
+        self._inherited = forked[1].holdings if forked else None
+        self._variables: dict[str, str] = forked[0]._variables if forked else {}  # Those of the latest Open.
+        self._origin: Origin | None = forked[0]._origin if forked else None
+        state = forked[0]._hand_over(forked[1].request.folder) if forked else None
         self._channel = channel
         self._page = page
         self._launch = launch
@@ -39,7 +42,7 @@ class Interpreter:
         self._link.on_frame = self._note
         self._memory = Memory(segment_socket, page)
         self._objects = Objects(launch.handle_limit)
-        self._calls: Calls = Calls(self._link, self._memory, self._objects, page, launch, heritage)
+        self._calls: Calls = Calls(self._link, self._memory, self._objects, page, launch, state)
         # By their heads: the jobs of records that bring only values, and of those that bring loans too.
         self._jobs: dict[bytes, Job] = {}
         self._lending_jobs: dict[bytes, Job] = {}
@@ -47,10 +50,11 @@ class Interpreter:
     def serve(self) -> None:
         self._link.send(wire.Response(opened=wire.Opened(pid=os.getpid())))
         try:
-            if not self._place:
+            if not self._inherited:
                 rehearsal.unless_wanted(self._channel)
             request = self._link.receive(self._link.main).frame.open
-            os.environ.update(request.environment)
+            os.environ.update(request.environment.items() - self._variables.items())  # A fork's code may have set some.
+            self._variables = dict(request.environment)
             imports.put_first(request.import_path)
             if request.pins_sources:
                 pins.install(
@@ -59,6 +63,11 @@ class Interpreter:
             if request.threads:
                 threads.resize(request.threads)
             self._calls.open(request)
+            if request.is_origin:  # It may be the fork of one, and go on with a further import.
+                self._origin = self._origin or Origin(request)
+            elif self._origin:
+                self._origin.become_member()
+                self._origin = None
             if request.session:
                 self._serve_session(request)
             while not (incoming := self._link.receive(self._link.main)).frame.HasField("call"):
@@ -67,13 +76,19 @@ class Interpreter:
             # The server kills us. To exit now would keep it off this core for milliseconds, with the Outcome unread.
             rehearsal.is_readable(self._channel, 1000)
         except LinkClosedError:
-            self._calls.close(self._place.still_open() if self._place else None)
+            self._calls.close(self._inherited.inherited() if self._inherited else None)
+
+    def _hand_over(self, folder: str) -> ForkState:
+        """In a fork, to the interpreter that takes this one's place. Its descriptors have been closed."""
+        state = self._calls.hand_over(folder)
+        self._memory.abandon()
+        vars(self).clear()  # So that its mappings go now, though its parts refer to each other.
+        return state
 
     def _serve_session(self, request: wire.Open) -> None:
         link, memory = self._link, self._memory
         printing = Printing(self._channel, lambda: link.read_within(0), lambda: memory.fetch(segments.READ_OUTPUT))
         carrier = self._carrier(request, printing)
-        self._kept_for_forks = printing, carrier
         receive, execute, settle, jobs = carrier.receive, self._calls.execute, printing.settle, self._jobs
         tasks = self._calls.tasks.running
         while True:
@@ -121,10 +136,9 @@ class Interpreter:
         if incoming.frame.HasField("call"):
             self._calls.execute_frame(incoming, carrier if incoming.is_direct else None)
         elif incoming.frame.HasField("fork"):
-            place = None if self._page.words[status.TAKEN_CALL] else self._place
             refusal = "it has async calls in flight" if self._calls.tasks.running else ""
             self._calls.awaiting.end_idle_threads()
-            forks.fork(incoming.frame.fork, self._memory, self._link.loans, place, refusal)
+            forks.fork(incoming.frame.fork, self._memory, self._link.loans, self._origin, self._inherited, refusal)
         else:
             self._tidy(incoming.frame)
             self._link.send(wire.Response())

@@ -77,7 +77,7 @@ class Link:
         # Sees each frame as it is read, for the fields that are not addressed to any one thread.
         self.on_frame: Callable[[wire.Request], None] = lambda frame: None
         self.in_child = False
-        system.inside.on_fork(after_in_child=lambda: setattr(self, "in_child", True))
+        _latest[:] = [self]
 
     def next_number(self) -> int:
         return next(self._numbers)
@@ -239,6 +239,26 @@ class Link:
         if incoming.frame.HasField("call"):
             failure = wire.failure_of(CancelledError("Python no longer waits for the callback that made this call"))
             self.send(wire.Response(outcome=wire.Outcome(call_id=incoming.frame.call.id, failure=failure)))
+
+
+def _before_fork() -> None:
+    for link in _latest:
+        link.loans.before_fork()
+
+
+def _after_fork(*, in_child: bool) -> None:
+    for link in _latest:
+        link.in_child |= in_child
+        link.loans.after_fork(in_child=in_child)
+
+
+# The link in use, if any. Hooks cannot be removed, so with its own for each link a chain of forks would pile them up.
+_latest: list[Link] = []
+system.inside.on_fork(
+    before=_before_fork,
+    after_in_parent=lambda: _after_fork(in_child=False),
+    after_in_child=lambda: _after_fork(in_child=True),
+)
 
 
 def write_frame(descriptor: int, body: bytes) -> None:

@@ -29,9 +29,6 @@ class Loans:
         self.forks: dict[int, list[Loan]] = {}
         self._child_ends: list[int] = []
         self.follows_forks = True
-        system.inside.on_fork(
-            before=self._before_fork, after_in_parent=self._after_fork, after_in_child=self._child_ends.clear
-        )
 
     def take(self, number: int) -> Loan:
         loan = Loan(number)
@@ -54,7 +51,7 @@ class Loans:
                 loan.was_forked = True
         self._live.clear()
 
-    def _before_fork(self) -> None:
+    def before_fork(self) -> None:
         if not self.follows_forks:
             return
         held = [loan for reference in list(self._live) if (loan := reference()) and loan.number < FIRST_OTHER]
@@ -65,7 +62,9 @@ class Loans:
             self._child_ends.append(child_end)
             self.forks[watched] = held
 
-    def _after_fork(self) -> None:
+    def after_fork(self, *, in_child: bool) -> None:
+        if in_child:
+            self._child_ends.clear()
         while self._child_ends:
             os.close(self._child_ends.pop())
 

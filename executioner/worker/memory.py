@@ -69,6 +69,10 @@ class Memory:
             system.inside.forking.make_private(address, len(mapping), writable=writable)
         self._in_use.clear()
 
+    def abandon(self) -> None:
+        """In a fork, which has closed the socket's descriptor, and may be using that number again."""
+        self._socket.detach()
+
     def add_spares(self, spares: Iterable[tuple[int, Loan]]) -> None:
         with self._lock:
             self.spares = [*self.spares, *spares][-_KEPT_SPARES:]

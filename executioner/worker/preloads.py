@@ -11,17 +11,17 @@ from typing import Any
 
 from executioner import system
 from executioner.worker import files
+from executioner.worker.patches import patched
+from executioner.worker.seeds import seeds
 
 _register = atexit.register
 
 
 def load(modules: Sequence[str]) -> None:
-    atexit.register = _register_for_this_process  # type: ignore[assignment]
-    try:
+    with patched(atexit, "register", _register_for_this_process), seeds.watching():
         for module in modules:
             importlib.import_module(module)
-    finally:
-        atexit.register = _register
+    seeds.collect()
     finalizers = [each for each in gc.get_objects() if type(each) is weakref.finalize and each.atexit]
     system.inside.on_fork(after_in_child=lambda: _disown(finalizers))
     files.note_preloaded()

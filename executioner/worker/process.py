@@ -15,6 +15,7 @@ from executioner.system.contract import Ends
 from executioner.worker import debugging, imports, preloads, threads, unpatched
 from executioner.worker.forks import Forked
 from executioner.worker.interpreter import Interpreter
+from executioner.worker.seeds import seeds
 
 
 class Program:
@@ -49,22 +50,18 @@ class Program:
         scratch.current = os.path.join(directory, scratch.NAME)
         debugging.has_stdin = launch.has_stdin
         debugging.install(launch.debug_port)
-        # A fork keeps them all. Their objects would close descriptors whose numbers are in use again.
-        lineage: list[Interpreter] = []
-        forked: Forked | None = None
+        forked: tuple[Interpreter, Forked] | None = None
         while True:
             view = status.WorkerView(ends.page)
             faulthandler.enable(view.stack_descriptor, all_threads=True)
-            _renew(with_seeds=not forked or forked.request.for_pool)
+            _renew(with_seeds=forked[1].request.for_pool if forked else is_fork)
             if launch.ignores_sigterm:
                 system.inside.ignore_sigterm(in_forks=False)
-            lineage.append(
-                Interpreter(ends.channel, ends.segments, view, launch, (lineage[-1], forked) if forked else None)
-            )
+            interpreter = Interpreter(ends.channel, ends.segments, view, launch, forked)
             try:
-                return lineage[-1].serve()
+                return interpreter.serve()
             except Forked as caught:
-                forked, ends = caught.with_traceback(None), caught.ends
+                forked, ends = (interpreter, caught.with_traceback(None)), caught.ends
 
     def command(
         self, directory: str, arguments: list[str], environment: Mapping[str, str], launch: str
@@ -85,11 +82,9 @@ class Program:
 
 
 def _renew(*, with_seeds: bool) -> None:
-    """`random` reseeds itself after a fork. These do not, so all workers would share numbers, a key or an epoll."""
-    if with_seeds and (legacy := sys.modules.get("numpy.random")):
-        legacy.seed()
-    if with_seeds and (torch := sys.modules.get("torch")):
-        torch.default_generator.seed()
+    """Else all workers would share random numbers, a key or an epoll."""
+    if with_seeds:
+        seeds.renew()
     if processes := sys.modules.get("multiprocessing.process"):
         processes.current_process().authkey = os.urandom(32)
     if hub := sys.modules.get("gevent.hub"):

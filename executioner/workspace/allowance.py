@@ -11,6 +11,7 @@ from executioner.errors import LimitExceededError
 from executioner.sandbox import census
 from executioner.supervisor.interpreter import Interpreter
 from executioner.workspace.files import Files
+from executioner.workspace.snapshots import Snapshots
 
 _BUSY_SECONDS, _IDLE_SECONDS = 0.02, 0.5
 # Counting the files may take this share of the time.
@@ -35,9 +36,10 @@ class _Account:
 
 
 class Allowance:
-    def __init__(self, settings: wire.WorkspaceSettings, files: Files) -> None:
+    def __init__(self, settings: wire.WorkspaceSettings, files: Files, snapshots: Snapshots) -> None:
         self._settings = settings
         self._files = files
+        self._snapshots = snapshots
         self._accounts: dict[Interpreter, _Account] = {}
         self._running: Interpreter | None = None
         self._turn = 0
@@ -99,14 +101,21 @@ class Allowance:
         suspects = [each for each, account in self._accounts.items() if account.has_worked]
         for each in suspects:
             self._accounts[each].has_worked = False
-        turn, pids = self._turn, [each.pid for each in self._accounts]
+        turn, pids = self._turn, [each.pid for each in suspects]
         try:
-            await asyncio.to_thread(lambda: self._files.scan(census.nameless_bytes(pids)))
+            await asyncio.to_thread(self._check_disk, pids)
         except LimitExceededError as error:
             if turn != self._turn:  # A cell has begun or ended meanwhile, and the files are counted at both.
                 return
             for each in [self._running] if self._running else filter(self._is_at_work, suspects):
                 each.kill(wire.failure_of(error))
+
+    def _check_disk(self, pids: list[int]) -> None:
+        """Each checkpoint has copies of the files without a name. Like its other copies, those do not add up."""
+        nameless = max(census.nameless_bytes([pid]) for pid in pids)
+        with self._files.lock:
+            listing = self._files.scan(checked=False)
+            self._files.check_size(listing, nameless + self._snapshots.hidden_growth(listing))
 
     def _is_at_work(self, interpreter: Interpreter) -> bool:
         """Between cells. One that has only finished its cell keeps its variables."""

@@ -1,26 +1,36 @@
-"""Copies of a workspace's files, kept where its code cannot reach. A file that has not changed is not copied again."""
+"""Snapshots of a workspace's files, kept in a store that its code cannot reach.
+
+A snapshot has a copy of each file's content. A file that has not changed is not copied again.
+
+A file that the interpreter has open or mapped must come back as the very same file: Python goes on writing to it, and
+SQLite checks that its path still leads there. So the store also has a hard link to it, which outlasts its deletion.
+"""
 
 import contextlib
 import itertools
 import os
 import stat
 import weakref
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from executioner.errors import LimitExceededError
-from executioner.sandbox import tree
+from executioner.sandbox import holdings, tree
 from executioner.workspace.files import Files
 
 
-class _Copy:
-    """Its file lives as long as it does."""
+class _Stored:
+    """A name in the store, which is removed when this object goes."""
 
     def __init__(self, path: str) -> None:
         self.path = path
         weakref.finalize(self, _remove, path)
 
 
-Snapshot = dict[str, tuple[tree.Entry, _Copy | None]]
+class Snapshot(NamedTuple):
+    listing: tree.Listing
+    # Both go by the inode numbers in the listing.
+    copies: dict[int, _Stored]
+    links: dict[int, _Stored]
 
 
 class Snapshots:
@@ -28,31 +38,88 @@ class Snapshots:
         self._files = files
         self._store = store
         self._numbers = itertools.count()
-        self._known: Snapshot = {}  # What each file was when it last equalled a copy.
+        # By inode number: what each file was when it last equalled a copy.
+        self._known: dict[int, tuple[tree.Entry, _Stored]] = {}
+        # The latest snapshot's. To link a file again would move its times, and so have it copied again.
+        self._latest_links: dict[int, _Stored] = {}
+        # Those of all snapshots, each with its file's inode number and its size at the latest snapshot that has it.
+        self._links: weakref.WeakKeyDictionary[_Stored, tuple[int, int]] = weakref.WeakKeyDictionary()
 
-    def take(self) -> Snapshot:
-        taken: Snapshot = {}
-        for path, entry in self._files.settled().items():
-            copy = self._copy_of(path, entry)
-            with contextlib.suppress(FileNotFoundError):
-                taken[path] = entry, copy or (self._copy(path, entry) if stat.S_ISREG(entry.mode) else None)
-        self._known = taken
-        return taken
+    def take(self, pid: int) -> Snapshot:
+        """`pid` is the interpreter's."""
+        self._latest_links = links = self._link_holdings(pid)
+        listing, copies = self._files.baseline(pid), {}
+        for path, entry in _regular(listing).items():
+            try:
+                if entry.inode not in copies:
+                    copies[entry.inode] = self._equal_copy(path, entry) or self._copy(path, entry)
+            except FileNotFoundError:  # A process of the code's has just removed it.
+                del listing[path]
+        self._known = {entry.inode: (entry, copies[entry.inode]) for entry in _regular(listing).values()}
+        return Snapshot(listing, copies, links)
 
-    def restore(self, snapshot: Snapshot) -> None:
-        """A file that is still there stays the same file, since Python may have it mapped, or SQLite have it open."""
-        root, present, kept = self._files.root, self._present(), set()
-        for path, entry in present.items():
-            if path in snapshot and self._can_stay(path, entry, *snapshot[path]):
-                kept.add(path)
-            elif "/" not in path or path.rpartition("/")[0] in kept:
-                with contextlib.suppress(FileNotFoundError):
-                    tree.remove(root, path.split("/"))
-        for path, (entry, copy) in snapshot.items():
-            if path not in kept or stat.S_ISDIR(entry.mode) or self._copy_of(path, present[path]) is not copy:
-                self._create(path.split("/"), entry, copy, is_there=path in kept)
-        listing = self._files.settled(checked=False)
-        self._known = {path: (entry, snapshot[path][1]) for path, entry in listing.items() if path in snapshot}
+    def restore(self, snapshot: Snapshot, pid: int) -> None:
+        """No process may be at work in the folder. `pid` is that of the snapshot's own interpreter, which waits."""
+        present = self._present()
+        kept = _entries_to_keep(snapshot, present)
+        intact = {
+            entry.inode
+            for path, entry in _regular(snapshot.listing).items()
+            if path in kept and self._equal_copy(path, present[path]) is snapshot.copies[entry.inode]
+        }
+        for path in present:
+            if path not in kept and ("/" not in path or path.rpartition("/")[0] in kept):
+                tree.remove(self._files.root, path.split("/"))
+        for inode, path in self._create_missing(snapshot, kept).items():
+            if inode not in intact:
+                self._rewrite(path, snapshot.copies[inode])
+        self._reset_modes_and_times(snapshot.listing)
+        restored = _regular(self._files.baseline(pid, checked=False))
+        self._known = {
+            entry.inode: (entry, snapshot.copies[snapshot.listing[path].inode]) for path, entry in restored.items()
+        }
+
+    def hidden_growth(self, listing: tree.Listing) -> int:
+        """By how many bytes the files have grown that are deleted, and that only a link in the store keeps."""
+        named, growth = {entry.inode for entry in listing.values()}, 0
+        for link, (inode, size) in list(self._links.items()):
+            with contextlib.suppress(OSError):
+                growth += 0 if inode in named else max(0, os.lstat(link.path).st_size - size)
+        return growth
+
+    def forget_unused(self) -> None:
+        """Frees what was kept only to make the next snapshot cheaper."""
+        self._known, self._latest_links = {}, {}
+
+    def _link_holdings(self, pid: int) -> dict[int, _Stored]:
+        links = {}
+        if held := holdings.held(pid, self._files.root):
+            existing = {inode: link for link, (inode, _) in self._links.items()}
+            for path, entry in _regular(self._files.scan()).items():
+                if entry.inode in held and entry.inode not in links:
+                    with contextlib.suppress(FileNotFoundError):
+                        links[entry.inode] = link = existing.get(entry.inode) or self._link(path)
+                        self._links[link] = entry.inode, entry.size
+        return links
+
+    def _link(self, path: str) -> _Stored:
+        link, (*above, name) = self._new_name(), path.split("/")
+        with tree.folder_at(self._files.root, above, to_write=False) as folder:
+            os.link(name, link.path, src_dir_fd=folder, follow_symlinks=False)
+        return link
+
+    def _equal_copy(self, path: str, entry: tree.Entry) -> _Stored | None:
+        known, copy = self._known.get(entry.inode, (None, None))
+        return None if self._files.has_changed(path, known, entry) else copy
+
+    def _copy(self, path: str, entry: tree.Entry) -> _Stored:
+        copy = self._new_name()
+        with tree.reading(self._files.root, path.split("/")) as source, open(copy.path, "wb") as target:
+            _send(source, target, entry.size)
+        return copy
+
+    def _new_name(self) -> _Stored:
+        return _Stored(os.path.join(self._store, str(next(self._numbers))))
 
     def _present(self) -> tree.Listing:
         try:
@@ -62,35 +129,62 @@ class Snapshots:
                 tree.remove(self._files.root, [name])
             return {}
 
-    def _can_stay(self, path: str, entry: tree.Entry, wanted: tree.Entry, copy: _Copy | None) -> bool:
-        if copy:
-            return self._copy_of(path, entry) is copy or (stat.S_ISREG(entry.mode) and entry.inode == wanted.inode)
-        return stat.S_IFMT(entry.mode) == stat.S_IFMT(wanted.mode) and entry.target == wanted.target
+    def _create_missing(self, snapshot: Snapshot, kept: set[str]) -> dict[int, str]:
+        """Returns a path for each file of the snapshot. Those that are new are still empty."""
+        root = self._files.root
+        paths = {entry.inode: path for path, entry in _regular(snapshot.listing).items() if path in kept}
+        for path, entry in snapshot.listing.items():
+            if path in kept:
+                continue
+            *above, name = path.split("/")
+            with tree.folder_at(root, above) as folder:
+                if stat.S_ISDIR(entry.mode):
+                    os.mkdir(name, dir_fd=folder)
+                elif stat.S_ISLNK(entry.mode):
+                    os.symlink(entry.target, name, dir_fd=folder)
+                elif link := snapshot.links.get(entry.inode):
+                    os.link(link.path, name, dst_dir_fd=folder, follow_symlinks=False)
+                elif entry.inode in paths:
+                    *other_above, other_name = paths[entry.inode].split("/")
+                    with tree.folder_at(root, other_above, to_write=False) as other:
+                        os.link(other_name, name, src_dir_fd=other, dst_dir_fd=folder, follow_symlinks=False)
+                else:  # A plain file, a FIFO or a socket's name.
+                    os.mknod(name, stat.S_IFMT(entry.mode) | 0o600, dir_fd=folder)
+            if stat.S_ISREG(entry.mode):
+                paths.setdefault(entry.inode, path)
+        return paths
 
-    def _copy_of(self, path: str, entry: tree.Entry) -> _Copy | None:
-        known, copy = self._known.get(path, (None, None))
-        return copy if known == entry else None
+    def _rewrite(self, path: str, copy: _Stored) -> None:
+        with open(copy.path, "rb") as source, tree.rewriting(self._files.root, path.split("/")) as target:
+            _send(source, target, size := os.fstat(source.fileno()).st_size)
+            target.truncate(size)
 
-    def _copy(self, path: str, entry: tree.Entry) -> _Copy:
-        copy = _Copy(os.path.join(self._store, str(next(self._numbers))))
-        with tree.reading(self._files.root, path.split("/")) as source, open(copy.path, "wb") as target:
-            _send(source, target, entry.size)
-        return copy
+    def _reset_modes_and_times(self, wanted: tree.Listing) -> None:
+        for path, entry in self._files.scan(checked=False).items():
+            if (entry.mode, entry.modified) != (wanted[path].mode, wanted[path].modified):
+                tree.set_mode_and_time(self._files.root, path.split("/"), wanted[path])
 
-    def _create(self, parts: list[str], entry: tree.Entry, copy: _Copy | None, *, is_there: bool) -> None:
-        root, mode = self._files.root, entry.mode & 0o1777
-        if copy:
-            with open(copy.path, "rb") as source, (tree.rewriting if is_there else tree.writing)(root, parts) as target:
-                _send(source, target, entry.size)
-                os.ftruncate(target.fileno(), os.fstat(source.fileno()).st_size)
-                os.chmod(target.fileno(), mode)
-                os.utime(target.fileno(), ns=(entry.modified, entry.modified))
-        elif stat.S_ISDIR(entry.mode):
-            with tree.folder_at(root, parts, create=True) as folder:
-                os.chmod(folder, mode)
-        elif stat.S_ISLNK(entry.mode):
-            with tree.folder_at(root, parts[:-1]) as folder:
-                os.symlink(entry.target, parts[-1], dir_fd=folder)
+
+def _entries_to_keep(snapshot: Snapshot, present: tree.Listing) -> set[str]:
+    """The paths that have the right kind of thing. Two of them are one file only if they were in the snapshot."""
+    stands_for = {inode: inode for inode in snapshot.links}  # A present file, for one of the snapshot's.
+    placed, kept = set(snapshot.links), set[str]()
+    for path, entry in present.items():
+        wanted = snapshot.listing.get(path)
+        if not wanted or (stat.S_IFMT(entry.mode), entry.target) != (stat.S_IFMT(wanted.mode), wanted.target):
+            continue
+        if stat.S_ISREG(entry.mode):
+            if entry.inode not in stands_for and wanted.inode not in placed:
+                stands_for[entry.inode] = wanted.inode
+                placed.add(wanted.inode)
+            if stands_for.get(entry.inode) != wanted.inode:
+                continue
+        kept.add(path)
+    return kept
+
+
+def _regular(listing: tree.Listing) -> tree.Listing:
+    return {path: entry for path, entry in listing.items() if stat.S_ISREG(entry.mode)}
 
 
 def _send(source: BinaryIO, target: BinaryIO, size: int) -> None:

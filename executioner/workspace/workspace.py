@@ -10,14 +10,20 @@ import dataclasses
 import math
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
 from executioner import system
 from executioner.common import wire
 from executioner.data import environment, scratch
-from executioner.errors import InvalidRequestError, LimitExceededError, SessionLostError, UnavailableError
-from executioner.sandbox import policy
+from executioner.errors import (
+    ExecutionerError,
+    InvalidRequestError,
+    LimitExceededError,
+    SessionLostError,
+    UnavailableError,
+)
+from executioner.sandbox import holdings, policy, tree
 from executioner.supervisor import inheritance
 from executioner.supervisor.environment import THREAD_VARIABLES
 from executioner.supervisor.family import Family
@@ -25,7 +31,7 @@ from executioner.supervisor.interpreter import Interpreter
 from executioner.supervisor.supervisor import Client, Supervisor
 from executioner.workspace.allowance import Allowance
 from executioner.workspace.cells import Cell
-from executioner.workspace.files import Files, plain
+from executioner.workspace.files import Files
 from executioner.workspace.snapshots import Snapshot, Snapshots
 
 T = TypeVar("T")
@@ -39,6 +45,7 @@ _DEFAULTS = {
 }
 _DEFAULT_MEMORY = 2 << 30
 _LEAST_DISK = 1 << 20
+_MOST_CANCELLED = 1000
 _VARIABLES = {
     "PYTHONUTF8": "1",
     "PYTHONDONTWRITEBYTECODE": "1",
@@ -51,6 +58,11 @@ _VARIABLES = {
 class _Checkpoint(NamedTuple):
     interpreter: Interpreter
     files: Snapshot
+
+    @property
+    def not_restored(self) -> Sequence[str]:
+        """What the interpreter had that is lost in a rollback, such as a running process."""
+        return self.interpreter.worker.process.left_behind
 
 
 class Workspace:
@@ -76,13 +88,17 @@ class Workspace:
         self._store = f"{self._family.directory}-copies"
         self._files = Files(self._family.directory, settings.disk_limit, server.message_limit)
         self._snapshots = Snapshots(self._files, self._store)
-        self._allowance = Allowance(settings, self._files)
+        self._allowance = Allowance(settings, self._files, self._snapshots)
         self._import_path = [os.path.join(self._family.directory, scratch.NAME)]
         self._living: set[Interpreter] = set()
         self._current: Interpreter | None = None
         self._checkpoints: dict[int, _Checkpoint] = {}
         self._cell: Cell | None = None
-        self._cells = self._cancelled = 0
+        self._cells = 0
+        self._cancelled: set[int] = set()  # The numbers of steps that are yet to come.
+        # With `atomic`: a fork of the interpreter as its last cell has left it, while processes of that cell's run on.
+        # One of those may pass a limit, and have the interpreter killed before the next cell.
+        self._reserve: Interpreter | None = None
         self._has_failed_to_roll_back = False
         self._blocking: asyncio.Future[object] | None = None
 
@@ -101,11 +117,13 @@ class Workspace:
         self._family.folder.release()
 
     def cancel(self, number: int) -> None:
-        self._cancelled = number
         if self._cell and self._cell.number == number:
             self._cell.stop(deadline=False)
+        elif len(self._cancelled) < _MOST_CANCELLED:
+            self._cancelled.add(number)
 
     async def take_step(self, request: wire.WorkspaceRequest, answer: wire.WorkspaceResponse) -> None:
+        self._cancelled = {each for each in self._cancelled if each >= answer.number}
         match request.WhichOneof("step"):
             case "execute":
                 answer.cell.CopyFrom(await self._execute(answer.number, request.execute))
@@ -118,25 +136,34 @@ class Workspace:
             case "list":
                 answer.paths.extend(await self._apart(self._files.paths))
             case "checkpoint":
-                self._checkpoints[answer.number] = await self._checkpoint()
+                self._checkpoints[answer.number] = made = await self._checkpoint()
+                answer.not_restored.extend(made.not_restored)
             case "rollback":
                 if not (found := self._checkpoints.get(request.rollback or max(self._checkpoints, default=0))):
                     raise InvalidRequestError("the workspace has no such checkpoint; it was closed, or never made")
                 await self._roll_back(found)
+                answer.not_restored.extend(found.not_restored)
             case "forget":
                 if found := self._checkpoints.pop(request.forget, None):
                     await _end(found.interpreter)
+                if not (self._checkpoints or self.settings.atomic):
+                    await self._apart(self._snapshots.forget_unused)
             case _:
                 raise InvalidRequestError("this version knows no such step, or the workspace is open already")
 
     async def _execute(self, number: int, code: str) -> wire.CellResult:
         self._cell = cell = Cell(number, self.settings, self._supervisor.settings.output_limit)
-        if self._cancelled == number:
+        if number in self._cancelled:
             cell.stop(deadline=False)
         if self._current and (self._current.is_ending or self._current.ended.done()):  # Between cells.
             await cell.follow(self._current)
             cause = cell.result.failure.message or "the server is shutting down"
             cell.result.failure.CopyFrom(wire.failure_of(SessionLostError(f"the cell was not run, since {cause}")))
+            if reserve := self._reserve:
+                with contextlib.suppress(ExecutionerError):
+                    await self._resume(reserve)
+                    cell.result.variables_lost = False
+                    cell.result.not_restored.extend(reserve.worker.process.left_behind)
         elif self._has_failed_to_roll_back:
             cell.result.failure.CopyFrom(
                 wire.failure_of(SessionLostError("the cell was not run, since a rollback failed"))
@@ -155,46 +182,70 @@ class Workspace:
 
     async def _run(self, cell: Cell, code: str) -> None:
         interpreter, result = self._current or await self._start(), cell.result
+        await self._end_reserve()
         saved = await self._checkpoint() if self.settings.atomic else None
         try:
-            listing = {path: each[0] for path, each in saved.files.items()} if saved else None
-            before = after = plain(listing or await self._apart(self._files.settled))
+            before = saved.files.listing if saved else await self._apart(lambda: self._files.baseline(interpreter.pid))
             self._cells += 1
             self._allowance.on_cell(interpreter)
             await cell.run(interpreter, code, f"cell-{self._cells}.py")
             self._allowance.on_cell(None)
-            try:
-                after = plain(await self._apart(self._files.scan))
-            except LimitExceededError as error:
-                result.failure.CopyFrom(wire.failure_of(error, started=True))
-                await self._apart(self._files.remove_temporary)
-                with contextlib.suppress(LimitExceededError):
-                    after = plain(await self._apart(lambda: self._files.scan(checked=False)))
+            after = await self._files_after(result) or before
             if saved and result.HasField("failure"):
                 await self._roll_back(saved)
-                result.rolled_back, result.variables_lost = True, False
+                result.not_restored.extend(saved.not_restored)
+                result.rolled_back, result.variables_lost = not saved.not_restored, False
             else:
-                result.changed.extend(path for path, entry in after.items() if before.get(path) != entry)
-                result.deleted.extend(path for path in before if path not in after)
+                changed, deleted = await self._apart(lambda: self._files.changes(before, after))
+                result.changed.extend(changed)
+                result.deleted.extend(deleted)
         finally:
             if saved:
                 await _end(saved.interpreter)
+        if saved and self._current is interpreter and holdings.has_children(interpreter.pid):
+            with contextlib.suppress(ExecutionerError):  # The cell has succeeded all the same.
+                self._reserve = await self._fork(interpreter, wire.Fork(for_checkpoint=True))
+
+    async def _files_after(self, result: wire.CellResult) -> tree.Listing | None:
+        """Fails the cell if they are over the limit. None if they are too many to list."""
+        try:
+            return await self._apart(self._files.scan)
+        except LimitExceededError as error:
+            result.failure.CopyFrom(wire.failure_of(error, started=True))
+            await self._apart(self._files.remove_temporary)
+        with contextlib.suppress(LimitExceededError):
+            return await self._apart(lambda: self._files.scan(checked=False))
+        return None
 
     async def _checkpoint(self) -> _Checkpoint:
-        files = await self._apart(self._snapshots.take)
-        return _Checkpoint(await self._fork(self._current or await self._start()), files)
+        interpreter = self._current or await self._start()
+        files = await self._apart(lambda: self._snapshots.take(interpreter.pid))
+        return _Checkpoint(await self._fork(interpreter, wire.Fork(for_checkpoint=True)), files)
 
     async def _roll_back(self, checkpoint: _Checkpoint) -> None:
         if checkpoint.interpreter.ended.done():
             raise SessionLostError("the checkpoint's process has ended")
         await self._end_current()
         self._has_failed_to_roll_back = True
-        await self._apart(lambda: self._snapshots.restore(checkpoint.files))
-        self._current = await self._fork(checkpoint.interpreter)
+        await self._apart(lambda: self._snapshots.restore(checkpoint.files, checkpoint.interpreter.pid))
+        await self._resume(checkpoint.interpreter)
         self._has_failed_to_roll_back = False
+
+    async def _resume(self, waiting: Interpreter) -> None:
+        """Goes on with a fork of an interpreter that only waits."""
+        await self._end_current()
+        try:
+            self._current = await self._fork(waiting, wire.Fork(for_rollback=True))
+        finally:
+            await self._end_reserve()
 
     async def _end_current(self) -> None:
         ending, self._current = self._current, None
+        if ending:
+            await _end(ending)
+
+    async def _end_reserve(self) -> None:
+        ending, self._reserve = self._reserve, None
         if ending:
             await _end(ending)
 
@@ -205,8 +256,8 @@ class Workspace:
         self._current = self._kept(await opening)
         return self._current
 
-    async def _fork(self, original: Interpreter) -> Interpreter:
-        return self._kept(await self._supervisor.fork(self._client, original, self._request()))
+    async def _fork(self, original: Interpreter, purpose: wire.Fork) -> Interpreter:
+        return self._kept(await self._supervisor.fork(self._client, original, self._request(), purpose))
 
     def _request(self) -> wire.Open:
         return wire.Open(session=True, packed=True, memory_limit=self._memory_limit)
@@ -221,7 +272,12 @@ class Workspace:
 
     async def _apart(self, work: Callable[[], T]) -> T:
         """On a thread, which `close` waits for."""
-        self._blocking = working = asyncio.ensure_future(asyncio.to_thread(work))  # type: ignore[assignment]
+
+        def locked() -> T:
+            with self._files.lock:
+                return work()
+
+        self._blocking = working = asyncio.ensure_future(asyncio.to_thread(locked))  # type: ignore[assignment]
         try:
             return await asyncio.shield(working)
         except OSError as error:

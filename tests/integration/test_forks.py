@@ -4,6 +4,7 @@ import concurrent.futures
 import gzip
 import os
 import signal
+import socket
 import sys
 from pathlib import Path
 
@@ -77,6 +78,52 @@ def test_an_open_file_has_a_position_of_its_own_and_the_originals_endings_stay_i
     assert (Path(original.eval("folder.name")).exists(), (tmp_path / "text").read_bytes()) == (True, b"abcd")
     original.close()
     assert (tmp_path / "text").read_bytes() == b"abcd!"
+
+
+@pytest.mark.parametrize("mode", ["w", "a"])
+def test_what_was_written_is_in_the_file_once_and_neither_overwrites_the_other(py, tmp_path, mode):
+    setup = "import ctypes; log = open(path, mode); log.write('a'); libc = ctypes.CDLL(None)\n"
+    setup += "libc.fopen.restype = ctypes.c_void_p; libc.fputs(b'c', ctypes.c_void_p(libc.fopen(c_path, b'a')))"
+    inputs = {"path": str(tmp_path / "log"), "c_path": bytes(tmp_path / "c"), "mode": mode}
+    with py.open_session(Snippet(setup, inputs=inputs)) as original, original.fork() as fork:
+        for session, text in ((fork, "b"), (original, "c"), (fork, "d")):
+            session.run(f"log.write('{text}'); log.flush(); libc.fflush(None)")
+    assert ((tmp_path / "log").read_text(), (tmp_path / "c").read_text()) == ("abcd", "c")
+
+
+def test_a_connection_stays_the_originals_and_is_reset_in_the_copy(py):
+    with socket.create_server(("127.0.0.1", 0)) as service:
+        setup = Snippet("import socket; db = socket.create_connection(at)", inputs={"at": service.getsockname()})
+        with py.open_session(setup) as original, service.accept()[0] as peer, original.fork() as fork:
+            peer.send(b"reply")
+            for use, error in (("db.recv(9)", "ConnectionResetError"), ("db.send(b'a')", "BrokenPipeError")):
+                with pytest.raises(PythonError, match=error):
+                    fork.run(use)
+            assert original.eval("db.recv(9)") == b"reply"
+            original.run("db.close()")
+            assert peer.recv(9) == b""
+
+
+def test_a_fork_keeps_its_database_when_the_original_closes_it_and_no_transaction_is_split(py, tmp_path):
+    setup = "import sqlite3; db = sqlite3.connect(path, isolation_level=None)\n"
+    setup += "db.executescript('pragma journal_mode=wal; create table t(x); begin immediate')"
+    inputs = {"path": str(tmp_path / "db")}
+    with py.open_session(Snippet(setup, inputs=inputs)) as original:
+        with pytest.raises(InvalidRequestError, match=r"has locked .*/db-shm for writing"):
+            original.fork()
+        original.run("db.commit()")
+        with original.fork() as fork:
+            original.run("db.close()")
+            fork.run("db.execute('insert into t values (1)')")
+            assert original.eval("sqlite3.connect(path).execute('select * from t').fetchall()") == [(1,)]
+
+
+def test_memory_and_files_without_a_name_are_copies(py):
+    original = py.open_session(
+        "import mmap, os, tempfile; m = mmap.mmap(-1, 1); f = tempfile.TemporaryFile(buffering=0)"
+    )
+    assert original.fork().eval("m[0] = 1; f.write(b'a')") == 1
+    assert original.eval("m[0], f.read()") == (0, b"")
 
 
 def test_closing_a_fork_finishes_its_own_files_and_not_the_originals(py, tmp_path):
@@ -204,6 +251,33 @@ def test_a_confined_fork_has_a_copy_of_the_scratch_folder():
         assert fork.fork().eval(read) == "ab"
         with pytest.raises(PythonError, match="PermissionError"):
             fork.run("os.listdir('/var')")
+
+
+def test_a_confined_forks_mappings_and_databases_do_not_reach_the_originals_files():
+    with serve("--sandbox") as server, connect(server.target) as py:
+        original = py.open_session("import numpy, sqlite3; m = numpy.memmap('m', 'u1', 'w+', shape=1)")
+        read = "int(m[0]), open('m', 'rb').read()"
+        assert (original.fork().eval(f"m[0] = 1; {read}"), original.eval(read)) == ((1, b"\1"), (0, b"\0"))
+        original.run("db = sqlite3.connect('db'); db.execute('create table t(x)')")
+        with pytest.raises(InvalidRequestError, match=r"SQLite database .*/db open"):
+            original.fork()
+
+
+def test_a_preloads_generators_are_as_if_each_worker_had_imported_it(tmp_path):
+    code = "import numpy, random\nfree = random.Random(), numpy.random.default_rng(); fixed = random.Random(1)"
+    (tmp_path / "dice.py").write_text(code)
+    with serve(f"--import-path={tmp_path}", "--preload=dice") as server, connect(server.target) as py:
+        draw = "import dice, numpy, random; [each.random() for each in (dice.fixed, *dice.free, random, numpy.random)]"
+        assert [one == other for one, other in zip(py.eval(draw), py.eval(draw), strict=True)] == [True, *[False] * 4]
+
+
+def test_workers_do_not_share_a_preloads_connection(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as service:
+        (tmp_path / "db.py").write_text(f"import socket; link = socket.create_connection({service.getsockname()})")
+        with serve(f"--import-path={tmp_path}", "--preload=db") as server, connect(server.target) as py:
+            sessions = [py.open_session("import db") for _ in range(2)]
+            assert len({each.eval("db.link.getsockname()") for each in sessions}) == 2
+            assert f"the connection to 127.0.0.1:{service.getsockname()[1]}" in server.log()
 
 
 def test_another_system_refuses():

@@ -5,11 +5,12 @@ from typing import NamedTuple
 from executioner.system.contract.host import Machine, MemoryGroup, Processes, Sockets
 from executioner.system.contract.server import Began, Child, Death, Pipe, Serving, Starter, Usage
 from executioner.system.contract.sharing import Block, Mapped, Memory, Page
-from executioner.system.contract.worker import Ends, Forking, Inside, Offspring, OpenFile, Poll, Program
+from executioner.system.contract.worker import Ends, Forking, ForkPlan, Holdings, Inside, Offspring, Poll, Program
 
 __all__ = [
-    "Began", "Block", "Child", "Death", "Ends", "Forking", "Inside", "Machine", "Mapped", "Memory", "MemoryGroup",
-    "Offspring", "OpenFile", "Page", "Pipe", "Poll", "Processes", "Program", "Serving", "Sockets", "Starter", "Usage",
+    "Began", "Block", "Child", "Death", "Ends", "ForkPlan", "Forking", "Holdings", "Inside", "Machine", "Mapped",
+    "Memory", "MemoryGroup", "Offspring", "Page", "Pipe", "Poll", "Processes", "Program", "Serving", "Sockets",
+    "Starter", "Usage",
 ]  # fmt: skip
 
 # Has Linux do as macOS must.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import socket
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from executioner.errors import InvalidRequestError
@@ -59,6 +59,7 @@ class Child(ABC):
     segment_socket: socket.socket
     stdout: Pipe
     stderr: Pipe
+    left_behind: Sequence[str] = ()  # For a fork: what its original has and it could not get, in that one's words.
 
     @abstractmethod
     async def send_all(self, data: memoryview) -> None:

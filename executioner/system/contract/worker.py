@@ -66,10 +66,42 @@ class Offspring(ABC):
     def kill_processes(self) -> None: ...
 
 
-class OpenFile(NamedTuple):
-    descriptor: int
-    path: str
-    position: int
+class ForkPlan(NamedTuple):
+    """What becomes of the files in a fork."""
+
+    # The folder of a workspace. Its files are put back at a rollback, and original and copy never both go on.
+    workspace: str = ""
+    is_checkpoint: bool = False  # The copy only waits.
+    # A confined session's scratch folder, and where the fork has a copy of it.
+    copied_from: str = ""
+    copied_to: str = ""
+
+    def restores(self, path: str) -> bool:
+        return bool(self.workspace) and path.startswith(f"{self.workspace}/")
+
+    def moved(self, path: str) -> str:
+        is_copied = self.copied_to and f"{path}/".startswith(f"{self.copied_from}/")
+        return self.copied_to + path.removeprefix(self.copied_from) if is_copied else path
+
+
+class Holdings(ABC):
+    """What user code has open, mapped or running, at the moment of a fork."""
+
+    writes_files: bool
+    connections: list[str]  # In words.
+    children: list[int]
+
+    @abstractmethod
+    def obstacle(self) -> str:
+        """Why the original and a copy could not both go on. Empty if they can."""
+
+    @abstractmethod
+    def left_behind(self) -> list[str]:
+        """All that no copy can have, in words."""
+
+    @abstractmethod
+    def inherited(self) -> set[int]:
+        """In the copy: the descriptors of those files that are still open."""
 
 
 class Forking(ABC):
@@ -80,27 +112,23 @@ class Forking(ABC):
         """The names of the other threads, unless a fork is safe with them. It may stop idle pools to make it so."""
 
     @abstractmethod
+    def holdings(self, plan: ForkPlan, spared: Collection[int], earlier: Holdings | None) -> Holdings:
+        """But for the `spared` descriptors. A checkpoint gives those that it was made with."""
+
+    @abstractmethod
     def refuse(self, descriptors: list[int], why: str) -> None: ...
 
     @abstractmethod
-    def fork(self, descriptors: list[int], prepare: Callable[[], None]) -> Ends | None:
-        """None in the original, which waits while the copy does `prepare`."""
+    def fork(self, descriptors: list[int], holdings: Holdings, prepare: Callable[[], None]) -> Ends | None:
+        """None in the original, which waits while the copy does `prepare` and makes the holdings its own."""
 
     @abstractmethod
     def make_private(self, address: int, size: int, *, writable: bool) -> None:
         """Put a copy in the place of shared memory."""
 
     @abstractmethod
-    def open_files(self) -> list[OpenFile]:
-        """The plain files that user code has open."""
-
-    @abstractmethod
-    def reopen(self, file: OpenFile) -> None:
-        """So that it has a position of its own. If its path has gone, it stays the same file."""
-
-    @abstractmethod
-    def renew(self, loop: asyncio.AbstractEventLoop) -> bool:
-        """Have it share nothing with the original's. False for a kind of loop that is not known."""
+    def reseed_sqlite(self) -> None:
+        """Its `random()` has a generator of its own, in native code."""
 
 
 class Inside(ABC):

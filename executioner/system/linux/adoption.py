@@ -38,9 +38,10 @@ class Starter(starter.Starter):
             word, child.pid = await _receive(handover)
             if not word or not (original := procfs.process(parent.pid)):
                 raise UnavailableError("the session was not forked: it has ended, or its copy has")
-            if word != forking.BORN or child.pid in self._exits:
-                reason = word.decode("utf-8", "replace").strip("\0") or "no copy came"
+            if not word.startswith(forking.BORN) or child.pid in self._exits:
+                reason = "no copy came" if word.startswith(forking.BORN) else word.decode(errors="replace")
                 raise InvalidRequestError(f"the session cannot be forked: {reason}")
+            child.left_behind = [_one_line(each) for each in word.split(forking.BORN) if each]
             on_born(child)
             adopting = asyncio.ensure_future(self._expect(child.pid, original.parent))
             undo.callback(adopting.add_done_callback, lambda _: self._disown(adopting, child.pid))
@@ -67,6 +68,11 @@ class Starter(starter.Starter):
         if not adopting.cancelled() and not adopting.exception():
             self._exits.exited(pid, -signal.SIGKILL)
             self._telling = asyncio.create_task(tell())
+
+
+def _one_line(words: bytes) -> str:
+    """The code chooses the names of its processes, and they end up in logs."""
+    return "".join(each if each.isprintable() else "?" for each in words.decode(errors="replace"))
 
 
 async def _receive(handover: socket.socket) -> tuple[bytes, int]:

@@ -40,15 +40,34 @@ class Inside(inside.Inside):
     def __init__(self) -> None:
         super().__init__()
         self.forking = forking.Forking(self)
+        # For standard output and error, 1 and 2: descriptors of their pipes, and the pipes' names in /proc.
+        self._output = {1: 1, 2: 2}
+        self.output_names: dict[str, int] = {}
+        self._poller: select.epoll | None = None
 
     def watch_output(self, channel: int) -> Callable[[int, int], list[tuple[int, int]]]:
         with select.epoll() as low:
-            poller = select.epoll.fromfd(self.moved_up(os.dup(low.fileno())))
+            self._poller = poller = select.epoll.fromfd(self.moved_up(os.dup(low.fileno())))
         poller.register(channel, select.EPOLLIN)
-        for stream in (1, 2):  # Only a pipe's reading end tells whether something is in it.
-            reading = self.moved_up(os.open(f"/proc/self/fd/{stream}", os.O_RDONLY | os.O_NONBLOCK))
+        self.output_names = {os.readlink(f"/proc/self/fd/{pipe}"): stream for stream, pipe in self._output.items()}
+        for pipe in self._output.values():  # Only a pipe's reading end tells whether something is in it.
+            reading = self.moved_up(os.open(f"/proc/self/fd/{pipe}", os.O_RDONLY | os.O_NONBLOCK))
             poller.register(reading, select.EPOLLIN)
         return poller.poll
+
+    def keep_output(self) -> dict[int, int]:
+        """In a fork, whose code may have pointed 1 and 2 elsewhere before it was made."""
+        self._output = {stream: self.moved_up(os.dup(stream)) for stream in self._output}
+        return self._output
+
+    def close_own_descriptors(self) -> None:
+        """In a fork, where they are the original's."""
+        if self._poller:
+            self.own_descriptors.remove(self._poller.fileno())
+            self._poller.close()
+        while self.own_descriptors:
+            with contextlib.suppress(OSError):
+                os.close(self.own_descriptors.pop())
 
     def offspring(self, words: memoryview) -> contract.Offspring:
         return _Offspring(words)
@@ -78,10 +97,13 @@ class Inside(inside.Inside):
         fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
         volunteer_for_the_oom_killer()
 
-    def _why_not_fork(self) -> str:
-        """A lock that another thread holds at a fork stays locked in the child for ever."""
-        threads = lasting_threads()
-        return f"a preloaded module left threads running: {', '.join(sorted(set(threads)))}" if threads else ""
+    def _why_not_fork(self, control: int) -> str:
+        """Another thread's lock would stay locked in each worker, and the replies on a connection would cross."""
+        if threads := lasting_threads():
+            return f"a preloaded module left threads running: {', '.join(sorted(set(threads)))}"
+        if connections := self.forking.holdings(contract.ForkPlan(), (1, 2, control), None).connections:
+            return f"a preloaded module left open {', '.join(connections)}"
+        return ""
 
 
 def volunteer_for_the_oom_killer() -> None:

@@ -15,6 +15,8 @@ _STATUS = re.compile(rb"State:\s+(\S).*?VmRSS:\s+(\d+)(?:.*?RssAnon:\s+(\d+).*?R
 _MAPPING = re.compile(
     rb"^\S+ ...([ps]) \S+ \S+ \S+ *([^\n]*)\n.*?^Pss:\s+(\d+).*?^Anonymous:\s+(\d+)", re.DOTALL | re.MULTILINE
 )
+_FILE_MAPPING = re.compile(rb"^(\w+)-(\w+) (....) (\w+) (\w+):(\w+) ([1-9]\d*) +([^\n]*)", re.MULTILINE)
+_WRITTEN = re.compile(rb"^(\w+)-\w+ .*?^Anonymous: +(\d+).*?^Swap: +(\d+)", re.DOTALL | re.MULTILINE)
 _SHARED_MEMORY = re.compile(rb"/dev/zero|/dev/shm/|/SYSV|\[anon_shmem|/memfd:(?!executioner )")
 
 
@@ -62,6 +64,56 @@ def own_memory(pid: int) -> int:
         min(int(share), int(anonymous)) if sharing == b"p" else int(share) * bool(_SHARED_MEMORY.match(name))
         for sharing, name, share, anonymous in _MAPPING.findall(_read(f"/proc/{pid}/smaps"))
     )
+
+
+class Mapping(NamedTuple):
+    address: int
+    size: int
+    rights: str  # Such as `rw-s`.
+    offset: int
+    device: int
+    inode: int
+    name: str
+
+    @property
+    def is_readable(self) -> bool:
+        return self.rights[0] == "r"
+
+    @property
+    def is_writable(self) -> bool:
+        return self.rights[1] == "w"
+
+    @property
+    def is_shared(self) -> bool:
+        return self.rights[3] == "s"
+
+
+def file_mappings(pid: int, is_wanted: Callable[[bytes, bytes], bool]) -> list[Mapping]:
+    """Shared memory counts as a file. `is_wanted` gets the rights and the name."""
+    text = _read(f"/proc/{pid}/maps")
+    return [
+        Mapping(
+            address=int(start, 16),
+            size=int(end, 16) - int(start, 16),
+            rights=rights.decode(),
+            offset=int(offset, 16),
+            device=os.makedev(int(major, 16), int(minor, 16)),
+            inode=int(inode),
+            name=os.fsdecode(name.replace(b"\\012", b"\n")),
+        )
+        for start, end, rights, offset, major, minor, inode, name in _FILE_MAPPING.findall(text)
+        if is_wanted(rights, name)
+    ]
+
+
+def written_mappings(pid: int) -> set[int]:
+    """The addresses of those that have pages which are no file's."""
+    found = _WRITTEN.findall(_read(f"/proc/{pid}/smaps"))
+    return {int(address, 16) for address, resident, swapped in found if int(resident) or int(swapped)}
+
+
+def name(pid: int) -> str:
+    return os.fsdecode(_read(f"/proc/{pid}/stat").partition(b"(")[2].rpartition(b")")[0])
 
 
 def children(pid: int, of_thread: Callable[[int], bool] = bool) -> list[int]:

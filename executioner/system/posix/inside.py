@@ -128,8 +128,8 @@ class Inside(contract.Inside):
         return contract.Ends(channel, segments, page)
 
     @abstractmethod
-    def _why_not_fork(self) -> str:
-        """Empty if forking is safe."""
+    def _why_not_fork(self, control: int) -> str:
+        """Empty if forking is safe. `control` is the template's own socket."""
 
     def _be_expendable(self, lifeline: int) -> None:
         """The server has the pipe's other end."""
@@ -144,7 +144,7 @@ class Inside(contract.Inside):
                 template = Template(
                     control, program, self._reaper, functools.partial(self._live, program, is_fork=True)
                 )
-                why_spawn = self._why_not_fork()
+                why_spawn = self._why_not_fork(control.fileno())
                 template.serve(why_spawn, is_unusual=self._forks and bool(why_spawn))
         finally:
             self._reaper.sweep()

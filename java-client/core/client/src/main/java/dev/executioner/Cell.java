@@ -15,9 +15,11 @@ import java.util.stream.Stream;
  * @param figures those of matplotlib, as PNG files
  * @param changedFiles the plain files that are new or have changed
  * @param error empty on success
- * @param rolledBack whether it failed, and variables and files are as they were before it
+ * @param rolledBack whether it failed, and all is as it was before it
  * @param variablesLost whether the interpreter has ended. The files stay, and the next cell gets a
  *     new one.
+ * @param notRestored if it failed and variables and files were put back: what could not be, in
+ *     words, such as a process that an earlier cell had started. {@code rolledBack} is then false.
  */
 public record Cell(
     String stdout,
@@ -29,7 +31,34 @@ public record Cell(
     List<String> deletedFiles,
     Optional<ExecutionerException> error,
     boolean rolledBack,
-    boolean variablesLost) {
+    boolean variablesLost,
+    List<String> notRestored) {
+
+  /** One with nothing that was not restored, as for a fake workspace. */
+  public Cell(
+      String stdout,
+      String stderr,
+      Optional<Display> value,
+      List<Display> displays,
+      List<byte[]> figures,
+      List<String> changedFiles,
+      List<String> deletedFiles,
+      Optional<ExecutionerException> error,
+      boolean rolledBack,
+      boolean variablesLost) {
+    this(
+        stdout,
+        stderr,
+        value,
+        displays,
+        figures,
+        changedFiles,
+        deletedFiles,
+        error,
+        rolledBack,
+        variablesLost,
+        List.of());
+  }
 
   /** The value as a notebook prints it. */
   public Optional<String> text() {
@@ -55,6 +84,11 @@ public record Cell(
                                 : e.getMessage())
                     .orElse(""),
                 rolledBack ? "The cell was undone: variables and files are as before it." : "",
+                notRestored.isEmpty()
+                    ? ""
+                    : "Variables and files are as before the cell, but these are gone: "
+                        + String.join(", ", notRestored)
+                        + ".",
                 variablesLost ? "All variables are lost. The files are still there." : "")
             .map(String::stripTrailing)
             .filter(part -> !part.isEmpty())

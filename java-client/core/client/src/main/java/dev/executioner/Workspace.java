@@ -42,7 +42,10 @@ public interface Workspace extends AutoCloseable {
   /** Goes back to the latest checkpoint that is open. */
   void rollback();
 
-  /** Goes back to this checkpoint, or forward to it. All checkpoints stay. */
+  /**
+   * Goes back to this checkpoint, or forward to it. All checkpoints stay. If {@link
+   * Checkpoint#notRestored} names anything, that is logged as a warning.
+   */
   void rollback(Checkpoint checkpoint);
 
   /** Kills its processes and removes its files. */

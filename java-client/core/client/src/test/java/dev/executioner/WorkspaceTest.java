@@ -121,6 +121,45 @@ class WorkspaceTest {
   }
 
   @Test
+  void aCheckpointThatItsCallerNeverGotIsNotRolledBackTo() {
+    try (Workspace workspace = py.openWorkspace()) {
+      Path folder = folderOf(workspace);
+      workspace.execute("x = 1");
+      workspace.checkpoint();
+      workspace.execute(
+          """
+          def hold_up():
+              open("forking", "w")
+              while not os.path.exists("go"): time.sleep(0.01)
+          x = 2; os.register_at_fork(before=hold_up)\
+          """);
+      CompletableFuture<Throwable> thrown = new CompletableFuture<>();
+      Thread caller = new Thread(() -> thrown.complete(catchThrowable(workspace::checkpoint)));
+      caller.start();
+      Await.until("the fork has begun", () -> Files.exists(folder.resolve("forking")));
+      caller.interrupt();
+      assertThat(Await.result(thrown)).isInstanceOf(CancelledException.class);
+      assertThat(folder.resolve("go").toFile().mkdir()).isTrue();
+      workspace.rollback();
+      assertThat(workspace.execute("x").text()).hasValue("1");
+    }
+  }
+
+  @Test
+  void whatARollbackCannotRestoreIsNamed() {
+    try (Workspace workspace = py.openWorkspace(WorkspaceSpec.defaults().atomic())) {
+      assertThat(workspace.checkpoint().notRestored()).isEmpty();
+      String start = "import subprocess; subprocess.Popen(['sleep', '600']).pid";
+      String process = "the process " + workspace.execute(start).text().orElseThrow() + " (sleep)";
+      assertThat(workspace.checkpoint().notRestored()).containsExactly(process);
+      Cell cell = workspace.execute("1 / 0");
+      assertThat(cell.rolledBack()).isFalse();
+      assertThat(cell.notRestored()).containsExactly(process);
+      assertThat(cell.summary()).contains("these are gone: " + process).doesNotContain("undone");
+    }
+  }
+
+  @Test
   void aLostServerEndsTheCellInFlightAndLeavesNoFile() throws IOException {
     try (Server server = new Server();
         Executioner remote = Executioner.connect(server.target());

@@ -8,6 +8,7 @@ import dev.executioner.Workspace;
 import dev.executioner.WorkspaceSpec;
 import dev.executioner.error.ExecutionerException;
 import dev.executioner.internal.Errors;
+import dev.executioner.internal.Threads;
 import dev.executioner.internal.proto.Calls;
 import dev.executioner.internal.proto.Service.Open;
 import dev.executioner.internal.proto.Workspaces.CellResult;
@@ -20,6 +21,7 @@ import dev.executioner.internal.rpc.Placement;
 import dev.executioner.internal.rpc.Reply;
 import dev.executioner.internal.rpc.WorkspaceStream;
 import dev.executioner.internal.values.FromJava;
+import java.lang.System.Logger.Level;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -33,7 +35,8 @@ final class RemoteWorkspace implements Workspace {
   private final WorkspaceStream stream;
   private volatile boolean isClosed;
 
-  private record Kept(RemoteWorkspace owner, long number) implements Checkpoint {
+  private record Kept(RemoteWorkspace owner, long number, List<String> notRestored)
+      implements Checkpoint {
     @Override
     public void close() {
       owner.stream.post(WorkspaceRequest.newBuilder().setForget(number).build());
@@ -107,7 +110,8 @@ final class RemoteWorkspace implements Workspace {
         List.copyOf(result.getDeletedList()),
         error,
         result.getRolledBack(),
-        result.getVariablesLost());
+        result.getVariablesLost(),
+        List.copyOf(result.getNotRestoredList()));
   }
 
   @Override
@@ -134,12 +138,13 @@ final class RemoteWorkspace implements Workspace {
 
   @Override
   public Checkpoint checkpoint() {
-    return new Kept(this, step(request().setCheckpoint(true)).getNumber());
+    WorkspaceResponse answer = step(request().setCheckpoint(true));
+    return new Kept(this, answer.getNumber(), List.copyOf(answer.getNotRestoredList()));
   }
 
   @Override
   public void rollback() {
-    step(request().setRollback(0));
+    rollBackTo(0);
   }
 
   @Override
@@ -147,7 +152,15 @@ final class RemoteWorkspace implements Workspace {
     if (!(checkpoint instanceof Kept kept && kept.owner() == this)) {
       throw Errors.invalid("this checkpoint is not one of this workspace's");
     }
-    step(request().setRollback(kept.number()));
+    rollBackTo(kept.number());
+  }
+
+  private void rollBackTo(long number) {
+    List<String> lost = step(request().setRollback(number)).getNotRestoredList();
+    if (!lost.isEmpty()) {
+      String names = String.join(", ", lost);
+      Threads.LOG.log(Level.WARNING, "A workspace was rolled back, but these are gone: {0}", names);
+    }
   }
 
   @Override
