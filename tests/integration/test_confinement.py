@@ -306,7 +306,7 @@ def ways_to_write(array):
 @pytest.mark.parametrize("launcher", [(), behind("kernel.drop_privileges()")], ids=["as it is", "unprivileged"])
 def test_a_deleted_file_that_is_only_mapped_counts_against_the_disk_limit(launcher):
     code = """
-import ctypes, mmap, tempfile, time
+import ctypes, mmap, tempfile
 def keep_mapped(size):
     with tempfile.TemporaryFile(buffering=0) as file:
         file.write(bytes(size))
@@ -315,7 +315,8 @@ keep_mapped(3 << 20)
 """
     with client_of(launcher=launcher) as py, py.open_workspace(WorkspaceSpec(disk_limit=8 << 20)) as workspace:
         value(workspace, code)
-        assert workspace.execute("keep_mapped(3 << 20), keep_mapped(3 << 20), time.sleep(30)").error.limit == "disk"
+        # It stays busy, since files are counted only while an interpreter is at work.
+        assert workspace.execute("keep_mapped(3 << 20), keep_mapped(3 << 20)\nwhile True: pass").error.limit == "disk"
 
 
 @contextlib.contextmanager
