@@ -51,7 +51,7 @@ final class ClientBean extends AbstractFactoryBean<Executioner> {
   @Override
   protected Executioner createInstance() {
     String target = properties.connect();
-    return target == null || target.isBlank() ? builder.open() : builder.connect(target);
+    return target == null ? builder.open() : builder.connect(target);
   }
 
   @Override

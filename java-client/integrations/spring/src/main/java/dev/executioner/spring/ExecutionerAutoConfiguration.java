@@ -8,6 +8,7 @@ import dev.executioner.observability.PythonTracing;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.opentelemetry.api.OpenTelemetry;
 import java.util.Map;
+import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.FactoryBean;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.SmartInitializingSingleton;
@@ -17,6 +18,7 @@ import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
+import org.springframework.boot.context.properties.ConfigurationPropertiesBindHandlerAdvisor;
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
@@ -28,6 +30,16 @@ import org.springframework.context.annotation.Import;
 @EnableConfigurationProperties(ExecutionerProperties.class)
 @Import(PoolBeans.class)
 public class ExecutionerAutoConfiguration {
+  @Bean
+  static ConfigurationPropertiesBindHandlerAdvisor executionerVariableForms() {
+    return VariableForms::new;
+  }
+
+  @Bean(PoolFactory.BEAN)
+  PoolFactory executionerPoolFactory(ExecutionerProperties properties, BeanFactory beans) {
+    return new PoolFactory(properties, beans);
+  }
+
   @Bean
   @ConditionalOnMissingBean(Executioner.class)
   FactoryBean<Executioner> executioner(

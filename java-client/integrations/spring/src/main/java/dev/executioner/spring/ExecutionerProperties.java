@@ -20,7 +20,7 @@ import org.springframework.util.unit.DataSize;
  * @param requirements Packages that the code needs, in pip's form.
  * @param importPath Folders of Python code. One that starts with classpath: is among the resources.
  * @param environment Variables for Python.
- * @param memoryLimit The most memory for one worker.
+ * @param memoryLimit The most memory for one worker, such as 2G or 2GB.
  * @param tokenFile A file with the token of the server to connect to.
  * @param tlsCa The certificates that are trusted for that server.
  * @param shutdownTimeout How long the shutdown waits for calls in flight.

@@ -1,67 +1,73 @@
 package dev.executioner.spring;
 
+import static dev.executioner.spring.Service.await;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
-import java.net.URI;
-import java.net.http.HttpClient;
-import java.net.http.HttpRequest;
-import java.net.http.HttpResponse.BodyHandlers;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.concurrent.Callable;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import org.springframework.boot.SpringBootVersion;
 
-/** The application in a JVM of its own. */
+/** The application in a JVM of its own, with settings among its variables. */
 class ServiceTest {
+  private static final String PRICES =
+      """
+      import os, pathlib, time
+      PRICE = int(pathlib.Path(__file__).with_name("price").read_text())
+      def price(): return PRICE * int(os.environ["A"])
+      def fill(): return [b"x" * (400 << 20), time.sleep(600)]
+      """;
+
   @TempDir Path folder;
-  private Process service;
-  private String address;
+  private Service service;
 
   @BeforeEach
   void start() throws Exception {
-    String java = ProcessHandle.current().info().command().orElseThrow();
-    service =
-        new ProcessBuilder(
-                java,
-                "-XX:TieredStopAtLevel=1",
-                "-cp",
-                System.getProperty("java.class.path"),
-                Shop.class.getName(),
-                "--folder=" + folder)
-            .redirectErrorStream(true)
-            .redirectOutput(folder.resolve("log").toFile())
-            .start();
-    await(() -> log().matches("(?s).*\nport=\\d+\\R.*") || !service.isAlive());
-    assertThat(log()).contains("\nport=", "(v" + SpringBootVersion.getVersion() + ")");
-    address = "http://127.0.0.1:" + log().replaceFirst("(?s).*\nport=(\\d+).*", "$1");
+    Files.writeString(folder.resolve("prices.py"), PRICES);
+    Files.writeString(folder.resolve("price"), "3");
+    Map<String, String> variables =
+        Map.of(
+            "EXECUTIONER_MEMORY_LIMIT", "200M",
+            "EXECUTIONER_ENVIRONMENT", "A=1",
+            "EXECUTIONER_IMPORT_PATH", folder.toString(),
+            "EXECUTIONER_CONNECT", "",
+            "EXECUTIONER_CONNECT_TIMEOUT", "30",
+            "EXECUTIONER_POOLS_PRICES_INTERFACES", Shop.Prices.class.getName());
+    service = new Service(folder, System.getProperty("java.class.path"), variables);
   }
 
   @AfterEach
   void stop() {
-    service.destroyForcibly().onExit().join();
+    service.close();
   }
 
   private String log() throws IOException {
-    return Files.readString(folder.resolve("log"));
+    return service.log();
   }
 
   private CompletableFuture<String> get(String path) {
-    return HttpClient.newHttpClient()
-        .sendAsync(
-            HttpRequest.newBuilder(URI.create(address + path)).build(), BodyHandlers.ofString())
-        .thenApply(answer -> answer.statusCode() + " " + answer.body());
+    return service.get(path);
   }
 
-  private static void await(Callable<Boolean> condition) throws Exception {
-    while (!condition.call()) {
-      Thread.sleep(20);
-    }
+  @Test
+  void aCorruptModelFailsAReloadAndMakesAReplacementUnready() throws Exception {
+    Files.writeString(folder.resolve("price"), "corrupt");
+    assertThat(get("/reload").join()).startsWith("500");
+    assertThat(get("/price").join()).isEqualTo("200 3");
+    assertThat(get("/actuator/health/readiness").join()).startsWith("200");
+
+    assertThat(get("/fill").join()).startsWith("500");
+    await(() -> log().contains("could not be rebuilt"));
+    assertThat(log()).containsPattern("LimitExceededException.*200");
+    assertThat(get("/actuator/health/readiness").join()).startsWith("503");
+    Files.writeString(folder.resolve("price"), "4");
+    await(() -> get("/actuator/health/readiness").join().startsWith("200"));
+    assertThat(get("/price").join()).isEqualTo("200 4");
   }
 
   @Test
@@ -86,13 +92,13 @@ class ServiceTest {
   void aSigtermToAllItsProcessesFailsNoCallAndLeavesNone() throws Exception {
     CompletableFuture<String> held = get("/hold");
     await(() -> Files.exists(folder.resolve("started")));
-    var others = service.descendants().toList();
+    var others = service.process.descendants().toList();
     assertThat(others).hasSizeGreaterThanOrEqualTo(3).allMatch(ProcessHandle::destroy);
-    service.destroy();
+    service.process.destroy();
     await(() -> log().contains("Commencing graceful shutdown"));
     Files.createFile(folder.resolve("go"));
     assertThat(held.join()).isEqualTo("200 held");
-    service.waitFor();
+    service.process.waitFor();
     assertThat(log()).contains("the last call gave 8").doesNotContain("Exception", "had gone");
     await(() -> others.stream().noneMatch(ProcessHandle::isAlive));
   }

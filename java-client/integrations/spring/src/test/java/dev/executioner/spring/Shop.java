@@ -1,6 +1,9 @@
 package dev.executioner.spring;
 
+import dev.executioner.Pool;
+import dev.executioner.binding.PyModule;
 import jakarta.annotation.PreDestroy;
+import org.springframework.beans.factory.BeanFactory;
 import org.springframework.boot.SpringApplication;
 import org.springframework.boot.SpringBootConfiguration;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
@@ -20,10 +23,35 @@ public class Shop {
     void crash();
   }
 
-  private final Model model;
+  /** Some tests give it a pool without a setup. */
+  @PyModule("prices")
+  public interface Prices {
+    long price();
 
-  Shop(Model model) {
+    void fill();
+  }
+
+  private final Model model;
+  private final BeanFactory beans;
+
+  Shop(Model model, BeanFactory beans) {
     this.model = model;
+    this.beans = beans;
+  }
+
+  @GetMapping("/price")
+  long price() {
+    return beans.getBean(Prices.class).price();
+  }
+
+  @GetMapping("/fill")
+  void fill() {
+    beans.getBean(Prices.class).fill();
+  }
+
+  @GetMapping("/reload")
+  void reload() {
+    beans.getBean("pricesPool", Pool.class).reload();
   }
 
   @GetMapping("/twice")
