@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, NoReturn
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 Become = Callable[[list[str]], NoReturn] | None
 # Tells the command, when it starts again under another Python, that it has arrived.
 _ARRIVED = "EXECUTIONER_SWITCHED"
+# Their tables cross by pyarrow, and pandas needs it for Parquet, but neither depends on it.
+_NEEDS_PYARROW = re.compile(r"\s*(pandas|polars)(?![\w.-])", re.IGNORECASE)
 
 
 class Launcher:
@@ -42,7 +45,10 @@ class Launcher:
                 return
             existing.check_has_server(python)
         else:
-            needs = managed.Needs(list(dict.fromkeys([*options.requirements, *also_needed])))
+            wanted = [*options.requirements, *also_needed]
+            if any(map(_NEEDS_PYARROW.match, wanted)):
+                wanted.append("pyarrow")
+            needs = managed.Needs(list(dict.fromkeys(wanted)))
             python = managed.python_with(needs, cache.default(), lambda line: print(line, file=sys.stderr))
         system.processes.become([*embedded.command(python), *self._words], os.environ | {_ARRIVED: "1"})
 

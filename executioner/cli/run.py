@@ -4,7 +4,6 @@ import argparse
 import dataclasses
 import functools
 import os
-import re
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -25,8 +24,7 @@ def run(options: argparse.Namespace, arguments: list[str], launcher: Launcher) -
     timeout = parsed("--timeout", options.timeout, settings.seconds)
     memory_limit = parsed("--memory-limit", options.memory_limit, settings.size)
     has_tables = any(each.lower().endswith(TABLE_SUFFIXES) for each in (*options.inputs, *options.outputs))
-    has_frames = any(re.match(r"(pandas|polars)(?![\w.-])", each, re.IGNORECASE) for each in options.requirements)
-    launcher.switch_python(options, ["pandas", "pyarrow"] if has_tables else ["pyarrow"] * has_frames)
+    launcher.switch_python(options, ["pandas"] if has_tables else [])
 
     is_own, is_confined = options.connect is None, connecting.is_on("--sandbox", options.sandbox)
     read_stdin = None if options.file == "-" else system.processes.stdin_reader()
