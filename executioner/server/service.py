@@ -26,6 +26,9 @@ from executioner.supervisor.uploads import Upload
 Context = grpc.aio.ServicerContext[Any, Any]
 
 _MAX_OPEN_BYTES = 128 << 10  # It stays in memory while its run waits.
+# To end a stream whose client's side is still open, gRPC resets it, and HAProxy then drops what it has not passed on
+# yet. So a client that may be behind a proxy gets this long to read the last message and end the stream itself.
+_LINGER_SECONDS = 5
 
 
 class Service:
@@ -117,10 +120,12 @@ class Service:
             return
         with contextlib.ExitStack() as stack:
             write: Write = context.write
+            lingering = 0
             try:
                 request = _parse_open(first)
                 del first
                 if request.heartbeats:
+                    lingering = _LINGER_SECONDS
                     write = stack.enter_context(heartbeats.sending(write, b"", self._supervisor.settings.heartbeat))
                 client, request = await self._client_for(request, stack)
                 if not request.session and request.ByteSize() > _MAX_OPEN_BYTES:
@@ -128,27 +133,33 @@ class Service:
                 interpreter = await self._supervisor.open(client, request)
             except ExecutionerError as error:
                 await write(wire.Response(ended=self._refusal(error)).SerializeToString())
+                await asyncio.sleep(lingering)
                 return
-            stack.callback(asyncio.create_task(_relay_requests(context, interpreter)).cancel)
+            stack.callback((relaying := asyncio.create_task(_relay_requests(context, interpreter))).cancel)
             stack.callback(interpreter.drop)
             with contextlib.suppress(grpc.aio.BaseError):  # The client has dropped the stream.
                 while (body := await interpreter.receive()) is not None:
                     await write(body)
+                if lingering:
+                    await asyncio.wait([relaying], timeout=lingering)
 
     async def _workspace(self, _: object, context: Context) -> None:
         if (first := await context.read()) is grpc.aio.EOF:
             return
         with contextlib.ExitStack() as stack, contextlib.suppress(grpc.aio.BaseError):
             write: Write = context.write
+            lingering = 0
             try:
                 opening = _parse_opening(first)
                 if opening.heartbeats:
+                    lingering = _LINGER_SECONDS
                     beat = self._supervisor.settings.heartbeat
                     write = stack.enter_context(heartbeats.sending(write, wire.WorkspaceResponse(), beat))
                 client, opening = await self._client_for(opening, stack)
                 await workspaces.serve(self._supervisor, client, opening, first.open, context, write)
             except ExecutionerError as error:
                 await write(wire.WorkspaceResponse(ended=True, failure=_failure_of(error)))
+                await asyncio.sleep(lingering)
 
     async def _client_for(self, request: wire.Open, stack: contextlib.ExitStack) -> tuple[Client, wire.Open]:
         if not request.HasField("attach"):

@@ -31,6 +31,7 @@ import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BooleanSupplier;
 
 /** A client that is attached to a server: its limits, its shared memory and its interpreters. */
 public final class Connection implements SegmentSource {
@@ -59,10 +60,16 @@ public final class Connection implements SegmentSource {
 
   private final SegmentPool pool;
   private final AttachRequest needs;
+  private final HealthChecks health;
   private String whyNotShared;
   private volatile boolean isProxied;
-  private volatile boolean isHealthy = true;
   private volatile Future<?> nextBeat;
+
+  /** Whether another of the client's servers is in service. It is set once there is another. */
+  private volatile BooleanSupplier hasAStandIn = () -> false;
+
+  /** How often the openings here were given up. */
+  private final AtomicLong withdrawals = new AtomicLong();
 
   /** Whether its name still has this address. */
   public volatile boolean isListed = true;
@@ -110,19 +117,16 @@ public final class Connection implements SegmentSource {
     this.endpoint = endpoint;
     this.options = options;
     String target = endpoint.target();
-    this.needs =
-        needs.toBuilder()
-            .setProtocolVersion(PROTOCOL_VERSION)
-            .setHeartbeats(Channels.socketPath(target) == null)
-            .build();
+    this.needs = needs.toBuilder().setProtocolVersion(PROTOCOL_VERSION).build();
     transport = new Transport(endpoint, options.credentials(), options.usesEpoll());
+    health = new HealthChecks(transport, this::withdrawOpenings, this::onAnswersAgain);
     try {
       welcome = attach(Collections.max(List.of(options.connectTimeout(), SHORTEST_ATTACH)));
       if (options.requiresSandbox() && !welcome.getSandbox()) {
         throw Errors.invalid(
             "the server at " + target + " has no sandbox; start it with --sandbox");
       }
-      isProxied = transport.hasSeenAProxy && beats() && !options.requiresSharedMemory();
+      isProxied = transport.hasSeenAProxy && !options.requiresSharedMemory();
       Mapper mapper = openMapper();
       pool = mapper == null ? null : new SegmentPool(this, mapper, welcome.getSandbox());
       descriptors = mapper instanceof SegmentSocket socket ? socket : null;
@@ -136,13 +140,41 @@ public final class Connection implements SegmentSource {
     packs = welcome.getWindow() > 0;
     hasLanes = packs && descriptors != null && options.lane();
     Threads.then(transport.detached, this::retire);
-    if (beats()) {
+    if (this.needs.getHeartbeats()) {
       beat();
       Threads.then(transport.ended, () -> nextBeat.cancel(false));
     }
-    if (options.isAmongSeveral() && !isProxied) {
-      transport.watchHealth(status -> isHealthy = status);
+  }
+
+  /** The client has other servers, so from now on it matters whether this one is fit for work. */
+  void watchHealth(BooleanSupplier isAnotherInService) {
+    hasAStandIn = isAnotherInService;
+    if (!isProxied) { // There each check could reach another server.
+      health.start();
     }
+  }
+
+  /** Whether its server, one of several, has stopped answering. */
+  boolean isSilent() {
+    return health.isSilent();
+  }
+
+  long withdrawals() {
+    return withdrawals.get();
+  }
+
+  /** What has not opened yet has run no code, so its owner can ask another server. */
+  private void withdrawOpenings() {
+    if (hasAStandIn.getAsBoolean()) {
+      withdrawals.incrementAndGet();
+      String why = "it has not answered for " + HealthChecks.SILENCE.toSeconds() + " s";
+      interpreters.forEach(each -> each.withdraw(why));
+      workspaces.forEach(each -> each.withdraw(why));
+    }
+  }
+
+  private void onAnswersAgain() {
+    interpreters.forEach(Interpreter::onServerBack);
   }
 
   /** Each of its streams may then reach another server, and stands on its own. */
@@ -152,23 +184,20 @@ public final class Connection implements SegmentSource {
 
   /** A stream has reached another server than the one that this is attached to. */
   void onNotAttached() {
-    if (pool == null && beats()) {
+    if (pool == null) {
       isProxied = true;
+      health.disregard();
     }
   }
 
   /** Whether it is a good place for a new interpreter. */
   public boolean isInService() {
-    return isHealthy && isListed && !isLost();
+    return health.isServing() && isListed && !isLost();
   }
 
   /** By this client's interpreters alone. */
   double load() {
     return (double) (interpreters.size() + workspaces.size()) / Math.max(1, welcome.getRunSlots());
-  }
-
-  private boolean beats() {
-    return needs.getHeartbeats() && welcome.getHeartbeatSeconds() > 0;
   }
 
   /** A proxy also ends a stream on which only the client is silent. */
@@ -218,6 +247,7 @@ public final class Connection implements SegmentSource {
   }
 
   public void close() {
+    health.stop();
     // gRPC tells of a stream's end only after its frames, and without its thread of neither.
     transport.close(
         () -> {
@@ -255,7 +285,7 @@ public final class Connection implements SegmentSource {
       request.setAttach(needs.toBuilder().setRequiresSandbox(options.requiresSandbox()));
     }
     return request
-        .setHeartbeats(beats())
+        .setHeartbeats(needs.getHeartbeats())
         .setClient(welcome.getClient())
         .setPacked(packs)
         .setResults(pool != null ? Open.Results.RESULTS_SHARED : Open.Results.RESULTS_UNSPECIFIED)
@@ -312,6 +342,22 @@ public final class Connection implements SegmentSource {
     return response;
   }
 
+  /**
+   * A server that sees another port than ours gives away a proxy which does not name itself, before
+   * any array is put into the memory of just one of its servers.
+   */
+  private void refuseIfRelayed() throws IOException {
+    // On Windows a socket's path names a file in which the server itself has put its port.
+    boolean isOwnPort = Channels.socketPath(transport.target) != null && transport.localPort != 0;
+    if (!isOwnPort
+        && welcome.getPeerPort() != transport.localPort
+        && !options.requiresSharedMemory()) {
+      throw new IOException(
+          "the connection passes through a proxy or a forwarded port; if only one server is"
+              + " behind that, use requireSharedMemory");
+    }
+  }
+
   private Mapper openMapper() {
     String path = Channels.socketPath(transport.target);
     try {
@@ -320,8 +366,7 @@ public final class Connection implements SegmentSource {
       } else if (options.sharedMemory() && !welcome.getSegmentFolder().isEmpty()) {
         return segmentFiles();
       } else if (options.sharedMemory()) {
-        String socket = path != null ? path + ".shm" : "\0" + welcome.getSegmentSocket();
-        return SegmentSocket.open(socket, welcome.getTicket().toByteArray());
+        return segmentSocket(path != null ? path + ".shm" : "\0" + welcome.getSegmentSocket());
       } else {
         whyNotShared = "it is turned off by sharedMemory(false)";
       }
@@ -338,11 +383,23 @@ public final class Connection implements SegmentSource {
     return null;
   }
 
+  private Mapper segmentSocket(String address) throws IOException {
+    SegmentSocket socket = SegmentSocket.open(address, welcome.getTicket().toByteArray());
+    try {
+      refuseIfRelayed();
+      return socket;
+    } catch (IOException e) {
+      socket.close();
+      throw e;
+    }
+  }
+
   /** Tries one, since the folder may be another user's, or in a container. */
   private Mapper segmentFiles() throws IOException {
     if (!Channels.isLocal(transport.target)) {
       throw new IOException("the server is on another host");
     }
+    refuseIfRelayed();
     Mapper files = new SegmentFiles(welcome.getSegmentFolder());
     long id;
     try {

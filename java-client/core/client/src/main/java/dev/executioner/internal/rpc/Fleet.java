@@ -4,6 +4,7 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.executioner.error.UnavailableException;
 import dev.executioner.internal.Errors;
 import dev.executioner.internal.Threads;
+import dev.executioner.internal.proto.Service.AttachRequest;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
 import java.util.HashMap;
@@ -72,12 +73,12 @@ final class Fleet {
     String targets = server.target();
     if (server.isOurs()
         || (options.requiresSharedMemory() && Endpoint.split(targets).size() == 1)) {
-      adopt(new Connection(new Endpoint(targets), server.needs(), options));
+      adopt(new Connection(new Endpoint(targets), needs(), options));
       return;
     }
     List<Endpoint> endpoints = Endpoint.of(targets);
     if (endpoints.size() == 1) {
-      adopt(new Connection(endpoints.get(0), server.needs(), options));
+      adopt(new Connection(endpoints.get(0), needs(), options));
     } else {
       awaitAny(latest == null, endpoints.stream().map(this::attempt).toList());
     }
@@ -143,8 +144,7 @@ final class Fleet {
     if (isClosed || has(endpoint)) {
       return CompletableFuture.completedFuture(null);
     }
-    Runnable connect =
-        () -> adopt(new Connection(endpoint, server.needs(), options.amongSeveral()));
+    Runnable connect = () -> adopt(new Connection(endpoint, needs(), options.amongSeveral()));
     return attempts.computeIfAbsent(
         endpoint.address(), unused -> CompletableFuture.runAsync(connect, Threads.BLOCKING));
   }
@@ -176,6 +176,15 @@ final class Fleet {
     }
   }
 
+  /** A proxy ends silent streams, and only a server of our own is known to have none before it. */
+  private AttachRequest needs() {
+    return server.needs().toBuilder().setHeartbeats(!server.isOurs()).build();
+  }
+
+  private boolean isAnyInService() {
+    return unclosed.stream().anyMatch(Connection::isInService);
+  }
+
   private boolean has(Endpoint endpoint) {
     return live().stream().anyMatch(each -> each.endpoint.address().equals(endpoint.address()));
   }
@@ -195,6 +204,9 @@ final class Fleet {
     complaints.remove(connection.endpoint.address());
     latest = connection;
     unclosed.add(connection);
+    if (live().size() > 1) {
+      live().forEach(each -> each.watchHealth(this::isAnyInService));
+    }
     Threads.then(
         connection.transport.ended,
         () -> {

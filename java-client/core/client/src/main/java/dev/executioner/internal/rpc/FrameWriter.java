@@ -98,6 +98,16 @@ final class FrameWriter {
     waiting.clear();
   }
 
+  /**
+   * After its last frame, the server waits for us to end the stream, unless we have half-closed.
+   */
+  void onLastFrame() {
+    if (!isClosed) {
+      close();
+      stream.cancel("the interpreter has ended", null);
+    }
+  }
+
   void pump() {
     // With a direct executor, a send on the transport thread can call back into this.
     if (isPumping) {

@@ -61,6 +61,7 @@ public final class Interpreter {
   private boolean isRetired;
   private boolean isAsked;
   private boolean isOpened;
+  private boolean isWithdrawn;
   private boolean isEnded;
   private volatile Reply loss;
   private volatile Map<String, ByteString> sources = Map.of();
@@ -182,6 +183,7 @@ public final class Interpreter {
 
   boolean admits(Call call) {
     return hasRoom()
+        && !connection.isSilent()
         && (!isRetired || call.outgoing.home() == this)
         && (window.first() == null || (sender.fitsRecord(call) && window.admitsBehind(call)));
   }
@@ -292,7 +294,7 @@ public final class Interpreter {
   }
 
   void onOpened(Carrier opened) {
-    if (isOpened || isEnded) {
+    if (isOpened || isWithdrawn || isEnded) {
       if (opened != null) {
         opened.close();
       }
@@ -309,11 +311,11 @@ public final class Interpreter {
       return;
     }
     isEnded = true;
-    if (report != null && report.getNotAttached()) {
-      connection.onNotAttached();
-    }
     sender.dropCarrier();
     questions.abandonAll();
+    if (report != null) {
+      writer.onLastFrame();
+    }
     writer.close();
     loss = loss != null ? loss : Reply.lost(failure);
     loans.takeAllBack(report != null);
@@ -349,6 +351,24 @@ public final class Interpreter {
       if (!isEnded) {
         stream.cancel(why, cause);
       }
+    }
+  }
+
+  /** Drops the stream if it has not opened yet, and if another server could open it instead. */
+  void withdraw(String why) {
+    boolean needsThisServer = !open.getForkOf().isEmpty() && open.getPoolSize() == 0;
+    try (Guard held = guard.enter()) {
+      if (isAsked && !isOpened && !isWithdrawn && !needsThisServer) {
+        isWithdrawn = true;
+        abort(why, null);
+      }
+    }
+  }
+
+  /** Calls have waited in the queue while its server was silent. */
+  void onServerBack() {
+    try (Guard held = guard.enter()) {
+      queue.dispatch();
     }
   }
 

@@ -20,6 +20,7 @@ import dev.executioner.internal.system.Platform;
 import io.grpc.CallOptions;
 import io.grpc.ClientCall;
 import io.grpc.Context;
+import io.grpc.Grpc;
 import io.grpc.ManagedChannel;
 import io.grpc.Metadata;
 import io.grpc.MethodDescriptor;
@@ -35,6 +36,7 @@ import io.grpc.protobuf.lite.ProtoLiteUtils;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.net.ConnectException;
+import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
@@ -80,13 +82,9 @@ final class Transport {
 
   /** gRPC's standard health service, whose messages these two match on the wire. */
   private static final MethodDescriptor<Empty, Int32Value> HEALTH =
-      method(
-              "Watch",
-              MethodType.SERVER_STREAMING,
-              Empty.getDefaultInstance(),
-              Int32Value.getDefaultInstance())
+      method("Check", MethodType.UNARY, Empty.getDefaultInstance(), Int32Value.getDefaultInstance())
           .toBuilder()
-          .setFullMethodName("grpc.health.v1.Health/Watch")
+          .setFullMethodName("grpc.health.v1.Health/Check")
           .build();
 
   private static final int SERVING = 1;
@@ -98,6 +96,11 @@ final class Transport {
 
   /** Whether an answer has named its web server, as those of gRPC itself do not. */
   volatile boolean hasSeenAProxy;
+
+  /**
+   * The TCP port of our end of the connection, once the server has answered; 0 on a Unix socket.
+   */
+  volatile int localPort;
 
   /** Completes when the Attach stream ends, and with it all that the server kept for us. */
   final CompletableFuture<Void> detached = new CompletableFuture<>();
@@ -176,6 +179,11 @@ final class Transport {
             if (headers.keys().contains("server")) {
               hasSeenAProxy = true;
             }
+            if (method == ATTACH
+                && call.getAttributes().get(Grpc.TRANSPORT_ATTR_LOCAL_ADDR)
+                    instanceof InetSocketAddress local) {
+              localPort = local.getPort();
+            }
           }
 
           @Override
@@ -213,18 +221,29 @@ final class Transport {
     return answer;
   }
 
-  /** Tells whether the server is serving, at once and at each change. */
-  void watchHealth(Consumer<Boolean> onStatus) {
+  /** Asks once whether the server is serving. One that declines to tell counts as serving. */
+  void checkHealth(Consumer<Boolean> onAnswer, Runnable onUnreachable) {
     ClientCall<Empty, Int32Value> call = newCall(HEALTH);
     call.start(
         new ClientCall.Listener<>() {
+          private boolean isServing = true;
+
           @Override
           public void onMessage(Int32Value status) {
-            onStatus.accept(status.getValue() == SERVING);
+            isServing = status.getValue() == SERVING;
+          }
+
+          @Override
+          public void onClose(Status status, Metadata trailers) {
+            if (isLoss(status)) {
+              onUnreachable.run();
+            } else {
+              onAnswer.accept(isServing);
+            }
           }
         },
         new Metadata());
-    call.request(Integer.MAX_VALUE);
+    call.request(2);
     call.sendMessage(Empty.getDefaultInstance());
     call.halfClose();
   }
@@ -236,9 +255,13 @@ final class Transport {
 
   /** Streams hear of a lost connection in no fixed order, so whichever is first tells. */
   void onClosed(Status status) {
-    if (status.getCode() == Status.Code.UNAVAILABLE || status.getCause() instanceof IOException) {
+    if (isLoss(status)) {
       lostAt.compareAndSet(null, System.nanoTime());
     }
+  }
+
+  private static boolean isLoss(Status status) {
+    return status.getCode() == Status.Code.UNAVAILABLE || status.getCause() instanceof IOException;
   }
 
   String explain(Status status) {
@@ -257,6 +280,8 @@ final class Transport {
       reason = "there is no such socket";
     } else if (status.getCause() instanceof UnknownHostException) {
       reason = "the host is not known: " + reason;
+    } else if (hasSeenAProxy) {
+      reason += "; see the proxy's log, and in nginx set client_max_body_size to 0";
     } else if (Channels.socketPath(target) == null
         && !(status.getCause() instanceof ConnectException)) {
       reason += "; if the server is up, check that both sides agree on TLS and its certificates";

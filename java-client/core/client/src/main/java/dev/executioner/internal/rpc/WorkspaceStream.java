@@ -132,6 +132,7 @@ public final class WorkspaceStream extends ClientCall.Listener<WorkspaceResponse
   public synchronized void onMessage(WorkspaceResponse answer) {
     if (answer.getEnded()) {
       finish(answer.getFailure());
+      stream.cancel("the workspace has ended", null); // The server waits for this.
     } else if (waiting.containsKey(answer.getNumber())) {
       waiting.remove(answer.getNumber()).complete(answer);
     }
