@@ -2,8 +2,10 @@
 
 import argparse
 import os
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from executioner.cli.parser import parsed
 from executioner.common import settings, targets
 from executioner.errors import InvalidRequestError
 
@@ -44,16 +46,10 @@ def channel(options: argparse.Namespace, *, needs_token: bool = True) -> "Channe
 
 
 def client(options: argparse.Namespace, *, sandbox: bool) -> "Client":
-    from executioner.client import connect
+    """A command's `--timeout`, if it has one, also ends the wait for a server that is silent."""
+    from executioner.client import Client
+    from executioner.client.connection import Connection
 
-    return connect(
-        options.connect,
-        token_file=options.token_file,
-        tls_ca=options.tls_ca,
-        tls_client_cert=options.tls_client_cert,
-        tls_client_key=options.tls_client_key,
-        insecure_plaintext=is_on("--insecure-plaintext", options.insecure_plaintext),
-        sandbox=sandbox,
-        requirements=options.requirements,
-        import_path=options.import_path or (),
-    )
+    timeout = parsed("--timeout", getattr(options, "timeout", None), settings.seconds)
+    import_path = [Path(each) for each in options.import_path or ()]
+    return Client(Connection(channel(options), options.requirements, import_path, sandbox=sandbox, timeout=timeout))

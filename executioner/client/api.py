@@ -17,7 +17,6 @@ from executioner.client.shared import SharedArray
 from executioner.client.snippet import Result, Snippet, check_lists
 from executioner.client.workspace import Workspace, WorkspaceSpec
 from executioner.common import targets, wire
-from executioner.errors import InvalidRequestError
 from executioner.launch import embedded
 
 AnyPath = str | os.PathLike[str]
@@ -126,7 +125,13 @@ class Client:
     def close(self) -> None:
         """Ends every interpreter, and the server if `start` started it."""
         self._is_closed = True
-        for each in list(self._sessions):
+        opened = list(self._sessions)
+        for each in opened:  # All end at once, so a silent server is waited for only once.
+            if isinstance(each, Interpreter):
+                each.begin_closing()
+            else:
+                each._begin_closing()
+        for each in opened:
             each.close()
         self._connection.close()
         if self._server:
@@ -204,11 +209,8 @@ def connect(
     check_lists(requirements=requirements, import_path=import_path)
     file, *tls = (os.fspath(each) if each else None for each in (token_file, tls_ca, tls_client_cert, tls_client_key))
     credentials = Credentials(token or targets.token(file), tls[0], tls[1], tls[2], insecure_plaintext)
-    connection = Connection(Channel(target, credentials), requirements, list(map(Path, import_path)))
+    connection = Connection(Channel(target, credentials), requirements, list(map(Path, import_path)), sandbox=sandbox)
     connection.may_share = shared_memory
-    if sandbox and not connection.welcome.sandbox:
-        connection.close()
-        raise InvalidRequestError(f"the server at {target} has no sandbox; start it with --sandbox")
     return Client(connection)
 
 
@@ -234,6 +236,9 @@ def _set_up(interpreter: Interpreter, first: Snippet, opened: "weakref.WeakSet[I
 
 
 def _script(interpreter: Interpreter, snippet: Snippet, *, evaluate: bool, is_first: bool) -> tuple[Any, Result]:
-    outgoing = Outgoing(interpreter.connection)
-    outgoing.script(snippet, evaluate=evaluate, is_first=is_first)
-    return interpreter.call(outgoing, snippet)
+    def pack() -> Outgoing:
+        outgoing = Outgoing(interpreter.connection)
+        outgoing.script(snippet, evaluate=evaluate, is_first=is_first)
+        return outgoing
+
+    return interpreter.call(pack(), snippet, repack=pack)

@@ -44,6 +44,9 @@ class Uploads:
             self.callbacks[out.callback] = value
         return out.WhichOneof("kind") is not None
 
+    def lends_segments(self) -> bool:
+        return bool(self._segments)
+
     def frames(self, last: wire.Request) -> Iterator[wire.Request]:
         for chunk in itertools.chain.from_iterable(itertools.starmap(transfers.chunks, self._arrays.items())):
             yield wire.Request(chunk=chunk)

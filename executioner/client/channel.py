@@ -2,9 +2,10 @@
 
 import contextlib
 import os
+import queue
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import grpc
 
@@ -12,7 +13,14 @@ from executioner import system
 from executioner.common import targets, wire
 from executioner.errors import ExecutionerError, InvalidRequestError, UnauthenticatedError, UnavailableError
 
+T = TypeVar("T")
+
 ANSWER_SECONDS = 30
+# A host that vanishes closes nothing. So a link that is quiet for this long is pinged, and has as long again to answer.
+KEEPALIVE_SECONDS = 30
+# Once a timeout has passed, a server that takes this long over a health check counts as silent.
+_SILENCE_SECONDS = 3
+_HEALTH_CHECK = "/grpc.health.v1.Health/Check"
 
 
 @dataclass(frozen=True)
@@ -29,6 +37,7 @@ class Credentials:
 class Channel:
     def __init__(self, text: str, credentials: Credentials) -> None:
         self.target = target = targets.parse(text)
+        self.has_seen_a_proxy = False
         address, secret = system.sockets.find(target.path) if target.path else ("", "")
         self.metadata = (("authorization", f"Bearer {token}"),) if (token := secret or credentials.token) else ()
         options: list[tuple[str, Any]] = [("grpc.max_receive_message_length", -1), ("grpc.enable_http_proxy", 0)]
@@ -36,9 +45,9 @@ class Channel:
         if target.path:
             self.grpc = grpc.insecure_channel(address, [*options, ("grpc.default_authority", "localhost")])
         elif is_asked or not (target.is_loopback() or credentials.insecure_plaintext):
-            self.grpc = grpc.secure_channel(f"dns:///{target}", _tls(credentials), options)
+            self.grpc = grpc.secure_channel(f"dns:///{target}", _tls(credentials), options + _keepalive())
         else:
-            self.grpc = grpc.insecure_channel(f"dns:///{target}", options)
+            self.grpc = grpc.insecure_channel(f"dns:///{target}", options + _keepalive())
 
     def close(self) -> None:
         self.grpc.close()
@@ -56,14 +65,52 @@ class Channel:
     def is_healthy(self) -> bool:
         from executioner.v1.health_pb2 import HealthCheckResponse
 
-        answer = HealthCheckResponse.FromString(self.ask("/grpc.health.v1.Health/Check", b""))
+        answer = HealthCheckResponse.FromString(self.ask(_HEALTH_CHECK, b""))
         return bool(answer.status == answer.SERVING)
+
+    def receive(self, answers: "queue.SimpleQueue[T]", timeout: float | None) -> T:
+        """For an answer that may rightly come after the timeout, as when the server has to undo a cell.
+
+        Past the timeout it waits only while the server shows signs of life, and else raises `queue.Empty`.
+        """
+        while True:
+            with contextlib.suppress(queue.Empty):
+                return answers.get(timeout=timeout)
+            if self._is_silent():
+                return answers.get_nowait()
+            timeout = 1
+
+    def _is_silent(self) -> bool:
+        try:
+            check: Any = self.grpc.unary_unary(_HEALTH_CHECK)
+            check(b"", timeout=_SILENCE_SECONDS)
+        except grpc.RpcError as error:
+            return error.code() == grpc.StatusCode.DEADLINE_EXCEEDED
+        except ValueError:  # The channel is closed, which ends every wait.
+            pass
+        return False
+
+    def loss(self, error: grpc.RpcError | None) -> wire.Failure:
+        """Why a stream has ended without the server's last word."""
+        if error is not None and error.code() == grpc.StatusCode.UNAUTHENTICATED:
+            return wire.failure_of(self.explain(error))
+        reason = "the stream ended" if error is None else error.details()
+        message = f"the connection to {self.target} was lost: {reason}"
+        if self.has_seen_a_proxy:
+            message += "; see the proxy's log, and in nginx set client_max_body_size to 0"
+        return wire.Failure(kind="KIND_UNAVAILABLE", message=wire.printable(message))
 
     def explain(self, error: grpc.RpcError) -> ExecutionerError:
         if error.code() == grpc.StatusCode.UNAUTHENTICATED:
             return UnauthenticatedError(f"{self.target}: {error.details()}")
         hint = "" if self.target.path else "; if it is up, check that both sides agree on TLS (--tls-ca)"
         return UnavailableError(f"no server answers at {self.target}: {error.details()}{hint}")
+
+
+def _keepalive() -> list[tuple[str, Any]]:
+    # Which of the two timeouts counts depends on gRPC's version.
+    times = ("grpc.keepalive_time_ms", "grpc.keepalive_timeout_ms", "grpc.http2.ping_timeout_ms")
+    return [*((each, 1000 * KEEPALIVE_SECONDS) for each in times), ("grpc.http2.max_pings_without_data", 0)]
 
 
 def _tls(credentials: Credentials) -> grpc.ChannelCredentials:

@@ -41,8 +41,13 @@ class Interpreter:
         self._end: ExecutionerError | None = None
         self._is_closed = False
 
-    def call(self, outgoing: Outgoing, about: Snippet, *, decodes: bool = True) -> tuple[Any, Result]:
-        """The value, if there is one, and the outputs. `about` has the timeout, the listeners and the specs."""
+    def call(
+        self, outgoing: Outgoing, about: Snippet, *, decodes: bool = True, repack: Callable[[], Outgoing] | None = None
+    ) -> tuple[Any, Result]:
+        """The value, if there is one, and the outputs. `about` has the timeout, the listeners and the specs.
+
+        A first call needs `repack` if it may have shared arrays, since the opening can reveal a proxy.
+        """
         if self._is_closed:
             raise ValueError("this session is closed")
         if getattr(self._stream.in_callback, "is_set", False):
@@ -53,6 +58,9 @@ class Interpreter:
         printed = _Printed(self.connection.welcome.output_limit, about)
         try:
             self._stream.is_heard = True
+            self._await_readiness(about, until)
+            if repack and outgoing.is_outdated():
+                outgoing = repack()
             incoming = self._exchange(outgoing, about, until, printed)
             if not decodes and not self._end:
                 incoming.frame.outcome.ClearField("value")
@@ -67,8 +75,6 @@ class Interpreter:
 
     def fork(self) -> "Interpreter":
         """For one that has had a call."""
-        if not self.connection.welcome.forks:
-            raise InvalidRequestError("this server cannot fork a session; upgrade it")
         return Interpreter(
             self.connection,
             Snippet("", memory_limit=self._memory_limit),
@@ -76,35 +82,44 @@ class Interpreter:
             more=wire.Open(fork_of=self._id),
         )
 
-    def close(self) -> None:
+    def begin_closing(self) -> None:
         if not self._is_closed:
             self._is_closed = True
-            is_busy = self._turn.locked() or not self._is_ready
-            if self._is_session and is_busy and self._last_call:
+            has_run_code = self._is_session and self._last_call > 0
+            if has_run_code and (self._turn.locked() or not self._is_ready):
                 self._stream.cancel(self._last_call, deadline=False)
-            self._stream.close(2 * self.connection.welcome.grace_seconds + 5 if self._is_session else 0)
+            self._stream.begin_closing(2 * self.connection.welcome.grace_seconds + 5 if has_run_code else 0)
+
+    def close(self) -> None:
+        self.begin_closing()
+        self._stream.duplex.finish_closing()
+
+    def _await_readiness(self, about: Snippet, until: float | None) -> None:
+        """Waits for the opening, or for the end of a call that was stopped."""
+        if not (self._end or (self._is_ready and not self._stream.has_ended.is_set())):
+            try:
+                self._await(until, lambda _: None)
+            except queue.Empty:
+                raise self._late(about) from None
+        if self._end:
+            raise SessionLostError(f"the session has ended: {self._end}") from self._end
 
     def _exchange(self, outgoing: Outgoing, about: Snippet, until: float | None, printed: "_Printed") -> Incoming:
-        is_sent = False
+        self._last_call = outgoing.frame.call.id = self._last_call + 1
+        self._stream.send(outgoing)
         try:
-            if not (self._end or (self._is_ready and not self._stream.has_ended.is_set())):
-                self._await(until, lambda _: None)  # Its opening, its end, or that of a call that was stopped.
-            if self._end:
-                raise SessionLostError(f"the session has ended: {self._end}") from self._end
-            self._last_call = outgoing.frame.call.id = self._last_call + 1
-            self._stream.send(outgoing)
-            self._is_ready, is_sent = False, True
+            self._is_ready = False
             return self._await(until, printed.add)
+        except queue.Empty:
+            self._stop(late := self._late(about), printed)
+            raise late from None
         except BaseException as error:
-            is_late = isinstance(error, queue.Empty)
-            late = DeadlineExceededError(
-                f"the {'call' if self._is_session else 'run'} did not end within {about.timeout or 0:g} s"
-            )
-            if is_sent:
-                self._stop(late if is_late else error, printed)
-            if is_late:
-                raise late from None
+            self._stop(error, printed)
             raise
+
+    def _late(self, about: Snippet) -> DeadlineExceededError:
+        what = "call" if self._is_session else "run"
+        return DeadlineExceededError(f"the {what} did not end within {about.timeout or 0:g} s")
 
     def _await(self, until: float | None, hear: Callable[[wire.Response], None], *also: str) -> Incoming:
         while True:
@@ -126,11 +141,15 @@ class Interpreter:
 
     def _stop(self, why: BaseException, printed: "_Printed") -> None:
         """Notes on `why` whether the code had started."""
-        self._stream.cancel(self._last_call, deadline=isinstance(why, DeadlineExceededError))
         vars(why)["execution"] = "unknown"
+        self._stream.cancel(self._last_call, deadline=isinstance(why, DeadlineExceededError))
         with contextlib.suppress(Exception, KeyboardInterrupt):
             also = ["stopping"] if self._is_session else []
-            frame = self._await(time.monotonic() + _STOP_SECONDS, printed.add, *also).frame
+            try:
+                frame = self._await(time.monotonic() + _STOP_SECONDS, printed.add, *also).frame
+            except queue.Empty:
+                self._stream.duplex.is_silent = True
+                return
             ending = frame.ended if frame.HasField("ended") else frame.outcome
             heard = wire.error_of(ending.failure) if ending.HasField("failure") else None
             vars(why).update(execution=heard.execution if heard else "started", call_id=heard.call_id if heard else "")

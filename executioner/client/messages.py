@@ -34,13 +34,19 @@ class Outgoing:
         self.callbacks: dict[int, Callable[..., Any]] = {}
         self._connection = connection
         self._uploads: Uploads | None = None
+        self._may_lend = not connection.attaches_each_stream
+
+    def is_outdated(self) -> bool:
+        """Whether it names segments, though it has turned out since that its server may not have them."""
+        return self._connection.attaches_each_stream and bool(self._uploads and self._uploads.lends_segments())
 
     def encode(self, value: Any, out: wire.Value, name: str, spec: ArraySpec | None = None) -> None:
         from executioner.client.arrays import Uploads
         from executioner.data.encode import Encoder
 
         if self._uploads is None:
-            welcome, self._uploads = self._connection.welcome, Uploads(self._connection.numbers, self._connection)
+            welcome, owner = self._connection.welcome, self._connection if self._may_lend else None
+            self._uploads = Uploads(self._connection.numbers, owner)
             self._encoder = Encoder(self._uploads, welcome.message_limit, welcome.depth_limit, self._uploads.refer)
             self.callbacks = self._uploads.callbacks
         self._encoder.encode(value, out, name, _declared(spec))

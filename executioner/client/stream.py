@@ -4,43 +4,42 @@ import contextlib
 import queue
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
-import grpc
-
 from executioner.client.connection import Connection
+from executioner.client.duplex import Duplex, Method
 from executioner.client.messages import Incoming, Outgoing
 from executioner.common import wire
 from executioner.errors import ConversionError
+
+_INTERPRET = Method(
+    "Interpret",
+    wire.Response.FromString,
+    ending=lambda failure: wire.Response(ended=wire.Ended(failure=failure)),
+    failure_ending=lambda frame: frame.ended.failure if frame.HasField("ended") else None,
+)
 
 
 class Stream:
     def __init__(self, connection: Connection, opening: wire.Open) -> None:
         self._connection = connection
-        self._requests: queue.SimpleQueue[Iterable[wire.Request] | None] = queue.SimpleQueue()
         self._responses: queue.Queue[Incoming] = queue.Queue(maxsize=4)
         self._callbacks: dict[int, Callable[..., Any]] = {}
         self._chunks: Any = None
         self.in_callback = threading.local()
         self.is_heard = True  # Else output is dropped, as between calls.
         self.has_ended = threading.Event()
-        opening.client = connection.welcome.client
-        self._requests.put([wire.Request(open=opening)])
-        method = connection.channel.grpc.stream_stream(
-            f"/{wire.SERVICE}/Interpret", wire.Request.SerializeToString, wire.Response.FromString
-        )
-        frames = (frame for each in iter(self._requests.get, None) for frame in each)
-        self._call: Any = method(frames, metadata=connection.channel.metadata)
+        self.duplex = Duplex(connection, _INTERPRET, opening, lambda whole: wire.Request(open=whole))
         threading.Thread(target=self._read, daemon=True).start()
 
     def send(self, outgoing: Outgoing) -> None:
         frames = outgoing.frames()
         self._callbacks |= outgoing.callbacks
-        self._requests.put(frames)
+        self.duplex.send(frames)
 
     def cancel(self, call: int, *, deadline: bool) -> None:
-        self._requests.put([wire.Request(cancel=wire.Cancel(call_id=call, deadline=deadline))])
+        self.duplex.send([wire.Request(cancel=wire.Cancel(call_id=call, deadline=deadline))])
 
     def receive(self, until: float | None) -> Incoming:
         """Raises `queue.Empty` when the monotonic clock reaches `until`."""
@@ -48,23 +47,14 @@ class Stream:
             raise queue.Empty
         return self._responses.get(timeout=None if until is None else max(0, until - time.monotonic()))
 
-    def close(self, patience: float) -> None:
+    def begin_closing(self, patience: float) -> None:
         """The interpreter has that many seconds to end as a script ends."""
         self.is_heard = False
-        self._requests.put(None)
-        self.has_ended.wait(patience)
-        self._call.cancel()
+        self.duplex.begin_closing(patience)
 
     def _read(self) -> None:
-        reason = "the stream ended"
-        try:
-            for frame in self._call:
-                self._route(frame)
-        except grpc.RpcError as error:
-            reason = str(error.details())
-        if not self.has_ended.is_set():
-            message = f"the connection to {self._connection.channel.target} was lost: {reason}"
-            self._route(wire.Response(ended=wire.Ended(failure=wire.Failure(kind="KIND_UNAVAILABLE", message=message))))
+        for frame in self.duplex.answers():
+            self._route(frame)
 
     def _route(self, frame: wire.Response) -> None:
         kind = frame.WhichOneof("frame")
@@ -80,10 +70,11 @@ class Stream:
             threading.Thread(target=self._answer, args=(function, incoming), daemon=True).start()
         elif kind in ("printed", "progress"):
             self._offer(incoming, lambda: self.is_heard)
+        elif kind == "ended":
+            self.has_ended.set()
+            self._end_with(incoming)
         elif kind:
-            if kind == "ended":
-                self.has_ended.set()
-            self._offer(incoming, lambda: not self._call.cancelled() or self.is_heard)
+            self._offer(incoming, lambda: not self.duplex.is_cancelled or self.is_heard)
         for number in frame.returned:
             self._callbacks.pop(number, None)
 
@@ -92,6 +83,15 @@ class Stream:
             with contextlib.suppress(queue.Full):
                 return self._responses.put(incoming, timeout=0.1)
         return None
+
+    def _end_with(self, ended: Incoming) -> None:
+        """A call may still wait while the stream is being closed, so this frame is never dropped."""
+        while True:
+            with contextlib.suppress(queue.Full):
+                return self._responses.put(ended, timeout=0.1)
+            if self.duplex.is_cancelled:
+                with contextlib.suppress(queue.Empty):
+                    self._responses.get_nowait()
 
     def _answer(self, function: Any, incoming: Incoming) -> None:
         self.in_callback.is_set = True
@@ -104,4 +104,4 @@ class Stream:
         except BaseException as error:
             kind = "KIND_CONVERSION" if isinstance(error, ConversionError) else "KIND_PYTHON"
             failure = wire.Failure(kind=kind, message=wire.printable(f"{type(error).__name__}: {error}")[:32768])
-            self._requests.put([wire.Request(reply=wire.Reply(id=asked.id, failure=failure))])
+            self.duplex.send([wire.Request(reply=wire.Reply(id=asked.id, failure=failure))])

@@ -1,18 +1,23 @@
 """Workspaces."""
 
-import contextlib
 import queue
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-import grpc
-
 from executioner.client.connection import Connection
+from executioner.client.duplex import Duplex, Method
 from executioner.common import wire
 from executioner.common.limits import message_too_large
-from executioner.errors import ExecutionerError, InvalidRequestError
+from executioner.errors import DeadlineExceededError, ExecutionerError
+
+_WORKSPACE = Method(
+    "Workspace",
+    wire.WorkspaceResponse.FromString,
+    ending=lambda failure: wire.WorkspaceResponse(ended=True, failure=failure),
+    failure_ending=lambda answer: answer.failure if answer.ended else None,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,19 +63,14 @@ class Workspace:
     """A sandboxed interpreter with files of its own. Steps from any thread take turns."""
 
     def __init__(self, connection: Connection, spec: WorkspaceSpec) -> None:
-        if not connection.welcome.forks:
-            raise InvalidRequestError("this server has no workspaces; upgrade it")
         self._connection = connection
-        self._requests: queue.SimpleQueue[wire.WorkspaceRequest | None] = queue.SimpleQueue()
+        self._timeout = spec.timeout or None
         self._answers: queue.SimpleQueue[wire.WorkspaceResponse] = queue.SimpleQueue()
         self._turn = threading.Lock()
-        self._steps = 0
+        self._steps = 1  # The opening is the first.
         self._is_closed = False
-        opening = wire.Open(
-            client=connection.welcome.client, environment=spec.environment, memory_limit=spec.memory_limit
-        )
+        opening = wire.Open(environment=spec.environment, memory_limit=spec.memory_limit)
         settings = wire.WorkspaceSettings(
-            open=opening.SerializeToString(),
             atomic=spec.atomic,
             timeout_seconds=spec.timeout,
             cpu_seconds=spec.cpu_limit,
@@ -79,21 +79,25 @@ class Workspace:
             idle_seconds=spec.idle_timeout,
             network=spec.network,
         )
-        method = connection.channel.grpc.stream_stream(
-            f"/{wire.SERVICE}/Workspace", wire.WorkspaceRequest.SerializeToString, wire.WorkspaceResponse.FromString
-        )
-        self._call: Any = method(iter(self._requests.get, None), metadata=connection.channel.metadata)
-        self._reader = threading.Thread(target=self._read, daemon=True)
-        self._reader.start()
+
+        def first_request(whole: wire.Open) -> wire.WorkspaceRequest:
+            settings.open = whole.SerializeToString()
+            return wire.WorkspaceRequest(open=settings)
+
+        self._duplex = Duplex(connection, _WORKSPACE, opening, first_request)
+        threading.Thread(target=self._read, daemon=True).start()
         try:
-            self._step(open=settings)
+            self._await_answer(self._timeout)
         except BaseException:
             self.close()
             raise
 
     def execute(self, code: str) -> Cell:
-        """Runs code as a notebook cell. However that fails, the error is in the result."""
-        result = self._step(execute=code).cell
+        """Runs code as a notebook cell. However that fails, the error is in the result.
+
+        It raises only if the workspace is gone, or if the timeout has passed and the server is silent.
+        """
+        result = self._step(self._timeout, execute=code).cell
         error = wire.error_of(result.failure) if result.HasField("failure") else None
         return Cell(
             stdout=result.stdout,
@@ -110,7 +114,7 @@ class Workspace:
 
     def interrupt(self) -> None:
         """Stops the cell that is running, if one is."""
-        self._requests.put(wire.WorkspaceRequest(cancel=self._steps))
+        self._duplex.send([wire.WorkspaceRequest(cancel=self._steps)])
 
     def write(self, path: str, content: bytes) -> None:
         """Creates or replaces a file. The path is relative, with / between its parts."""
@@ -142,10 +146,8 @@ class Workspace:
 
     def close(self) -> None:
         """Kills its processes and removes its files."""
-        self._is_closed = True
-        self._requests.put(None)
-        self._reader.join(0 if self._turn.locked() else self._connection.welcome.grace_seconds)
-        self._call.cancel()
+        self._begin_closing()
+        self._duplex.finish_closing()
 
     def __enter__(self) -> Self:
         return self
@@ -153,7 +155,11 @@ class Workspace:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _step(self, **step: Any) -> wire.WorkspaceResponse:
+    def _begin_closing(self) -> None:
+        self._is_closed = True
+        self._duplex.begin_closing(0 if self._turn.locked() else self._connection.welcome.grace_seconds)
+
+    def _step(self, timeout: float | None = None, **step: Any) -> wire.WorkspaceResponse:
         request = wire.WorkspaceRequest(**step)
         if request.ByteSize() > (limit := self._connection.welcome.message_limit):
             raise message_too_large("this step", limit)
@@ -161,28 +167,33 @@ class Workspace:
             if self._is_closed:
                 raise ValueError("this workspace is closed")
             self._steps += 1
-            self._requests.put(request)
-            try:
-                while not ((answer := self._answers.get()).ended or answer.number == self._steps):
-                    pass  # It is for a step that was interrupted.
-            except KeyboardInterrupt:
-                self.interrupt()
-                raise
-            if answer.ended:
-                self._answers.put(answer)
+            self._duplex.send([request])
+            return self._await_answer(timeout)
+
+    def _await_answer(self, timeout: float | None) -> wire.WorkspaceResponse:
+        """The server enforces the timeout. Here it only ends the wait for a server that is silent."""
+        channel = self._connection.channel
+        try:
+            while not ((answer := channel.receive(self._answers, timeout)).ended or answer.number == self._steps):
+                pass  # It is for a step that was given up.
+        except queue.Empty:
+            self._duplex.is_silent = True
+            self.interrupt()
+            is_opening = self._steps == 1
+            what = "the workspace did not open" if is_opening else "the cell did not end"
+            late = DeadlineExceededError(f"{what} within {timeout:g} s, and the server at {channel.target} is silent")
+            late.execution = "not_started" if is_opening else "unknown"
+            raise late from None
+        except KeyboardInterrupt:
+            self.interrupt()
+            raise
+        if answer.ended:
+            self._answers.put(answer)
         if answer.HasField("failure"):
             raise wire.error_of(answer.failure)
         return answer
 
     def _read(self) -> None:
-        with contextlib.suppress(grpc.RpcError):
-            for answer in self._call:
-                self._answers.put(answer)
-                if answer.ended:
-                    return
-        kind, why = (
-            ("KIND_CANCELLED", "it was closed") if self._is_closed else ("KIND_UNAVAILABLE", "its server was lost")
-        )
-        self._answers.put(
-            wire.WorkspaceResponse(ended=True, failure=wire.Failure(kind=kind, message=f"the workspace is gone: {why}"))
-        )
+        closed = wire.Failure(kind="KIND_CANCELLED", message="the workspace is gone: it was closed")
+        for answer in self._duplex.answers():
+            self._answers.put(_WORKSPACE.ending(closed) if answer.ended and self._is_closed else answer)
