@@ -9,14 +9,21 @@ import java.util.function.UnaryOperator;
  * <p>When a member dies only its call in flight fails, and the setup runs again in a new one, with
  * growing pauses for as long as that fails. If it fails while no member is left, the waiting calls
  * throw {@link dev.executioner.error.UnavailableException}.
+ *
+ * <p>No member takes a call before it has also imported all that is {@linkplain #bind(Class)
+ * bound}.
  */
 public interface Pool extends AutoCloseable {
-  /** A function that the setup defined; see {@link Session#function}. */
+  /**
+   * A function that the setup defined; see {@link Session#function}. A module in its name is
+   * imported by all members in the background, and from then on counts as bound.
+   */
   PyFunction function(String name);
 
   /**
    * Implements an interface by the functions that the setup defined; see {@link
-   * PyObject#bind(Class)}.
+   * PyObject#bind(Class)}. If the interface names a module, this returns when every member has
+   * imported it. From then on a new member is ready only if its code fits the interface.
    */
   <T> T bind(Class<T> type);
 
@@ -35,8 +42,9 @@ public interface Pool extends AutoCloseable {
 
   /**
    * Runs this setup in new members while the old ones serve, and then has them take over. No call
-   * fails, and each that is made after this has returned goes to a new member. If the setup fails,
-   * the old members stay and its exception is thrown.
+   * fails, and each that is made after this has returned goes to a new member. If the setup or the
+   * import of a bound module fails, or a bound method no longer fits, the old members stay and the
+   * exception is thrown.
    */
   default void reload(Snippet setup) {
     throw new UnsupportedOperationException("this pool cannot be reloaded");
@@ -45,7 +53,9 @@ public interface Pool extends AutoCloseable {
   /** The number of members that the pool keeps. */
   int size();
 
-  /** The number of members that are set up now, whether busy or free. */
+  /**
+   * The number of members that are set up and have imported what is bound, whether busy or free.
+   */
   int ready();
 
   /** How many members have been set up in place of one that died, was recycled or was moved. */

@@ -68,8 +68,9 @@ public final class PoolSpec {
 
   /**
    * Runs the setup once on each server, and {@linkplain Session#fork forks} the members from it.
-   * They share what it has loaded, and a dead one is back in milliseconds. The setup sees neither a
-   * member's index nor its variables, and its callbacks do not work in the members.
+   * They share what it has loaded and the modules of bound interfaces, and a dead one is back in
+   * milliseconds. A setup that cannot be shared, such as one that leaves a thread running, is
+   * refused. Its callbacks do not work in the members.
    */
   public PoolSpec setUpOnce() {
     return new PoolSpec(size, maxCalls, maxMemory, environment, reloadsOnSave, true);

@@ -22,7 +22,8 @@ public interface PyFunction {
 
   /**
    * Calls it, and iterates over the generator or other iterable that it returns. Python makes each
-   * item only when Java asks for it. The timeout applies to each step.
+   * item only when Java asks for it. The timeout applies to each step. All steps share one set of
+   * context variables, and those of an async generator one task.
    */
   PyIterator iterate(Object... args);
 
@@ -32,7 +33,9 @@ public interface PyFunction {
    * <p>Nothing happens until the first result is asked for. From then on items are read a bounded
    * way ahead, and sent in batches that a pool works on in parallel. When an item fails, the
    * results before it come first, and then an exception with its {@link
-   * dev.executioner.error.ExecutionerException#itemIndex index}. The timeout applies to each item.
+   * dev.executioner.error.ExecutionerException#itemIndex index}. If the item has ended its worker,
+   * the results of its own batch are lost, and the message says so. The timeout applies to each
+   * item.
    */
   PyIterator map(Iterable<?> items);
 

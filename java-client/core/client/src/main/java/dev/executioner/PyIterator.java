@@ -8,7 +8,9 @@ import java.util.stream.StreamSupport;
 
 /**
  * Values that Python makes as they are asked for. One thread iterates; any may close. It closes
- * itself at its end and after a failure.
+ * itself at its end and after a failure. A failure's {@link
+ * dev.executioner.error.ExecutionerException#execution() execution()} speaks of the whole
+ * iteration, and not of its last step.
  */
 public interface PyIterator extends Iterator<Value>, AutoCloseable {
   /** The remaining values. Closing the stream closes this iterator. */

@@ -103,13 +103,17 @@ class ReadyTest {
 
   /** For each member, the process that has imported the module that it has, or 0. */
   private static List<Long> importers(Pool pool) {
+    return everyone(pool, "importer").stream().map(Value::asLong).toList();
+  }
+
+  private static List<Value> everyone(Pool pool, String function) {
     CyclicBarrier all = new CyclicBarrier(pool.size());
     Callback meet = args -> all.await(60, TimeUnit.SECONDS);
-    return Stream.generate(() -> pool.function("importer").callAsync(meet))
+    return Stream.generate(() -> pool.function(function).callAsync(meet))
         .limit(pool.size())
         .toList()
         .stream()
-        .map(call -> Await.result(call).asLong())
+        .map(Await::result)
         .toList();
   }
 
@@ -350,6 +354,37 @@ class ReadyTest {
       pool.reload();
       assertThat(importers(pool)).doesNotContain(0L).doesNotHaveDuplicates();
       assertThat(plain.isShared()).isTrue();
+    }
+  }
+
+  @Test
+  @EnabledOnOs(OS.LINUX)
+  void aSharedImportMakesNoTwinsOfTheMembers() {
+    @PyModule("indexed")
+    interface Indexed {
+      long index();
+    }
+    write(
+        "indexed.py", "import executioner\nAT = executioner.pool_index()\ndef index(): return AT");
+    write("model.py", MODEL + "import random\ndice = random.Random()");
+    String drawing =
+        """
+        import random
+        dice = random.Random()
+        def own(meet):
+            import indexed, model
+            meet()
+            return [dice.random(), model.dice.random(), indexed.index()]
+        """;
+    write("main.py", SETUP + drawing);
+    try (Pool pool = py.openPool(setup(), PoolSpec.of(2).setUpOnce())) {
+      pool.bind(Model.class);
+      pool.bind(Indexed.class);
+      assertThat(imports()).hasSize(1);
+      assertThat(everyone(pool, "own").stream().flatMap(each -> each.asList().stream()))
+          .extracting(each -> each.as(Object.class))
+          .hasSize(6)
+          .doesNotHaveDuplicates();
     }
   }
 
