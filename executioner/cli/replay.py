@@ -74,7 +74,7 @@ def _name(call: "wire.Call") -> str:
 def _run(saved: "SavedCall", client: "Client", *, under_pdb: bool) -> int:
     from executioner.client import Snippet
     from executioner.client.interpreter import Interpreter
-    from executioner.client.messages import Outgoing
+    from executioner.client.saved import SavedOutgoing
     from executioner.common import wire
 
     printer, connection = report.Report(as_json=False), client._open()
@@ -87,7 +87,7 @@ def _run(saved: "SavedCall", client: "Client", *, under_pdb: bool) -> int:
     ) as one:
         for index, call in enumerate(saved.calls, 1):
             is_last = index == len(saved.calls)
-            (outgoing := Outgoing(connection)).frame.call.CopyFrom(call)
+            outgoing = SavedOutgoing(connection, call)
             outgoing.frame.call.under_pdb = is_last and under_pdb
             timeout = saved.timeout_seconds if is_last and not under_pdb else None
             about = Snippet("", timeout=timeout or None, on_output=printer.printed if is_last else None)

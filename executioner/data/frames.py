@@ -139,11 +139,16 @@ def to_plain(value: Any) -> dict[str, Any]:
     }
 
 
-def name_the_column(error: ConversionError, parts: dict[str, Any]) -> None:
-    """Turns a place in the parts, such as `["columns"][2][0]`, into one in the frame, such as `["price"][0]`."""
+def explain(error: ConversionError, parts: dict[str, Any], problem: str) -> None:
+    """Turns a place in the parts, such as `["columns"][2][0]`, into one in the frame, such as `["price"][0]`.
+
+    For a column that Arrow has a type for, the error also gets the `problem` that kept the frame from being a table.
+    """
     if found := re.fullmatch(r'\["columns"]\[(\d+)](.*)', vars(error).get("place", ""), re.DOTALL):
-        vars(error)["place"] = found[2]
-        places.within(error, parts["names"][int(found[1])])
+        position, vars(error)["place"] = int(found[1]), found[2]
+        places.within(error, parts["names"][position])
+        if "dtypes" in parts and parts["dtypes"][position] != "object":
+            error.args = (f"{error}. It could cross in an Arrow table, but {problem}",)
 
 
 def _cells(column: Any) -> list[Any]:

@@ -306,8 +306,7 @@ class Packer(ABC):
         try:
             return self._parts(Code.FRAME, {**parts, "problem": problem})
         except ConversionError as error:
-            frames.name_the_column(error, parts)
-            error.args = (f"{error}. Nor does the frame cross as an Arrow table: {problem}",)
+            frames.explain(error, parts, problem)
             raise
 
     def _parts(self, code: Code, parts: dict[str, Any]) -> Any:

@@ -36,7 +36,7 @@ public class Failures {
                   print(matrix.toarray().tolist(), frame.to_dict("list"))
                   shared[0] = 1
               """));
-      int[] ones = new int[100_000];
+      int[] ones = new int[300_000];
       Arrays.fill(ones, 1);
       fails(() -> session.function("score").call(ones));
       SparseMatrix matrix =

@@ -28,7 +28,7 @@ def saved(tmp_path_factory):
 
 def test_a_call_runs_again_with_its_session_and_the_arguments_that_it_was_given(saved):
     done = executioner("replay", saved["score"])
-    assert (done.returncode, done.stdout, b"ZeroDivisionError" in done.stderr) == (1, b"100000 7 given\n", True)
+    assert (done.returncode, done.stdout, b"ZeroDivisionError" in done.stderr) == (1, b"300000 7 given\n", True)
     shown = executioner("replay", saved["score"], "--show").stdout.decode()
     assert ("def score(x):" in shown, "# A call of score" in shown) == (True, True)
 
@@ -57,6 +57,11 @@ def test_pdb_stops_at_the_first_line_and_at_the_exception(saved):
 def test_a_sparse_matrix_a_frame_and_a_read_only_array_are_replayed_as_such(saved, sample):
     done = executioner("replay", SAMPLE.with_name(sample) if sample else saved["fit"])
     assert (done.stdout.strip(), b"read-only" in done.stderr) == (b"[[0.0, 5.0]] {'city': ['Lyon']}", True), done.stderr
+
+
+def test_a_saved_array_may_be_larger_than_a_message(saved):
+    done = executioner("replay", saved["score"], env={"EXECUTIONER_MESSAGE_LIMIT": "1M"})
+    assert (done.returncode, done.stdout) == (1, b"300000 7 given\n"), done.stderr
 
 
 def test_the_first_format_stays_readable():

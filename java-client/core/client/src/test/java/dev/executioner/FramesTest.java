@@ -138,7 +138,8 @@ class FramesTest {
     assertThat(session.eval(days).as(Object[].class))
         .containsExactly(LocalDate.of(2024, 1, 1), LocalDateTime.of(2024, 1, 1, 5, 0));
     assertThatThrownBy(() -> session.eval("pd.DataFrame({'a': [1], 'odd': [object()]})"))
-        .hasMessageStartingWith("result[\"odd\"][0]: a value of type object cannot cross");
+        .hasMessageStartingWith("result[\"odd\"][0]: a value of type object cannot cross")
+        .hasMessageNotContaining("pyarrow");
   }
 
   @ParameterizedTest(autoCloseArguments = false)
@@ -253,6 +254,19 @@ class FramesTest {
     }
     assertThat(withArrow.eval("import polars\npolars.Series([1, None])").as(Long[].class))
         .containsExactly(1L, null);
+  }
+
+  @Test
+  void anIntervalKeepsItsClosedSideAndATensorItsShape() {
+    assertThat(rows(withArrow.eval("pd.Series(pd.cut([1], [0, 2], right=False))")))
+        .containsExactly(Map.of("left", 0L, "right", 2L, "closed", "left"));
+    String tensors = "pa.FixedShapeTensorArray.from_numpy_ndarray(np.ones(%s))";
+    assertThat(withArrow.eval(tensors.formatted("(1, 2)")).as(double[][].class)[0])
+        .containsExactly(1, 1);
+    assertThatThrownBy(() -> withArrow.eval(tensors.formatted("(1, 2, 2)")).asList())
+        .hasMessageContaining("would lose the shape");
+    assertThatThrownBy(() -> withoutArrow.eval("pd.Series(pd.cut([1], [0, 2]))"))
+        .hasMessageContaining("could cross in an Arrow table, but a table needs pyarrow");
   }
 
   @Test

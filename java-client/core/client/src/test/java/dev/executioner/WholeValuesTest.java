@@ -68,6 +68,22 @@ class WholeValuesTest {
   }
 
   @Test
+  void aNamedTupleGoesBackWithItsNamesAndStillFillsAHint() {
+    String code =
+        """
+        import typing
+        class Point(typing.NamedTuple):
+            x: int
+        def hinted(point: Point, frame: pd.DataFrame): return repr([point, frame.to_dict("list")])
+        """;
+    session.run(Snippet.of(code)).close();
+    Value point = session.eval("Point(7)");
+    assertThat(repr(point)).isEqualTo("(x=7)");
+    assertThat(session.function("hinted").withHints().call(point, List.of(point)).asString())
+        .isEqualTo("[Point(x=7), {'x': [7]}]");
+  }
+
+  @Test
   void aSubclassWithAnAttributeIsRefusedEveryTime() {
     session.run(Snippet.of("class Lengths(dict): pass\nx = Lengths(a=1)\nx.unit = 'km'")).close();
     for (int time = 0; time < 2; time++) {

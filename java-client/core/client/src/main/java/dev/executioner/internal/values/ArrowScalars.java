@@ -36,7 +36,7 @@ final class ArrowScalars {
 
   static IntFunction<Node> reader(Flat field, ByteBuffer data, Budget budget) {
     Flat type = field.table(3);
-    String extension = extension(field);
+    String extension = extension(field, "name");
     if (extension.equals("pandas.period")) {
       throw new Refusal("Java has no type for periods; use astype(str) or to_timestamp()");
     }
@@ -152,9 +152,10 @@ final class ArrowScalars {
     return bytes;
   }
 
-  private static String extension(Flat field) {
+  /** The "name" or the "metadata" of the field's extension type. Empty if it has none. */
+  static String extension(Flat field, String part) {
     return field.tables(6).stream()
-        .filter(note -> note.text(0).equals("ARROW:extension:name"))
+        .filter(note -> note.text(0).equals("ARROW:extension:" + part))
         .map(note -> note.text(1))
         .findAny()
         .orElse("");

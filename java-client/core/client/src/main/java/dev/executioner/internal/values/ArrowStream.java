@@ -15,6 +15,8 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.IntFunction;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /**
  * Reads the columns of an Arrow IPC stream as values, so that a frame needs no Arrow library.
@@ -35,6 +37,10 @@ final class ArrowStream {
   private static final int LARGE_BINARY = 19;
   private static final int LARGE_TEXT = 20;
   private static final int LARGE_LIST = 21;
+
+  // In the JSON that describes an extension type.
+  private static final Pattern CLOSED = Pattern.compile("\"closed\": ?\"(\\w+)\"");
+  private static final Pattern VECTOR = Pattern.compile("\"shape\": ?\\[\\d+]");
 
   /** Its lengths and buffers are taken in turn, as the columns and their children come. */
   private record Batch(int rows, ByteBuffer lengths, ByteBuffer buffers, ByteBuffer body) {
@@ -214,6 +220,10 @@ final class ArrowStream {
   }
 
   private IntFunction<Node> fixedLists(Flat field, Batch from, int depth) {
+    if (ArrowScalars.extension(field, "name").equals("arrow.fixed_shape_tensor")
+        && !VECTOR.matcher(ArrowScalars.extension(field, "metadata")).find()) {
+      throw new Refusal("a list would lose the shape of its tensors; send to_numpy_ndarray()");
+    }
     int size = (int) field.table(3).integer(0, 4, 0);
     List<Node> items = column(field.tables(5).get(0), from, depth + 1);
     return row -> {
@@ -228,6 +238,11 @@ final class ArrowStream {
     for (Flat child : field.tables(5)) {
       names.add(new Node(Kind.STR, name(child)));
       columns.add(column(child, from, depth + 1));
+    }
+    Matcher closed = CLOSED.matcher(ArrowScalars.extension(field, "metadata"));
+    if (ArrowScalars.extension(field, "name").equals("pandas.interval") && closed.find()) {
+      names.add(new Node(Kind.STR, "closed"));
+      columns.add(Collections.nCopies(Integer.MAX_VALUE, new Node(Kind.STR, closed.group(1))));
     }
     Rows rows = new Rows(names, columns, Integer.MAX_VALUE);
     return row -> {
