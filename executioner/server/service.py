@@ -100,11 +100,11 @@ class Service:
         wire.check_version(request.protocol_version, wire.PROTOCOL_VERSION)
         if request.requires_sandbox and not self._supervisor.settings.sandbox:
             raise InvalidRequestError("this server has no sandbox; start it with --sandbox")
-        if request.requirements:
+        if request.requirements or request.pyprojects:
             from executioner.supervisor import requirements
 
             import_path = inheritance.import_path(self._supervisor.settings, os.environ)
-            await asyncio.to_thread(requirements.check, request.requirements, import_path)
+            await asyncio.to_thread(requirements.check, request.requirements, import_path, request.pyprojects)
         client = self._supervisor.attach(account)
         try:
             if request.import_path:
