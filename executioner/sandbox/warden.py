@@ -9,7 +9,7 @@ import errno
 import os
 from collections.abc import Collection, Sequence
 
-from executioner.sandbox import calls, kernel
+from executioner.sandbox import calls, kernel, landlock
 from executioner.sandbox.caller import Caller, error
 from executioner.sandbox.changes import Changes, Move
 from executioner.sandbox.listener import Listener, Question
@@ -23,12 +23,12 @@ _NAMES = {
 
 
 class Warden:
-    def __init__(self, listener: int, workers: Collection[int], writable: Sequence[str], *, has_landlock: bool) -> None:
+    def __init__(self, listener: int, workers: Collection[int], writable: Sequence[str], landlock_version: int) -> None:
         """`workers` are the processes that have this filter, as that changes."""
-        self._listener = Listener(listener)
+        self._listener = Listener(listener, is_interruptible=landlock_version < landlock.WITH_MOVES)
         self._workers = workers
         self._changes = Changes(writable)
-        self._opens = Opens(self._listener, has_landlock=has_landlock)
+        self._opens = Opens(self._listener, has_landlock=landlock_version > 0)
         self._unanswered_move: tuple[int, Move | None] | None = None  # With its thread.
         self._loop = asyncio.get_running_loop()
         self._loop.add_reader(listener, self._on_readable)

@@ -72,7 +72,7 @@ class Family:
             landlock_version, listener = system.memory.receive(segment_socket, 1)
             if listener is not None:
                 writable = [self.directory, *self.sandbox.writable]
-                self._wardens.callback(Warden(listener, self.pids, writable, has_landlock=any(landlock_version)).close)
+                self._wardens.callback(Warden(listener, self.pids, writable, landlock_version[0]).close)
 
     def remove_files(self) -> None:
         if self.sandbox:

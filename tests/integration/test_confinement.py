@@ -193,6 +193,21 @@ sorted(os.listdir('b')), open('b/inner/y').read(), os.stat('b/x').st_nlink, os.r
     assert value(workspace, code) == (moved, "new", 3, "nowhere", "Directory not empty")
 
 
+def test_signals_make_no_move_fail_and_leave_no_descriptor_behind(workspace):
+    code = """
+import os, signal
+os.mkdir('from'), os.mkdir('to')
+before = len(os.listdir('/proc/self/fd'))
+signal.signal(signal.SIGALRM, lambda *_: None), signal.siginterrupt(signal.SIGALRM, False)
+signal.setitimer(signal.ITIMER_REAL, 0.002, 0.002)
+for name in range(100):
+    os.mknod(f'from/{name}'), os.rename(f'from/{name}', f'to/{name}'), open('/proc/self/stat').close()
+signal.setitimer(signal.ITIMER_REAL, 0)
+len(os.listdir('to')), len(os.listdir('/proc/self/fd')) - before
+"""
+    assert value(workspace, code) == (100, 0)
+
+
 def test_under_landlock_1_nothing_moves_into_or_out_of_its_folders(tmp_path):
     (tmp_path / "file").write_text("text")
     deeds = [
