@@ -91,4 +91,4 @@ class Listener:
 
     def _add(self, question: Question, file: int, flags: int, how: int) -> int:
         request = bytearray(_DESCRIPTOR.pack(question.id, how, file, 0, flags & os.O_CLOEXEC))
-        return fcntl.ioctl(self.descriptor, _ADD_DESCRIPTOR, request)
+        return int(fcntl.ioctl(self.descriptor, _ADD_DESCRIPTOR, request))
