@@ -29,8 +29,8 @@ class Access:
         return plain(_expanded(self._moved.get(index.name, index.url)))
 
     def url_for_uv(self, index: Index) -> str:
-        """The address of a flat index is that of a page, so a slash at its end counts."""
-        return self.url(index) + "/" * (index.is_flat and index.url.endswith("/"))
+        """With the slash at its end, if it has one. uv tells the two forms apart, and so may a page of links."""
+        return self.url(index) + "/" * index.url.endswith("/")
 
     def variables_for_uv(self, index: Index) -> dict[str, str]:
         credentials = zip(("USERNAME", "PASSWORD"), self._credentials(index), strict=True)

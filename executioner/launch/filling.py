@@ -35,7 +35,7 @@ class Filling:
             self._route(of_requirements(text))
         for index, entries in locked.groups(text):
             wanted = self._written("lock.txt", [*options, *entries])
-            arguments = ["--require-hashes", "--no-deps", f"--requirement={wanted}"]
+            arguments = ["--require-hashes", "--no-deps", f"--requirement={wanted.as_uri()}"]
             if index and not installer.asks_no_index:
                 self._install_from(index, access, arguments)
             else:
@@ -55,12 +55,12 @@ class Filling:
             installer.insist_on_uv(self.scratch, self.progress, self.lock)
         # A folder of wheels has those that were built from git or a path too.
         addresses = [] if installer.has_wheels else sources.addresses
-        shared = [f"--constraint={self._written('constraints.txt', [*project.constraints, *addresses])}"]
-        self._written("project.txt", project.requirements)
-        files = [*files, *[str(self.scratch / "project.txt")] * bool(project.requirements)]
+        constraints = [*project.constraints, *addresses]
+        shared = [f"--constraint={self._written('constraints.txt', constraints).as_uri()}"] if constraints else []
+        if project.requirements:
+            files = [*files, str(self._written("project.txt", project.requirements))]
         if installer.uv and (routing := self._route(sources)) and routing.assigned:
-            self._written("named.txt", named)
-            everything = [*shared, *self.options, *files, str(self.scratch / "named.txt")]
+            everything = [*shared, *self.options, *files, str(self._written("named.txt", named))]
             shared += routing.arguments_to_install(
                 routing.resolve(everything, project.requirements, self.progress, FAILURE)
             )
@@ -97,6 +97,7 @@ class Filling:
         command = self.installer.install([*self.options, *arguments])
         installers.run(command, self.installer.variables | (variables or {}), self.progress, FAILURE, self.lock)
 
-    def _written(self, name: str, lines: Iterable[str]) -> str:
+    def _written(self, name: str, lines: Iterable[str]) -> Path:
+        """Give it to an option as a URI, since uv would split a path at its spaces."""
         (self.scratch / name).write_text("\n".join(lines), "utf-8")
-        return (self.scratch / name).as_uri()  # uv would split a path at its spaces.
+        return self.scratch / name

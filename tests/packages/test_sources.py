@@ -459,8 +459,15 @@ def test_a_source_that_cannot_be_found_is_refused(machine, source, words):
         machine.install_files()
 
 
-def test_a_local_package_brings_its_own_sources(machine):
-    more = f"[tool.poetry.dependencies]\nsample = {{ source = 'our-private' }}\n{poetry_index('explicit')}"
+@pytest.mark.parametrize(
+    "more",
+    [
+        assigned(url="<private>/"),
+        f"[tool.poetry.dependencies]\nsample = {{ source = 'our-private' }}\n{poetry_index('explicit')}",
+    ],
+    ids=["uv", "Poetry"],
+)
+def test_a_local_package_brings_its_own_sources(machine, more):
     indexes.write_source(machine.root, "lib", "local", needs=["sample"])
     machine.set({"pyproject.toml": (machine.root / "pyproject.toml").read_text() + more})
     assert origin(machine.install(str(machine.root), server=True)) == PRIVATE
