@@ -3,10 +3,11 @@
 import argparse
 import asyncio
 import base64
+import contextlib
 import importlib.util
 import mimetypes
 import sys
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -59,7 +60,7 @@ def _server(workspace: "Workspace") -> Any:
     from mcp.server.mcpserver.exceptions import ToolError
     from mcp.types import CallToolResult
 
-    turn, checkpoints = asyncio.Lock(), list[int]()
+    turn, checkpoints, forgetting = asyncio.Lock(), list[int](), set[asyncio.Task[None]]()
 
     async def step(work: Callable[..., Any], *arguments: Any) -> Any:
         async with turn:  # So that a cancel stops no other call's cell.
@@ -105,15 +106,28 @@ def _server(workspace: "Workspace") -> Any:
 
     async def checkpoint() -> str:
         """Keep the variables and the files as they are now, to roll back to later. Only the last 20 are kept."""
-        checkpoints.append(number := await step(workspace.checkpoint))
+        making = asyncio.ensure_future(step(workspace.checkpoint))
+        try:
+            checkpoints.append(number := await asyncio.shield(making))
+        except asyncio.CancelledError:
+            forgetting.add(task := asyncio.create_task(forget(making)))
+            task.add_done_callback(forgetting.discard)
+            raise
         if len(checkpoints) > _MAX_CHECKPOINTS:
             await step(workspace.forget, checkpoints.pop(0))
         return f"Checkpoint {number}."
 
+    async def forget(making: Awaitable[int]) -> None:
+        """A checkpoint whose number the agent never got."""
+        with contextlib.suppress(ToolError):
+            await step(workspace.forget, await making)
+
     async def rollback(checkpoint: int = 0) -> str:
         """Put the variables and the files back to a checkpoint, by default the latest. It can be used again."""
-        await step(workspace.rollback, max(0, checkpoint))
-        return "Rolled back."
+        if checkpoint <= 0 and not checkpoints:
+            raise ToolError("there is no checkpoint yet")
+        lost = await step(workspace.rollback, checkpoint if checkpoint > 0 else checkpoints[-1])
+        return f"Rolled back, but these are gone: {', '.join(lost)}." if lost else "Rolled back."
 
     server = MCPServer("executioner", version=executioner.__version__, log_level="WARNING")
     for tool in (execute, write_file, read_file, list_files, delete_file, checkpoint, rollback):
@@ -130,6 +144,8 @@ def _content(cell: "Cell") -> list[Any]:
         lines.append(f"{title}: {', '.join(paths)}" if paths else "")
     lines.append(f"{cell.error.kind}: {cell.error}" if cell.error else "")
     lines.append("The cell was undone: variables and files are as before it." if cell.rolled_back else "")
+    if gone := ", ".join(cell.not_restored):
+        lines.append(f"Variables and files are as before the cell, but these are gone: {gone}.")
     lines.append("All variables are lost. The files are still there." if cell.variables_lost else "")
     images = [(kind, each[kind]) for each in shown for kind in _IMAGES if kind in each]
     images += [("image/png", each) for each in cell.figures]

@@ -52,6 +52,8 @@ class Cell:
     error: ExecutionerError | None
     rolled_back: bool
     variables_lost: bool
+    # If it failed and variables and files were put back: what could not be. `rolled_back` is then false.
+    not_restored: list[str] = field(default_factory=list)
 
     @property
     def text(self) -> str | None:
@@ -110,6 +112,7 @@ class Workspace:
             error=error,
             rolled_back=result.rolled_back,
             variables_lost=result.variables_lost,
+            not_restored=list(result.not_restored),
         )
 
     def interrupt(self) -> None:
@@ -136,9 +139,12 @@ class Workspace:
         """Keeps the variables and the files as they are now, under the number that it returns."""
         return self._step(checkpoint=True).number
 
-    def rollback(self, checkpoint: int = 0) -> None:
-        """Goes back to a checkpoint, by default the latest. It stays, and so do the others."""
-        self._step(rollback=checkpoint)
+    def rollback(self, checkpoint: int = 0) -> list[str]:
+        """Goes back to a checkpoint, by default the latest. It stays, and so do the others.
+
+        Returns what could not be restored, in words, such as a process that was running at the checkpoint.
+        """
+        return list(self._step(rollback=checkpoint).not_restored)
 
     def forget(self, checkpoint: int) -> None:
         """Frees a checkpoint's memory and disk."""
@@ -168,7 +174,15 @@ class Workspace:
                 raise ValueError("this workspace is closed")
             self._steps += 1
             self._duplex.send([request])
-            return self._await_answer(timeout)
+            try:
+                return self._await_answer(timeout)
+            except KeyboardInterrupt:
+                if request.checkpoint:  # The caller never gets it, so no rollback may go to it.
+                    self._duplex.send([wire.WorkspaceRequest(forget=self._steps)])
+                    self._steps += 1
+                else:
+                    self.interrupt()
+                raise
 
     def _await_answer(self, timeout: float | None) -> wire.WorkspaceResponse:
         """The server enforces the timeout. Here it only ends the wait for a server that is silent."""
@@ -184,9 +198,6 @@ class Workspace:
             late = DeadlineExceededError(f"{what} within {timeout:g} s, and the server at {channel.target} is silent")
             late.execution = "not_started" if is_opening else "unknown"
             raise late from None
-        except KeyboardInterrupt:
-            self.interrupt()
-            raise
         if answer.ended:
             self._answers.put(answer)
         if answer.HasField("failure"):

@@ -79,6 +79,10 @@ class Awaiting:
         """For a fork, with the tasks that it has."""
         if not self._loop or self._loop.is_closed():
             return None
+        inner: Any = self._loop
+        if hasattr(inner, "_selector"):  # Where a sandbox hides what its epoll has watched, the copy of that is empty.
+            inner._remove_reader(inner._ssock.fileno())
+            inner._add_reader(inner._ssock.fileno(), inner._read_from_self)
         atexit.register(_close, self._loop)
         return self._loop
 

@@ -12,6 +12,7 @@ from executioner.client import WorkspaceSpec, connect
 from executioner.errors import InvalidRequestError, LimitExceededError, SessionLostError
 from tests.support.processes import wait_until, wait_until_gone
 from tests.support.server import serve
+from tests.support.workspaces import value
 
 pytestmark = pytest.mark.linux
 MIB = 1 << 20
@@ -48,12 +49,6 @@ IMPORTS = "import ctypes, os, signal, subprocess, tempfile, threading, time"
 def py():
     with serve(env={"SECRET_KEY": "of the host"}) as server, connect(server.target) as client:
         yield client
-
-
-def value(workspace, code):
-    cell = workspace.execute(code)
-    assert cell.error is None, cell.error
-    return cell.text
 
 
 def cause(cell):

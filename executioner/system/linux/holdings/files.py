@@ -116,7 +116,7 @@ class Files:
     def _other_name(self, inode: int, name: str) -> str:
         """Of a file whose `name` was deleted. A link that the server keeps to a workspace's file does not count."""
         if not self._plan.restores(name):
-            return name
+            return name if self._plan.moved(name) == name else ""
         if self._names is None:
             paths = (os.path.join(above, each) for above, _, names in os.walk(self._plan.workspace) for each in names)
             self._names = {os.lstat(path).st_ino: path for path in paths if os.path.lexists(path)}

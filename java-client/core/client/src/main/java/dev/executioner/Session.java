@@ -69,7 +69,8 @@ public interface Session extends AutoCloseable {
    * callbacks stay with this one, and the new one has copies of shared arrays.
    *
    * @throws dev.executioner.error.InvalidRequestException where a fork is not safe: with other
-   *     threads, a JVM or CUDA in the session, in a callback, or on a system other than Linux
+   *     threads, a file locked for writing, a JVM or CUDA in the session, in a callback, or on a
+   *     system other than Linux
    */
   default Session fork() {
     throw new UnsupportedOperationException("this session cannot be forked");
