@@ -10,8 +10,8 @@ import pytest
 
 from executioner.client import WorkspaceSpec, connect
 from executioner.errors import SessionLostError
-from tests.integration.test_confinement import HOSTS, OTHER_LISTENER, client_of
 from tests.support.processes import wait_until, wait_until_gone
+from tests.support.sandboxes import HOSTS, OTHER_LISTENER, client_of
 from tests.support.server import serve
 from tests.support.workspaces import value
 
@@ -283,9 +283,11 @@ def test_undo_works_in_each_kind_of_sandbox_or_says_what_that_hides(host):
     before, failing, after, expected = CASES["a database in WAL mode"]
     with client_of(landlock=landlock, launcher=launcher) as py:
         workspace = py.open_workspace(WorkspaceSpec(atomic=True, timeout=60))
-        for code in f"{IMPORTS}import asyncio; await asyncio.sleep(0)\n{before}".split("\n---\n"):
+        for code in f"{IMPORTS}import asyncio; await asyncio.sleep(0); m = mmap.mmap(-1, 1)\n{before}".split("\n---\n"):
             value(workspace, code)
-        cells = [workspace.execute(f"{failing}; os.remove('db'); 1 / 0") for _ in range(2)]
+        cells = [workspace.execute("m[0] = 1; 1 / 0")]
+        assert value(workspace, "m[0]") == "0"
+        cells.append(workspace.execute(f"{failing}; os.remove('db'); 1 / 0"))
         hidden = ["any shared memory and file locks, which this host's sandbox hides"] * (host not in HOSTS)
         assert [each.not_restored for each in cells] == [[], hidden]
         assert value(workspace, f"await asyncio.to_thread(time.sleep, 0.05)\n{after}") == repr(expected)

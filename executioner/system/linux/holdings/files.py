@@ -51,6 +51,10 @@ class Files:
         self._names: dict[int, str] | None = None
         known = {each.description.number: each for each in earlier._files if each.path} if earlier else {}
         self._files: list[_File] = [self._file(each, known.get(each.number)) for each in descriptions]
+        self._mappings = self._list_mappings()
+        # A private mapping loses what was written to it when its file is truncated, in every process that has it.
+        at_risk = {each.address for each in self._mappings if not each.is_shared and plan.restores(each.name)}
+        self._written_privately = at_risk and at_risk & procfs.written_mappings(os.getpid())
         self._inherited: dict[int, os.stat_result] = {}
 
     def are_written(self) -> bool:
@@ -149,16 +153,13 @@ class Files:
             os.lseek(description.number, file.position, os.SEEK_SET)
 
     def _separate_mappings(self, copies: dict[tuple[int, int], str]) -> None:
-        # A private mapping loses what was written to it when its file is truncated, in every process that has it.
-        mappings = self._mappings()
-        at_risk = [each for each in mappings if not each.is_shared and self._plan.restores(each.name)]
-        written = procfs.written_mappings(os.getpid()) if at_risk else set()
-        for mapping in mappings:
+        # A library may have unmapped some at the fork. But a sandbox may hide the copy's own list from it.
+        for mapping in self._list_mappings() or self._mappings:
             file = next((each for each in self._files if _is_of(mapping, each.description)), None)
             facts = file.description.facts if file else None
             copy = copies.get((facts.st_dev, facts.st_ino), "") if facts else ""
             if not mapping.is_shared:
-                if mapping.is_readable and (copy or (mapping in at_risk and mapping.address in written)):
+                if mapping.is_readable and (copy or mapping.address in self._written_privately):
                     copy_in_place(mapping.address, mapping.size, _protection(mapping), mmap.MAP_PRIVATE)
                 continue
             path = file.path if file else self._path_of(mapping)
@@ -167,7 +168,7 @@ class Files:
             elif not path and (mapping.is_writable or self._plan.restores(mapping.name)) and mapping.is_readable:
                 copy_in_place(mapping.address, mapping.size, _protection(mapping), mmap.MAP_SHARED)
 
-    def _mappings(self) -> list[procfs.Mapping]:
+    def _list_mappings(self) -> list[procfs.Mapping]:
         """Without the many private ones of libraries."""
         workspace, deleted = os.fsencode(self._plan.workspace or "\0"), _DELETED.encode()
         found = procfs.file_mappings(
