@@ -14,13 +14,17 @@ import trustme
 
 from executioner.client import WorkspaceSpec, connect
 from executioner.errors import UnavailableError
+from tests.support import workspaces
 from tests.support.cli import executioner
-from tests.support.sandboxes import HOSTS, NO_NAMESPACES, OTHER_LISTENER, client_of
+from tests.support.sandboxes import HOSTS, NO_NAMESPACES, OTHER_LISTENER, behind, client_of
 from tests.support.server import EXECUTIONER
-from tests.support.workspaces import value
 
 pytestmark = pytest.mark.linux
 SECRET = "made-up-password"
+
+
+def value(workspace, code):
+    return eval(workspaces.value(workspace, code) or "None")
 
 
 @pytest.fixture(scope="module", params=HOSTS)
