@@ -1,53 +1,72 @@
 package dev.executioner.spark;
 
-import org.apache.spark.rdd.RDD;
+import java.io.Serializable;
+import java.lang.reflect.InvocationTargetException;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
-import org.apache.spark.sql.SQLContext;
-import org.apache.spark.sql.sources.BaseRelation;
-import org.apache.spark.sql.sources.TableScan;
-import org.apache.spark.sql.types.StructType;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.MapPartitions;
+import org.apache.spark.sql.catalyst.types.DataTypeUtils;
+import org.apache.spark.sql.functions;
+import org.apache.spark.sql.types.Metadata;
+import org.apache.spark.sql.types.StructField;
+import scala.Function1;
+import scala.collection.Iterator;
 
 /**
- * A dataset with a function applied. As a relation it is planned only when it is used, and can
- * yield Spark's internal rows, by an interface that is the same in Spark 3.5 and 4.
+ * The work as a step of the input's own plan. It is the step behind {@code mapPartitions}, so Spark
+ * treats it alike: each action plans it anew, a cache of it follows the tables that it reads, and
+ * those cannot be overwritten with it.
+ *
+ * <p>That step takes and gives one column. Here each is a struct of a whole row, which spares
+ * turning the rows into Java objects.
  */
-final class Applied extends BaseRelation implements TableScan {
-  private final Dataset<?> input;
+final class Applied implements Function1<Iterator<Object>, Iterator<Object>>, Serializable {
+  private static final long serialVersionUID = 1;
+
   private final Work work;
 
-  Applied(Dataset<?> input, Work work) {
-    this.input = input;
+  private Applied(Work work) {
     this.work = work;
   }
 
-  @Override
-  public SQLContext sqlContext() {
-    return input.sparkSession().sqlContext();
+  static Dataset<Row> to(Dataset<?> input, Work work) {
+    LogicalPlan rows =
+        input.select(functions.struct(functions.col("*"))).queryExecution().analyzed();
+    StructField result =
+        new StructField("row", work.output(input.schema()), false, Metadata.empty());
+    LogicalPlan step =
+        new MapPartitions(new Applied(work), DataTypeUtils.toAttribute(result), rows);
+    // The step's rows are not in the packed form that a shuffle needs. A plain select would pack
+    // them, but the optimizer may move that past the shuffle. It leaves a generator in its place.
+    return datasetOf(step, input).selectExpr("inline(array(row))");
+  }
+
+  /** Spark 3.5 and 4 have this factory in different classes, each that of their datasets. */
+  @SuppressWarnings("unchecked")
+  private static Dataset<Row> datasetOf(LogicalPlan plan, Dataset<?> sibling) {
+    SparkSession session = sibling.sparkSession();
+    try {
+      Class<?> datasets = sibling.getClass();
+      Class<?> sessions = datasets.getMethod("sparkSession").getReturnType();
+      return (Dataset<Row>)
+          datasets.getMethod("ofRows", sessions, LogicalPlan.class).invoke(null, session, plan);
+    } catch (InvocationTargetException e) {
+      throw new IllegalArgumentException("Spark refused the plan: " + e.getCause(), e.getCause());
+    } catch (ReflectiveOperationException e) {
+      throw new IllegalStateException(
+          "executioner-spark needs Spark 3.5 or 4, and cannot plan for " + session.version(), e);
+    }
   }
 
   @Override
-  public StructType schema() {
-    return work.output(input.schema());
-  }
-
-  @Override
-  public boolean needConversion() {
-    return false;
-  }
-
-  @Override
-  @SuppressWarnings("unchecked") // Without conversion, Spark takes the rows for internal ones.
-  public RDD<Row> buildScan() {
-    Work sent = work;
-    RDD<?> rows =
-        input
-            .queryExecution()
-            .toRdd()
-            .toJavaRDD()
-            .mapPartitions(each -> new Partition(sent, each))
-            .rdd();
-    return (RDD<Row>) rows;
+  @SuppressWarnings({"unchecked", "deprecation"}) // Scala 2.12 has only these converters.
+  public Iterator<Object> apply(Iterator<Object> structs) {
+    java.util.Iterator<?> rows = scala.collection.JavaConverters.asJavaIterator(structs);
+    java.util.Iterator<?> results = new Partition(work, (java.util.Iterator<InternalRow>) rows);
+    return scala.collection.JavaConverters.asScalaIterator((java.util.Iterator<Object>) results);
   }
 
   @Override

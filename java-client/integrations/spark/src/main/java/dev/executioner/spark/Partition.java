@@ -71,6 +71,7 @@ final class Partition implements Iterator<InternalRow> {
     while (!results.hasNext()) {
       if (sent == null) {
         if (!hasInput()) {
+          freeBatches(); // After a coalesce, one task goes through many partitions.
           return false;
         }
         send(gather());
@@ -193,6 +194,13 @@ final class Partition implements Iterator<InternalRow> {
       table.close();
       table = null;
     }
+  }
+
+  private void freeBatches() {
+    closeTable();
+    originals = null;
+    gathered.clear();
+    declared.clear();
   }
 
   private void close() {

@@ -9,13 +9,11 @@ import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
 import java.time.Duration;
-import java.time.ZoneId;
 import java.util.Arrays;
 import java.util.function.Function;
 import org.apache.spark.TaskContext;
 import org.apache.spark.sql.expressions.UserDefinedFunction;
 import org.apache.spark.sql.functions;
-import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.util.TaskCompletionListener;
 
@@ -27,6 +25,7 @@ final class RowFunction implements InvocationHandler, Serializable {
   private final String name;
   private final DataType type;
   private final Duration timeout;
+  private final SessionZone zone = SessionZone.ofActiveSession();
   private transient TaskContext task;
   private transient PyFunction function;
   private transient Cells cells;
@@ -59,14 +58,14 @@ final class RowFunction implements InvocationHandler, Serializable {
     TaskContext current = TaskContext.get();
     if (current == null) { // The driver's optimizer applies functions to the rows that it holds.
       try (Pool pool = settings.acquire(1)) {
-        return call(cells(), arguments, function(pool)::call);
+        return call(new Cells(zone.get()), arguments, function(pool)::call);
       }
     }
     if (current != task) {
       Pool pool = Tasks.acquire(settings);
       current.addTaskCompletionListener((TaskCompletionListener) ended -> pool.close());
       function = function(pool);
-      cells = cells();
+      cells = new Cells(zone.get());
       task = current;
     }
     return call(cells, arguments, each -> Tasks.awaitOrCancel(function.callAsync(each)));
@@ -80,9 +79,5 @@ final class RowFunction implements InvocationHandler, Serializable {
 
   private PyFunction function(Pool pool) {
     return timeout == null ? pool.function(name) : pool.function(name).withTimeout(timeout);
-  }
-
-  private static Cells cells() {
-    return new Cells(ZoneId.of(SQLConf.get().sessionLocalTimeZone(), ZoneId.SHORT_IDS));
   }
 }

@@ -137,7 +137,7 @@ public final class SparkPython {
     Dataset<Row> all = inFront(keys, input);
     Column[] leading =
         Arrays.stream(all.columns()).limit(keys.length).map(functions::col).toArray(Column[]::new);
-    Dataset<Row> groups = Outside.grouped(all, leading);
+    Dataset<Row> groups = Groups.marked(all, leading);
     StructType sent = new StructType();
     for (StructField each : Arrays.copyOf(groups.schema().fields(), keys.length + 1)) {
       sent = sent.add("executioner " + each.name(), each.dataType());
@@ -173,7 +173,6 @@ public final class SparkPython {
       int keys,
       StructType sent,
       StructType result) {
-    String zone = input.sparkSession().conf().get("spark.sql.session.timeZone");
     Work work =
         new Work(
             pool,
@@ -182,14 +181,12 @@ public final class SparkPython {
             keys,
             sent,
             result.asNullable(),
-            zone,
+            new SessionZone(input.sparkSession()),
             batchRows,
             timeout,
             keepsNaN && form != Work.Form.ARROW);
     // An unsupported type fails here, and not in each task.
     var unused = List.of(work.arrowSchema(sent), work.arrowSchema(result));
-    return input.isStreaming()
-        ? Outside.apply(input, work)
-        : input.sparkSession().baseRelationToDataFrame(new Applied(input, work));
+    return Applied.to(input, work);
   }
 }

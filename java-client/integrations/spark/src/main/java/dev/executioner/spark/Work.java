@@ -21,7 +21,7 @@ record Work(
     int keys,
     StructType sent,
     StructType result,
-    String zone,
+    SessionZone zone,
     int batchRows,
     Duration timeout,
     boolean keepsNaN)
@@ -55,7 +55,7 @@ record Work(
   }
 
   Schema arrowSchema(StructType schema) {
-    ZoneId id = ZoneId.of(zone, ZoneId.SHORT_IDS);
+    ZoneId id = zone.get();
     // Arrow knows neither "Z" nor "GMT+01:00".
     boolean isFixed = id.getRules().isFixedOffset();
     String name = isFixed ? id.normalized().getId().replace("Z", "UTC") : id.getId();

@@ -34,11 +34,13 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.api.java.UDF1;
 import org.apache.spark.sql.functions;
 import org.apache.spark.sql.streaming.StreamingQuery;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
+import org.apache.spark.sql.util.ArrowUtils;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.MethodOrderer;
@@ -290,6 +292,114 @@ class SparkTest {
         .hasStackTraceContaining("ConversionException");
     assertThatThrownBy(() -> python.udf("half", 23, DataTypes.LongType))
         .hasMessageContaining("0 to 22");
+  }
+
+  /** Each operation, with a function that gives back the ids as they came. */
+  private static Map<String, Dataset<Row>> throughEachOperation(Dataset<Row> ids) {
+    Column same = python.udf("same", 1, DataTypes.LongType).apply(col("id"));
+    return new TreeMap<>(
+        Map.of(
+            "mapInArrow", python.mapInArrow(ids, "same", IDS),
+            "mapInPandas", python.mapInPandas(ids, "same", IDS),
+            "withColumn", python.withColumn(ids, "id", DataTypes.LongType, "same", col("id")),
+            "applyInPandas", python.applyInPandas(ids, "same", IDS, col("id")),
+            "udf", ids.select(same.as("id"))));
+  }
+
+  /** A new table with the ids 1 and 2. */
+  private static Dataset<Row> table(String name) {
+    spark.range(1, 3, 1, 1).write().saveAsTable(name);
+    return spark.table(name);
+  }
+
+  private static long sum(Dataset<Row> ids) {
+    return ids.selectExpr("sum(id)").first().getLong(0);
+  }
+
+  @Test
+  void eachActionReadsTheTableAsItIsThen() {
+    Map<String, Dataset<Row>> results = throughEachOperation(table("growing"));
+    results.forEach((name, ids) -> assertThat(ids.count()).as(name).isEqualTo(2));
+    results.get("withColumn").createOrReplaceTempView("over_growing");
+    spark.sql("insert into growing values (3)");
+    results.forEach((name, ids) -> assertThat(sum(ids)).as(name).isEqualTo(6));
+    assertThat(spark.table("over_growing").count()).isEqualTo(3);
+  }
+
+  @Test
+  void aCachedResultFollowsItsTable() {
+    Dataset<Row> result = python.mapInArrow(table("cached"), "same", IDS).cache();
+    assertThat(sum(result)).isEqualTo(3);
+    spark.sql("insert into cached values (3)");
+    assertThat(sum(result)).isEqualTo(6);
+    result.unpersist();
+  }
+
+  @Test
+  void aResultUsesTheCacheOfItsInputOnlyWhileThereIsOne() {
+    Dataset<Row> input = ids(3, 1).toDF();
+    Dataset<Row> result = python.mapInArrow(input, "same", IDS);
+    assertThat(sum(result)).isEqualTo(3);
+    input.cache();
+    assertThat(result.toDF().queryExecution().optimizedPlan().toString()).contains("InMemory");
+    assertThat(sum(result)).isEqualTo(3);
+    input.unpersist();
+    assertThat(result.toDF().queryExecution().optimizedPlan().toString())
+        .doesNotContain("InMemory");
+  }
+
+  @Test
+  void aResultCannotOverwriteTheTableThatItReads() {
+    Dataset<Row> input = table("overwritten");
+    throughEachOperation(input)
+        .forEach(
+            (name, ids) ->
+                assertThatThrownBy(() -> ids.write().mode("overwrite").saveAsTable("overwritten"))
+                    .as(name)
+                    .hasMessageContaining("also being read from"));
+    assertThat(sum(input)).isEqualTo(3);
+  }
+
+  @Test
+  void aResultJoinsItselfAndGoesOnThroughLimitsAndNestedFields() {
+    StructType nested = StructType.fromDDL("id bigint, s struct<a: bigint, b: bigint>");
+    Dataset<Row> input = ids(4, 2).selectExpr("id", "named_struct('a', id, 'b', 10 * id) as s");
+    Dataset<Row> result =
+        python.mapInArrow(python.mapInArrow(input, "same", nested), "same", nested);
+    Dataset<Row> pairs = result.as("l").join(result.as("r"), expr("l.id + 1 = r.id"));
+    assertThat(pairs.selectExpr("sum(l.s.b)", "sum(r.s.a)").first())
+        .isEqualTo(RowFactory.create(30L, 6L));
+    assertThat(sum(result.union(result).limit(8).select(col("s.b").as("id")))).isEqualTo(120);
+  }
+
+  @Test
+  void theSessionsTimeZoneIsThatOfTheAction() {
+    Dataset<Row> noon = ids(1, 1).selectExpr("timestamp_seconds(id + 12 * 3600) as t");
+    Column hour = python.udf("hour", 1, DataTypes.IntegerType).apply(col("t"));
+    Dataset<Row> hours =
+        python
+            .withColumn(noon, "h", DataTypes.IntegerType, "hours", col("t"))
+            .select(col("h"), hour);
+    assertThat(hours.first()).isEqualTo(RowFactory.create(13, 13));
+    spark.conf().set("spark.sql.session.timeZone", "Asia/Tokyo");
+    try {
+      assertThat(hours.first()).isEqualTo(RowFactory.create(21, 21));
+      assertThat(hours.javaRDD().first()).isEqualTo(RowFactory.create(21, 21));
+    } finally {
+      spark.conf().set("spark.sql.session.timeZone", "Europe/Berlin");
+    }
+  }
+
+  @Test
+  void aTaskOfManyPartitionsHoldsTheBatchesOfOneAtATime() {
+    Column allocated =
+        functions
+            .udf(
+                (UDF1<Long, Long>) id -> ArrowUtils.rootAllocator().getAllocatedMemory(),
+                DataTypes.LongType)
+            .apply(col("id"));
+    Dataset<Row> merged = python.mapInArrow(ids(8, 8), "same", IDS).coalesce(1);
+    assertThat(merged.select(allocated).collectAsList().stream().distinct()).hasSize(1);
   }
 
   @Test

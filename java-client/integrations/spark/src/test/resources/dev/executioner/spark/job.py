@@ -78,6 +78,10 @@ def hours(times):
     return times.dt.hour
 
 
+def hour(time):
+    return time.hour
+
+
 def describe(x, money, time, nested):
     return f"{x!r} {money!r} {time and time.hour} {nested['b']}"
 
