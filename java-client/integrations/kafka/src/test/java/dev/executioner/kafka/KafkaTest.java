@@ -1,10 +1,14 @@
 package dev.executioner.kafka;
 
+import static org.apache.kafka.streams.errors.StreamsUncaughtExceptionHandler.StreamThreadExceptionResponse.REPLACE_THREAD;
+import static org.apache.kafka.streams.errors.StreamsUncaughtExceptionHandler.StreamThreadExceptionResponse.SHUTDOWN_CLIENT;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.executioner.Executioner;
 import dev.executioner.PoolSettings;
+import dev.executioner.PoolSpec;
 import dev.executioner.Snippet;
+import dev.executioner.error.UnavailableException;
 import java.io.IOException;
 import java.lang.ProcessBuilder.Redirect;
 import java.net.InetAddress;
@@ -14,10 +18,15 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
 import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.UnaryOperator;
+import java.util.logging.Logger;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.NewTopic;
@@ -27,11 +36,15 @@ import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.config.ConfigException;
 import org.apache.kafka.common.serialization.Serdes;
 import org.apache.kafka.common.serialization.StringDeserializer;
 import org.apache.kafka.common.serialization.StringSerializer;
 import org.apache.kafka.streams.KafkaStreams;
 import org.apache.kafka.streams.StreamsBuilder;
+import org.apache.kafka.streams.errors.LogAndContinueProcessingExceptionHandler;
+import org.apache.kafka.streams.errors.StreamsUncaughtExceptionHandler.StreamThreadExceptionResponse;
+import org.apache.kafka.streams.kstream.KStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -42,9 +55,14 @@ class KafkaTest {
   private static final String CODE =
       """
       import os, signal, time
+      if os.path.exists(mark + "-crashed"): time.sleep(2)
       def inverse(text):
+          if text == "crash and restart slowly":
+              open(mark + "-crashed", "w").close()
+              os.abort()
           if text == "crash": os.abort()
           if text == "hang": time.sleep(600)
+          if text == "slow": return time.sleep(0.3) or text
           if text == "outage" and not os.path.exists(mark):
               open(mark, "w").close()
               server = open(f"/proc/{os.getppid()}/stat").read().rpartition(")")[2].split()[1]
@@ -53,8 +71,12 @@ class KafkaTest {
           return text if text == "outage" else [] if text == "list" else str(1 / int(text))
       """;
 
+  private static final Map<String, Object> SKIPPING =
+      Map.of("processing.exception.handler", LogAndContinueProcessingExceptionHandler.class);
+
   private static Process broker;
   private static Map<String, Object> address;
+  private final CompletableFuture<Throwable> ended = new CompletableFuture<>();
   @TempDir Path folder;
 
   @BeforeAll
@@ -78,6 +100,10 @@ class KafkaTest {
         offsets.topic.replication.factor=1
         offsets.topic.num.partitions=1
         group.initial.rebalance.delay.ms=0
+        transaction.state.log.replication.factor=1
+        transaction.state.log.min.isr=1
+        transaction.state.log.num.partitions=1
+        transaction.abort.timed.out.transaction.cleanup.interval.ms=100
         """;
     String file =
         Files.writeString(
@@ -116,20 +142,32 @@ class KafkaTest {
           Stream.of("", "-out", "-dead").map(each -> new NewTopic(topic + each, 1, (short) 1));
       admin.createTopics(topics.toList()).all().get();
       for (String each : values) {
-        producer.send(new ProducerRecord<>(topic, each, each)).get();
+        var unused = producer.send(new ProducerRecord<>(topic, each, each));
       }
     }
   }
 
-  private KafkaStreams run(String topic) {
+  private PythonProcessor<String> inverse() {
     PoolSettings pool =
         PoolSettings.of(Snippet.of(CODE).input("mark", folder.resolve("mark").toString()))
+            .spec(PoolSpec.of(1))
             .client(Executioner.builder().linger(Duration.ZERO).settings());
+    return PythonProcessor.of(pool, "inverse", String.class);
+  }
+
+  private KafkaStreams run(String topic) {
+    var python = inverse().withTimeout(Duration.ofSeconds(5));
+    return run(topic, in -> python.apply(in, dead -> dead.to(topic + "-dead")), SKIPPING, null);
+  }
+
+  /** What ends a stream thread is noted, and gets this response; null is Kafka's default. */
+  private KafkaStreams run(
+      String topic,
+      UnaryOperator<KStream<String, String>> step,
+      Map<String, ?> more,
+      StreamThreadExceptionResponse response) {
     StreamsBuilder topology = new StreamsBuilder();
-    PythonProcessor.of(pool, "inverse", String.class)
-        .withTimeout(Duration.ofSeconds(5))
-        .apply(topology.<String, String>stream(topic), dead -> dead.to(topic + "-dead"))
-        .to(topic + "-out");
+    step.apply(topology.stream(topic)).to(topic + "-out");
     Properties settings = new Properties();
     settings.putAll(address);
     settings.putAll(
@@ -137,9 +175,33 @@ class KafkaTest {
     settings.putAll(Map.of("session.timeout.ms", "6000", "heartbeat.interval.ms", "500"));
     settings.put("default.key.serde", Serdes.StringSerde.class);
     settings.put("default.value.serde", Serdes.StringSerde.class);
+    settings.putAll(more);
     KafkaStreams streams = new KafkaStreams(topology.build(), settings);
+    if (response != null) {
+      streams.setUncaughtExceptionHandler(
+          failure -> {
+            ended.complete(failure);
+            return response;
+          });
+    }
     streams.start();
     return streams;
+  }
+
+  /** Runs a step without dead letters until it ends its thread, and returns what with. */
+  private Throwable endOf(String topic, PythonProcessor<String> python, Map<String, ?> settings)
+      throws Exception {
+    try (KafkaStreams streams = run(topic, python::apply, settings, SHUTDOWN_CLIENT)) {
+      return ended.get();
+    }
+  }
+
+  private static Map<String, Object> exactlyOnce(int transactionMillis) {
+    Map<String, Object> settings = new HashMap<>(SKIPPING);
+    settings.put("processing.guarantee", "exactly_once_v2");
+    settings.put("commit.interval.ms", 100);
+    settings.put("producer.transaction.timeout.ms", transactionMillis);
+    return settings;
   }
 
   private static List<ConsumerRecord<String, String>> readUpTo(String topic, String lastKey) {
@@ -198,7 +260,7 @@ class KafkaTest {
   }
 
   @Test
-  void aLostServerCommitsNothingAheadAndTheRecordIsReadAgain() throws Exception {
+  void aLostServerStopsTheClientEvenIfItsHandlerSkipsAndTheRecordIsReadAgain() throws Exception {
     send("outage", "1", "outage", "2");
     try (KafkaStreams streams = run("outage")) {
       await(() -> streams.state() == KafkaStreams.State.ERROR);
@@ -210,5 +272,79 @@ class KafkaTest {
           .endsWith("1.0", "outage", "0.5");
       await(() -> committed("outage") == 3);
     }
+  }
+
+  @Test
+  void aSkippingHandlerGetsOnlyBadRecordsAndANewThreadGoesOnAfterALostServer() throws Exception {
+    send("skipping", "1", "outage", "0", "2");
+    try (KafkaStreams streams = run("skipping", inverse()::apply, SKIPPING, REPLACE_THREAD)) {
+      assertThat(readUpTo("skipping-out", "2"))
+          .extracting(ConsumerRecord::value)
+          .endsWith("1.0", "outage", "0.5");
+      assertThat(ended.get())
+          .isInstanceOf(RecordNotProcessedError.class)
+          .hasMessageContainingAll("inverse", "skipping-0", "offset 1")
+          .hasCauseInstanceOf(UnavailableException.class);
+    }
+  }
+
+  @Test
+  void aRecordWaitsForASetupThatTakesLongerThanItsTimeout() throws Exception {
+    send("waiting", "crash and restart slowly", "2");
+    var python = inverse().withTimeout(Duration.ofMillis(900));
+    try (KafkaStreams streams = run("waiting", python::apply, SKIPPING, null)) {
+      assertThat(readUpTo("waiting-out", "2"))
+          .extracting(ConsumerRecord::value)
+          .containsExactly("0.5");
+    }
+  }
+
+  @Test
+  void aTimeoutThatOutlastsATransactionIsRefusedAtStartUp() throws Exception {
+    send("refused");
+    var python = inverse().withTimeout(Duration.ofSeconds(30));
+    assertThat(endOf("refused", python, Map.of("processing.guarantee", "exactly_once_v2")))
+        .rootCause()
+        .isInstanceOf(ConfigException.class)
+        .hasMessageContainingAll("inverse", "30000 ms", "transaction.timeout.ms", "10000 ms");
+  }
+
+  @Test
+  void aTimeoutThatOutlastsThePollIntervalIsRefusedAtStartUp() throws Exception {
+    send("polled");
+    var python = inverse().withTimeout(Duration.ofSeconds(30));
+    var settings =
+        Map.of("max.poll.interval.ms", "60000", "main.consumer.max.poll.interval.ms", "20000");
+    assertThat(endOf("polled", python, settings))
+        .rootCause()
+        .hasMessageContainingAll("main.consumer.max.poll.interval.ms", "20000 ms");
+  }
+
+  @Test
+  void aCallThatOutlastsItsTransactionIsForetoldAndEndsTheThread() throws Exception {
+    send("long", "1", "hang", "2");
+    List<String> logged = new CopyOnWriteArrayList<>();
+    Logger log = Logger.getLogger("dev.executioner");
+    log.setFilter(record -> logged.add(record.getMessage()));
+    try {
+      assertThat(endOf("long", inverse(), exactlyOnce(2000)))
+          .isInstanceOf(RecordNotProcessedError.class)
+          .hasMessageContainingAll("offset 1", "producer.transaction.timeout.ms", "2000 ms");
+    } finally {
+      log.setFilter(null);
+    }
+    assertThat(logged).anyMatch(each -> each.contains("producer.transaction.timeout.ms"));
+    assertThat(committed("long")).isLessThanOrEqualTo(1);
+  }
+
+  /** After quick records, Kafka takes many at a time before it thinks of a commit. */
+  @Test
+  void callsThatTogetherOutlastTheirTransactionAreNotReplayedForEver() throws Exception {
+    Stream<String> quick = Stream.generate(() -> "1").limit(2000);
+    Stream<String> slow = Stream.generate(() -> "slow").limit(200);
+    send("many", Stream.concat(quick, slow).toArray(String[]::new));
+    assertThat(endOf("many", inverse(), exactlyOnce(1000)))
+        .isInstanceOf(RecordNotProcessedError.class)
+        .hasMessageContainingAll("read again", "producer.transaction.timeout.ms", "1000 ms");
   }
 }
