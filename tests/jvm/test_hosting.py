@@ -17,7 +17,7 @@ WORKED = "[42, 500000, 3, 4, 5, 1, late]"
 def classes(tmp_path_factory):
     """In a folder for each, so that the container cannot see the application."""
     folder = tmp_path_factory.mktemp("classes")
-    for name in ("Redeploy", "WebApp"):
+    for name in ("Redeploy", "WebApp", "Undeploy"):
         source = Path(__file__).with_name(f"{name}.java")
         options = [f"-J{jdk.QUICK}", "--release=17", "-cp", f"{jdk.JAR}:{folder}/Redeploy", "-d", folder / name]
         subprocess.run([jdk.home() / "bin/javac", *options, source], check=True)
@@ -38,6 +38,13 @@ def deploy(classes, version, options, *words):
 @pytest.mark.parametrize(("version", "options"), [(17, []), (25, [NATIVE])])
 def test_an_application_with_its_own_server_is_collected_and_draws_no_warning(classes, version, options):
     assert deploy(classes, version, options) == (WORKED, "")
+
+
+@pytest.mark.parametrize("how", ["stopping", "forgetting"])
+def test_the_server_of_a_lingering_pool_ends_after_its_application(classes, how):
+    java = [jdk.find(17) / "bin/java", jdk.QUICK, "-cp", classes / "Undeploy", "Undeploy", jdk.JAR, how]
+    done = subprocess.run(java, env=jdk.variables(), capture_output=True, text=True, timeout=150)
+    assert (done.returncode, done.stdout) == (0, "ended\n"), done.stderr
 
 
 def test_an_application_that_streams_over_tls_without_unsafe_is_collected(classes, secrets):

@@ -40,6 +40,15 @@ public final class ClientSettings implements Serializable {
     return PerJvm.acquire(this, Executioner.class, linger(), unused -> configuration().open());
   }
 
+  /**
+   * Closes the acquired clients and pools that nobody has now, and waits for them to end. Those in
+   * use close with their last user. It is for the end of a job or an application in a JVM that goes
+   * on. Whatever is opened later lingers as usual.
+   */
+  public static void stopLingering() {
+    PerJvm.stopLingering();
+  }
+
   Duration linger() {
     return lingerOf(options());
   }

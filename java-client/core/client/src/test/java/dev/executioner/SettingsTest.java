@@ -85,6 +85,22 @@ class SettingsTest {
   }
 
   @Test
+  void onceLingeringIsStoppedWhatIsUnusedHasEndedAndTheRestEndsWithItsLastUser() {
+    Snippet setup = Snippet.of("from os import getpid");
+    long unused;
+    try (Pool pool = PoolSettings.of(setup).client(lingering(Duration.ofHours(2))).acquire(1)) {
+      unused = pool.function("getpid").call().asLong();
+    }
+    long used;
+    try (Executioner py = lingering(Duration.ofHours(3)).acquire()) {
+      ClientSettings.stopLingering();
+      assertThat(ProcessHandle.of(unused)).isEmpty();
+      used = template(py);
+    }
+    Await.gone(used);
+  }
+
+  @Test
   void tasksThatStartTogetherRunTheSetupOnce(@TempDir Path folder) throws Exception {
     Path log = folder.resolve("setups");
     Snippet setup =

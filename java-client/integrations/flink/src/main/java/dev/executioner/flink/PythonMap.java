@@ -4,6 +4,7 @@ import dev.executioner.PoolSettings;
 import java.io.Serializable;
 import java.time.Duration;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
+import org.apache.flink.api.java.tuple.Tuple;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.datastream.SingleOutputStreamOperator;
 
@@ -18,7 +19,7 @@ public final class PythonMap<R> implements Serializable {
 
   final PoolSettings pool;
   final String function;
-  final Class<R> type;
+  final TypeInformation<R> type;
   final int batchSize;
   final Duration maxWait;
 
@@ -28,7 +29,7 @@ public final class PythonMap<R> implements Serializable {
   private PythonMap(
       PoolSettings pool,
       String function,
-      Class<R> type,
+      TypeInformation<R> type,
       int batchSize,
       Duration maxWait,
       Duration timeout) {
@@ -45,6 +46,19 @@ public final class PythonMap<R> implements Serializable {
 
   /** For a function of the pool's setup. All tasks of a TaskManager share the pool. */
   public static <R> PythonMap<R> of(PoolSettings pool, String function, Class<R> type) {
+    if (Tuple.class.isAssignableFrom(type) && type.getTypeParameters().length > 0) {
+      throw new IllegalArgumentException(
+          "%s.class does not say what its fields are; give the result of %s as Types.TUPLE(...)"
+              .formatted(type.getSimpleName(), function));
+    }
+    return of(pool, function, TypeInformation.of(type));
+  }
+
+  /**
+   * The same, for results that a class does not describe, such as {@code Types.ROW_NAMED(...)} or
+   * {@code Types.TUPLE(...)}.
+   */
+  public static <R> PythonMap<R> of(PoolSettings pool, String function, TypeInformation<R> type) {
     return new PythonMap<>(pool, function, type, 4096, Duration.ofMillis(10), null);
   }
 
@@ -58,9 +72,8 @@ public final class PythonMap<R> implements Serializable {
     return new PythonMap<>(pool, function, type, batchSize, maxWait, forEach);
   }
 
-  /** The results, each with its element's timestamp. */
+  /** The results, each with its element's timestamp. A row keeps the kind of its element. */
   public <T> SingleOutputStreamOperator<R> apply(DataStream<T> input) {
-    return input.transform(
-        "Python " + function, TypeInformation.of(type), new BatchingOperator<>(this));
+    return input.transform("Python " + function, type, new BatchingOperator<>(this));
   }
 }

@@ -1,8 +1,14 @@
 package dev.executioner.flink;
 
+import dev.executioner.ClientSettings;
 import dev.executioner.Pool;
 import dev.executioner.PoolSettings;
 import dev.executioner.PyFunction;
+import dev.executioner.Value;
+import dev.executioner.error.ConversionException;
+import java.lang.reflect.Field;
+import java.util.Optional;
+import org.apache.flink.api.common.functions.RuntimeContext;
 import org.apache.flink.table.catalog.DataTypeFactory;
 import org.apache.flink.table.functions.FunctionContext;
 import org.apache.flink.table.functions.ScalarFunction;
@@ -19,6 +25,7 @@ public final class PythonScalarFunction extends ScalarFunction {
   private final DataType result;
   private transient Pool pool;
   private transient PyFunction function;
+  private transient boolean endsWithItsJob;
 
   /** For a function of the pool's setup. All tasks of a TaskManager share the pool. */
   public PythonScalarFunction(PoolSettings pool, String function, DataType result) {
@@ -29,19 +36,42 @@ public final class PythonScalarFunction extends ScalarFunction {
 
   @Override
   public void open(FunctionContext context) {
+    Optional<RuntimeContext> task = taskOf(context);
+    task.ifPresent(JobEnd::register);
+    endsWithItsJob = task.isPresent();
     pool = settings.acquire();
     function = pool.function(name);
   }
 
+  /** Flink keeps a function's task to itself. Empty if there is none, or it is out of reach. */
+  private static Optional<RuntimeContext> taskOf(FunctionContext context) {
+    try {
+      Field task = FunctionContext.class.getDeclaredField("context");
+      return task.trySetAccessible() && task.get(context) instanceof RuntimeContext found
+          ? Optional.of(found)
+          : Optional.empty();
+    } catch (ReflectiveOperationException e) {
+      return Optional.empty();
+    }
+  }
+
   /** Flink calls this for each row. */
   public Object eval(Object... arguments) {
-    return Rows.fromPython(function.call(Rows.toPython(arguments)), result);
+    Value value = function.call(Rows.toPython(arguments));
+    try {
+      return Rows.fromPython(value, result);
+    } catch (ConversionException e) {
+      throw Results.refusalOf(name, result, e);
+    }
   }
 
   @Override
   public void close() {
     if (pool != null) {
       pool.close();
+      if (!endsWithItsJob) {
+        ClientSettings.stopLingering();
+      }
     }
   }
 

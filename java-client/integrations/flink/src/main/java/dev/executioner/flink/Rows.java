@@ -2,11 +2,14 @@ package dev.executioner.flink;
 
 import dev.executioner.Value;
 import java.lang.reflect.Array;
+import java.math.BigDecimal;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import org.apache.flink.table.data.DecimalData;
 import org.apache.flink.table.types.DataType;
+import org.apache.flink.table.types.logical.DecimalType;
 import org.apache.flink.types.Row;
 
 /** SQL's values, to Python and back. A row is a dict, or a tuple if it has no names. */
@@ -37,6 +40,9 @@ final class Rows {
 
   static Object fromPython(Value value, DataType type) {
     if (value.isNone()) {
+      if (!type.getLogicalType().isNullable()) {
+        throw Results.refusal("it has None for " + type);
+      }
       return null;
     }
     List<DataType> parts = type.getChildren();
@@ -56,8 +62,17 @@ final class Rows {
                         fromPython(Value.of(key), parts.get(0)), fromPython(each, parts.get(1))));
         yield map;
       }
+      case DECIMAL -> decimal(value.as(BigDecimal.class), (DecimalType) type.getLogicalType());
       default -> value.as(type.getConversionClass());
     };
+  }
+
+  /** Flink rounds it to the scale, but would make a null of one that is too large. */
+  private static BigDecimal decimal(BigDecimal number, DecimalType type) {
+    if (DecimalData.fromBigDecimal(number, type.getPrecision(), type.getScale()) == null) {
+      throw Results.refusal(number + " is too large for " + type);
+    }
+    return number;
   }
 
   private static Object array(List<Value> items, DataType type) {
@@ -69,13 +84,7 @@ final class Rows {
   }
 
   private static Row row(Value value, List<String> names, List<DataType> types) {
-    List<Value> fields =
-        value.kind() == Value.Kind.DICT
-            ? names.stream().map(value.asMap()::get).toList()
-            : value.asList();
-    if (fields.size() != names.size() || fields.stream().anyMatch(each -> each == null)) {
-      throw new IllegalArgumentException("Python's result does not have the fields " + names);
-    }
+    List<Value> fields = Results.fields(value, names);
     Row row = new Row(names.size());
     for (int index = 0; index < names.size(); index++) {
       row.setField(index, fromPython(fields.get(index), types.get(index)));

@@ -2,7 +2,6 @@ package dev.executioner.flink;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.executioner.Executioner;
 import dev.executioner.PoolSettings;
 import dev.executioner.Snippet;
 import java.nio.file.Files;
@@ -11,12 +10,14 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.function.UnaryOperator;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.api.common.serialization.SimpleStringEncoder;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.connector.file.sink.FileSink;
+import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.functions.ProcessFunction;
 import org.apache.flink.streaming.api.functions.sink.filesystem.rollingpolicies.OnCheckpointRollingPolicy;
@@ -28,18 +29,16 @@ import org.apache.flink.util.CloseableIterator;
 import org.apache.flink.util.Collector;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** On Flink's mini-cluster. */
 class FlinkTest {
   @TempDir Path folder;
 
-  private static PoolSettings pool(Snippet setup) {
-    return PoolSettings.of(setup)
-        .client(Executioner.builder().linger(Duration.ofSeconds(5)).settings());
-  }
-
-  @Test
-  void killedWorkersLoseAndDoubleNoRecordAtAnExactlyOnceSink() throws Exception {
+  @ParameterizedTest(name = "unaligned checkpoints: {0}")
+  @ValueSource(booleans = {false, true})
+  void killedWorkersLoseAndDoubleNoRecordAtAnExactlyOnceSink(boolean isUnaligned) throws Exception {
     // Each kill waits until a checkpoint has committed something new, so that no restart is from
     // the start.
     String code =
@@ -66,10 +65,17 @@ class FlinkTest {
     var env =
         StreamExecutionEnvironment.createLocalEnvironment(2, Configuration.fromMap(settings))
             .enableCheckpointing(50);
+    env.getCheckpointConfig().enableUnalignedCheckpoints(isUnaligned);
+    // Barriers overtake elements only between tasks.
+    UnaryOperator<DataStream<Long>> link = each -> isUnaligned ? each.rebalance() : each;
     var out = new org.apache.flink.core.fs.Path(folder.resolve("out").toUri());
-    PythonMap.of(pool(Snippet.of(code).input("folder", folder.toString())), "square", Long.class)
-        .batched(77, Duration.ofHours(1))
-        .apply(env.fromSequence(1, 100_000))
+    var squares =
+        PythonMap.of(
+                PoolSettings.of(Snippet.of(code).input("folder", folder.toString())),
+                "square",
+                Long.class)
+            .batched(77, Duration.ofHours(1));
+    link.apply(squares.apply(link.apply(env.fromSequence(1, 100_000))))
         .sinkTo(
             FileSink.forRowFormat(out, new SimpleStringEncoder<Long>())
                 .withRollingPolicy(OnCheckpointRollingPolicy.build())
@@ -114,7 +120,8 @@ class FlinkTest {
                     .withTimestampAssigner((x, old) -> x))
             .map(x -> new Point(x, "p"));
     PoolSettings pool =
-        pool(Snippet.of("def mirror(p): return {'x': -p['x'], 'name': p['name'].upper()}"));
+        PoolSettings.of(
+            Snippet.of("def mirror(p): return {'x': -p['x'], 'name': p['name'].upper()}"));
     assertThat(
             PythonMap.of(pool, "mirror", Point.class)
                 .apply(points)
@@ -129,7 +136,7 @@ class FlinkTest {
   @Test
   void sqlCallsAFunctionWithNullsDecimalsArraysAndRows() throws Exception {
     PoolSettings pool =
-        pool(
+        PoolSettings.of(
             Snippet.of(
                 """
                 def add(a, b): return None if a is None else a + b

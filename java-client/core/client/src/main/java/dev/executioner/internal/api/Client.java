@@ -125,10 +125,17 @@ public final class Client implements Executioner {
   @Override
   public void close() {
     if (isClosed.compareAndSet(false, true)) {
-      var ended = hosts.stream().map(Host::beginClosing).toArray(CompletableFuture<?>[]::new);
-      connections.latest().awaitEnd(CompletableFuture.allOf(ended));
-      connections.close();
-      Threads.onClientClosed();
+      try {
+        var ended = hosts.stream().map(Host::beginClosing).toArray(CompletableFuture<?>[]::new);
+        connections.latest().awaitEnd(CompletableFuture.allOf(ended));
+        connections.close();
+      } catch (LinkageError e) {
+        // A client that lingered can outlive its class loader. Its server must end all the same.
+        server.close();
+        throw e;
+      } finally {
+        Threads.onClientClosed();
+      }
     }
   }
 

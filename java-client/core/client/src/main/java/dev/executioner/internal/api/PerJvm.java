@@ -12,10 +12,15 @@ import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -25,12 +30,26 @@ public final class PerJvm {
   @GuardedBy("itself")
   private static final Map<Object, PerJvm> OPEN = new HashMap<>();
 
+  /** Those that have left {@code OPEN}, until they are closed. */
+  private static final Set<PerJvm> CLOSING = ConcurrentHashMap.newKeySet();
+
+  private static final Duration CLOSING_PATIENCE = Duration.ofSeconds(30);
+
   private final Object key;
-  private final Duration linger;
+
+  /**
+   * Not a future: a fork-join pool starts a thread in place of one that waits for a future, and
+   * that thread would keep our class loader. Flink ends its jobs in such a pool.
+   */
+  private final CountDownLatch closed = new CountDownLatch(1);
+
   private final CompletableFuture<AutoCloseable> opened = new CompletableFuture<>();
   private final Deque<AutoCloseable> held = new ArrayDeque<>();
 
   private Thread opener;
+
+  @GuardedBy("OPEN")
+  private Duration linger;
 
   @GuardedBy("OPEN")
   private int users;
@@ -66,14 +85,54 @@ public final class PerJvm {
         Proxy.newProxyInstance(type.getClassLoader(), new Class<?>[] {type}, lease::invoke));
   }
 
+  /** Closes all that have no user, and waits for that. The others close with their last user. */
+  public static void stopLingering() {
+    synchronized (OPEN) {
+      for (PerJvm entry : List.copyOf(OPEN.values())) {
+        entry.linger = Duration.ZERO;
+        if (entry.users == 0) {
+          entry.retire();
+          Threads.BLOCKING.execute(entry::closeAll);
+        }
+      }
+    }
+    // A pool that closes gives back its client, which may then begin to close on another thread.
+    long deadline = System.nanoTime() + CLOSING_PATIENCE.toNanos();
+    try {
+      while (!CLOSING.isEmpty()) {
+        for (PerJvm each : CLOSING) {
+          if (!each.closed.await(deadline - System.nanoTime(), TimeUnit.NANOSECONDS)) {
+            return;
+          }
+        }
+      }
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  /** The next user of this key gets a new one. The caller has {@link #closeAll} run. */
+  @GuardedBy("OPEN")
+  private void retire() {
+    if (OPEN.remove(key, this)) {
+      CLOSING.add(this);
+    }
+    if (timer != null) {
+      timer.cancel(false);
+      timer = null;
+    }
+  }
+
   private void open(Function<Consumer<AutoCloseable>, ? extends AutoCloseable> open) {
     try {
       held.push(open.apply(held::push));
       opened.complete(held.peek());
     } catch (RuntimeException | Error e) {
       synchronized (OPEN) {
-        OPEN.remove(key, this); // The next user tries anew.
+        retire();
       }
+      // An interrupt was meant for the opening, and would keep the closing from waiting.
+      var unused = Thread.interrupted();
       closeAll();
       opened.completeExceptionally(e);
     }
@@ -104,7 +163,7 @@ public final class PerJvm {
         timer = timer != null ? timer : Threads.later(linger, this::onTimer);
         return;
       }
-      OPEN.remove(key, this);
+      retire();
     }
     if (opened.isDone()) {
       closeAll();
@@ -119,7 +178,7 @@ public final class PerJvm {
       Duration left = linger.minusNanos(System.nanoTime() - idleSince);
       timer = null;
       if (users == 0 && left.isNegative()) {
-        OPEN.remove(key, this);
+        retire();
         Threads.BLOCKING.execute(this::closeAll);
       } else if (users == 0) {
         timer = Threads.later(left, this::onTimer);
@@ -131,10 +190,12 @@ public final class PerJvm {
     while (!held.isEmpty()) {
       try {
         held.pop().close();
-      } catch (Exception e) {
+      } catch (Exception | LinkageError e) {
         Threads.LOG.log(Level.ERROR, "a fault in the Executioner client", e);
       }
     }
+    CLOSING.remove(this);
+    closed.countDown();
   }
 
   private final class Lease {
