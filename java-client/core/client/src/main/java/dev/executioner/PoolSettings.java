@@ -25,7 +25,22 @@ public final class PoolSettings implements Serializable {
 
   private record Members(
       List<Map<String, String>> environments, long maxCalls, long maxMemory, boolean setsUpOnce)
-      implements Serializable {}
+      implements Serializable {
+    /** Java 17 caches a record's own {@code equals} globally, and so keeps its class loader. */
+    @Override
+    public boolean equals(Object other) {
+      return other instanceof Members that && parts().equals(that.parts());
+    }
+
+    @Override
+    public int hashCode() {
+      return parts().hashCode();
+    }
+
+    private List<Object> parts() {
+      return List.of(environments, maxCalls, maxMemory, setsUpOnce);
+    }
+  }
 
   private PoolSettings(ClientSettings client, byte[] setup, Members members) {
     this.client = Objects.requireNonNull(client, "client");

@@ -232,8 +232,8 @@ public final class PythonProcessor<R> {
           failure instanceof PythonException raised
               ? raised.type()
               : failure.getClass().getSimpleName();
-      String message =
-          failure.getMessage().substring(0, Math.min(MAX_MESSAGE, failure.getMessage().length()));
+      int[] start = failure.getMessage().codePoints().limit(MAX_MESSAGE).toArray();
+      String message = new String(start, 0, start.length);
       letter
           .headers()
           .add(ERROR, error.getBytes(StandardCharsets.UTF_8))
