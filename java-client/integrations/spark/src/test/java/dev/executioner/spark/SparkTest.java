@@ -341,10 +341,11 @@ class SparkTest {
     Dataset<Row> result = python.mapInArrow(input, "same", IDS);
     assertThat(sum(result)).isEqualTo(3);
     input.cache();
-    assertThat(result.toDF().queryExecution().optimizedPlan().toString()).contains("InMemory");
+    assertThat(result.select("id").queryExecution().optimizedPlan().toString())
+        .contains("InMemory");
     assertThat(sum(result)).isEqualTo(3);
     input.unpersist();
-    assertThat(result.toDF().queryExecution().optimizedPlan().toString())
+    assertThat(result.select("id").queryExecution().optimizedPlan().toString())
         .doesNotContain("InMemory");
   }
 
