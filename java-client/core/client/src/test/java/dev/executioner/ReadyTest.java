@@ -136,6 +136,16 @@ class ReadyTest {
   }
 
   @Test
+  void thePoolsOwnImportsBringNoMemberCloserToItsRecycling() {
+    try (Pool pool = py.openPool(setup(), PoolSpec.of(1).recycleAfterCalls(2))) {
+      var unused = pool.function("model:predict");
+      Await.until("it is imported", () -> imports().size() == 1);
+      PyFunction pid = pool.function("os.getpid");
+      assertThat(List.of(pid.call().asLong(), pid.call().asLong())).containsOnly(imports().get(0));
+    }
+  }
+
+  @Test
   void aReloadWhoseModelIsCorruptFailsAndNoCallDoes() {
     try (Pool pool = py.openPool(setup(), 2)) {
       Model model = pool.bind(Model.class);

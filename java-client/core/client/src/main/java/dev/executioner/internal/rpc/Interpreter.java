@@ -270,7 +270,10 @@ public final class Interpreter {
         if (!flight.isDetached) {
           window.learn(flight, outcome.getMicroseconds());
         }
-        if (share != null && share.spend(outcome.getMemoryBytes()) && objects.isEmpty()) {
+        if (share != null
+            && !flight.call.outgoing.isPoolsOwn
+            && share.spend(outcome.getMemoryBytes())
+            && objects.isEmpty()) {
           recall();
         }
       }
