@@ -99,9 +99,10 @@ final class PoolVersion {
    */
   synchronized PoolOrigin origin(Connection connection) {
     origins.removeIf(each -> !each.isUsable());
+    Set<String> wanted = shared;
     return origins.stream()
         .filter(each -> each.interpreter.connection == connection)
-        .filter(each -> shared.containsAll(each.modules))
+        .filter(each -> wanted.containsAll(each.modules))
         .max(Comparator.comparingInt(each -> each.modules.size()))
         .orElseGet(() -> opened(new PoolOrigin(pool, this, connection)));
   }
