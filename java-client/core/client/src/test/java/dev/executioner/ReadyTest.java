@@ -389,7 +389,7 @@ class ReadyTest {
     write("main.py", SETUP + drawing);
     try (Pool pool = py.openPool(setup(), PoolSpec.of(2).setUpOnce())) {
       pool.bind(Model.class);
-      pool.bind(Indexed.class);
+      assertThat(pool.bind(Indexed.class).index()).isBetween(0L, 1L);
       assertThat(imports()).hasSize(1);
       assertThat(everyone(pool, "own").stream().flatMap(each -> each.asList().stream()))
           .extracting(each -> each.as(Object.class))
