@@ -28,8 +28,8 @@ _PIP_TO_UV = {
 _INDEX_LINE = re.compile(r"^\s*(-i|--index-url)", re.MULTILINE)
 _NO_INDEX_LINE = re.compile(r"^\s*--no-index\b", re.MULTILINE)
 _UVS_DEFAULT = {"default-index", "index-url", "no-index"}
-# Earlier ones go on to the next index when one refuses their credentials, or know no sources.
-_SAFE_UV = (0, 8)
+# Earlier ones send no credentials to an explicit index, or go on to the next index when one refuses them.
+_SAFE_UV = (0, 9)
 Progress = Callable[[str], None]
 
 

@@ -299,7 +299,7 @@ def test_a_machine_without_uv_fetches_it_for_several_indexes(machine, given):
 def test_a_machine_that_cannot_get_uv_refuses_several_indexes(machine):
     machine.lose_uv()
     machine.set({"PIP_INDEX_URL": "<second>", "PIP_EXTRA_INDEX_URL": "<private>"})
-    with pytest.raises(UnavailableError, match=r"several indexes.*uv>=0\.8 is needed.*put it on the PATH"):
+    with pytest.raises(UnavailableError, match=r"several indexes.*uv>=0\.9 is needed.*put it on the PATH"):
         machine.install("sample")
 
 

@@ -117,6 +117,29 @@ class ProjectCodeTest {
     }
   }
 
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "[project]\ndependencies = ['numpy', 'absent>=1']",
+        "[tool.poetry.dependencies]\nnumpy = '*'\nabsent = '>=1'"
+      })
+  void anEnvironmentThatIsNotOursIsCheckedAgainstAPyproject(String text) throws IOException {
+    Path file = Files.writeString(folder.resolve("pyproject.toml"), text);
+    ExecutionerBuilder builder = Executioner.builder().python(Server.PYTHON).requirementsFile(file);
+    try (Server server = new Server()) {
+      for (Runnable opening :
+          new Runnable[] {builder::start, () -> builder.connect(server.target())}) {
+        assertThatThrownBy(opening::run)
+            .isInstanceOf(InvalidRequestException.class)
+            .hasMessageContaining("requires: absent>=1 (not installed).");
+      }
+      Files.writeString(file, text.replace("absent", "msgpack"));
+      try (Executioner py = builder.connect(server.target())) {
+        assertThat(py.eval("6 * 7").asLong()).isEqualTo(42);
+      }
+    }
+  }
+
   @Test
   void requirementsAreReadFromAJarWithThoseThatTheyInclude() throws Exception {
     Class<?> anchor = anchorInAJar();

@@ -182,7 +182,7 @@ public record ProjectBuild(
     Optional<String> kept = locked().locked("python").stream().filter(declared::allows).findAny();
     options.versions =
         Optional.ofNullable(python).or(() -> kept).map(Versions::of).orElse(declared);
-    options.requirements.named.addAll(List.of("uv>=0.8", "pip>=24", "packaging>=22"));
+    options.requirements.named.addAll(List.of("uv>=0.9", "pip>=24", "packaging>=22"));
     options.needsServer = false;
     String tools = ManagedEnvironment.python(options, this::progress);
     try (Scratch scratch = new Scratch(options.cache())) {
