@@ -163,6 +163,11 @@ class Connection:
         wire.check_version(wire.PROTOCOL_VERSION, welcome.protocol_version)
         if welcome.HasField("failure"):
             raise wire.error_of(welcome.failure)
+        if welcome.packed_version != wire.PACKED_VERSION:  # That tells releases apart, also where nothing is packed.
+            raise InvalidRequestError(
+                f"the server at {self.channel.target} is of another release ({welcome.server_version}) than this "
+                "client; upgrade the two together"
+            )
         if any(name == "server" for name, _ in attachment.initial_metadata()):  # A proxy's header. gRPC sends none.
             self.channel.has_seen_a_proxy = True
             self.attach_each_stream()

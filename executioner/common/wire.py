@@ -59,6 +59,8 @@ __all__ = [
 ]  # fmt: skip
 
 PROTOCOL_VERSION = 1
+# Of the packed form and the lane, which change between releases. As in `Connection.java`.
+PACKED_VERSION = 2
 SERVICE = "executioner.v1.ExecutionerService"
 
 # Room for a frame's own fields on top of the values that the message limit counts.

@@ -16,6 +16,3 @@ SIZE = _FLAGS + 4096
 
 # Indexes of 64-bit words, each in a cache line of its own.
 WORKER_NAP, CLIENT_NAP, REPLY_BYTES_READ = (_FLAGS // 8 + 16 * index for index in range(3))
-
-# For a client without the packed form, which has one slot each way.
-MAILBOX_SIZE = (64 << 10) + 4096

@@ -85,6 +85,7 @@ class Service:
         response.grace_seconds, response.window = settings.grace, system.serving.window
         response.segment_folder = self._supervisor.segment_folder
         response.heartbeat_seconds, response.run_slots = settings.heartbeat, settings.workers
+        response.packed_version = wire.PACKED_VERSION
         response.forks, response.peer_port = True, _peer_port(context)
         try:
             with self._tickets.issued_to(client) as ticket:
@@ -123,6 +124,7 @@ class Service:
             lingering = 0
             try:
                 request = _parse_open(first)
+                _check_release(request)
                 del first
                 if request.heartbeats:
                     lingering = _LINGER_SECONDS
@@ -213,6 +215,14 @@ def _parse_open(body: bytes) -> wire.Open:
         if (frame := wire.Request.FromString(body)).HasField("open"):
             return frame.open
     raise InvalidRequestError("the first frame of Interpret must be Open")
+
+
+def _check_release(request: wire.Open) -> None:
+    """A client that sends protobuf values over gRPC may be of any release."""
+    if (request.packed or request.HasField("lane")) and request.packed != wire.PACKED_VERSION:
+        raise InvalidRequestError(
+            f"this jar is of another release than the server ({executioner.__version__}); upgrade the two together"
+        )
 
 
 def _parse_opening(first: wire.WorkspaceRequest) -> wire.Open:

@@ -73,7 +73,7 @@ class Interpreter:
         worker.process.exit_code.add_done_callback(self._on_exit)
         opened = wire.Opened(pid=worker.process.pid, id=self.record.id)
         ends = lanes.offer(segments, request) if request.session and request.HasField("lane") else None
-        self._takes_records = request.session and request.packed
+        self._takes_records = request.session and bool(request.packed)
         self._detaches = self._takes_records and request.concurrency > 1
         self._has_unseen_calls = ends is not None or self._takes_records
         request.ClearField("lane")

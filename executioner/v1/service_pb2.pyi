@@ -67,7 +67,7 @@ class Folder(_message.Message):
     def __init__(self, files: _Optional[_Mapping[str, bytes]] = ...) -> None: ...
 
 class AttachResponse(_message.Message):
-    __slots__ = ("protocol_version", "server_version", "failure", "client", "ticket", "message_limit", "output_limit", "grace_seconds", "depth_limit", "call_queue_limit", "queue_timeout_seconds", "handle_limit", "segment_socket", "sandbox", "window", "segment_folder", "heartbeat_seconds", "run_slots", "forks", "peer_port")
+    __slots__ = ("protocol_version", "server_version", "failure", "client", "ticket", "message_limit", "output_limit", "grace_seconds", "depth_limit", "call_queue_limit", "queue_timeout_seconds", "handle_limit", "segment_socket", "sandbox", "window", "segment_folder", "heartbeat_seconds", "run_slots", "forks", "peer_port", "packed_version")
     PROTOCOL_VERSION_FIELD_NUMBER: _ClassVar[int]
     SERVER_VERSION_FIELD_NUMBER: _ClassVar[int]
     FAILURE_FIELD_NUMBER: _ClassVar[int]
@@ -88,6 +88,7 @@ class AttachResponse(_message.Message):
     RUN_SLOTS_FIELD_NUMBER: _ClassVar[int]
     FORKS_FIELD_NUMBER: _ClassVar[int]
     PEER_PORT_FIELD_NUMBER: _ClassVar[int]
+    PACKED_VERSION_FIELD_NUMBER: _ClassVar[int]
     protocol_version: int
     server_version: str
     failure: _failure_pb2.Failure
@@ -108,10 +109,11 @@ class AttachResponse(_message.Message):
     run_slots: int
     forks: bool
     peer_port: int
-    def __init__(self, protocol_version: _Optional[int] = ..., server_version: _Optional[str] = ..., failure: _Optional[_Union[_failure_pb2.Failure, _Mapping]] = ..., client: _Optional[str] = ..., ticket: _Optional[bytes] = ..., message_limit: _Optional[int] = ..., output_limit: _Optional[int] = ..., grace_seconds: _Optional[float] = ..., depth_limit: _Optional[int] = ..., call_queue_limit: _Optional[int] = ..., queue_timeout_seconds: _Optional[float] = ..., handle_limit: _Optional[int] = ..., segment_socket: _Optional[str] = ..., sandbox: bool = ..., window: _Optional[int] = ..., segment_folder: _Optional[str] = ..., heartbeat_seconds: _Optional[float] = ..., run_slots: _Optional[int] = ..., forks: bool = ..., peer_port: _Optional[int] = ...) -> None: ...
+    packed_version: int
+    def __init__(self, protocol_version: _Optional[int] = ..., server_version: _Optional[str] = ..., failure: _Optional[_Union[_failure_pb2.Failure, _Mapping]] = ..., client: _Optional[str] = ..., ticket: _Optional[bytes] = ..., message_limit: _Optional[int] = ..., output_limit: _Optional[int] = ..., grace_seconds: _Optional[float] = ..., depth_limit: _Optional[int] = ..., call_queue_limit: _Optional[int] = ..., queue_timeout_seconds: _Optional[float] = ..., handle_limit: _Optional[int] = ..., segment_socket: _Optional[str] = ..., sandbox: bool = ..., window: _Optional[int] = ..., segment_folder: _Optional[str] = ..., heartbeat_seconds: _Optional[float] = ..., run_slots: _Optional[int] = ..., forks: bool = ..., peer_port: _Optional[int] = ..., packed_version: _Optional[int] = ...) -> None: ...
 
 class InterpretRequest(_message.Message):
-    __slots__ = ("open", "call", "cancel", "chunk", "reply", "fork", "loans", "spares", "transfers", "released_objects", "freed_segments", "collect", "plain", "records", "values", "trace")
+    __slots__ = ("open", "call", "cancel", "chunk", "reply", "fork", "loans", "spares", "transfers", "released_objects", "freed_segments", "collect", "records", "values", "trace")
     class SparesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -138,7 +140,6 @@ class InterpretRequest(_message.Message):
     RELEASED_OBJECTS_FIELD_NUMBER: _ClassVar[int]
     FREED_SEGMENTS_FIELD_NUMBER: _ClassVar[int]
     COLLECT_FIELD_NUMBER: _ClassVar[int]
-    PLAIN_FIELD_NUMBER: _ClassVar[int]
     RECORDS_FIELD_NUMBER: _ClassVar[int]
     VALUES_FIELD_NUMBER: _ClassVar[int]
     TRACE_FIELD_NUMBER: _ClassVar[int]
@@ -154,11 +155,10 @@ class InterpretRequest(_message.Message):
     released_objects: _containers.RepeatedScalarFieldContainer[int]
     freed_segments: _containers.RepeatedScalarFieldContainer[int]
     collect: bool
-    plain: bool
     records: _containers.RepeatedCompositeFieldContainer[Record]
     values: bytes
     trace: _containers.ScalarMap[str, str]
-    def __init__(self, open: _Optional[_Union[Open, _Mapping]] = ..., call: _Optional[_Union[_call_pb2.Call, _Mapping]] = ..., cancel: _Optional[_Union[Cancel, _Mapping]] = ..., chunk: _Optional[_Union[Chunk, _Mapping]] = ..., reply: _Optional[_Union[Reply, _Mapping]] = ..., fork: _Optional[_Union[Fork, _Mapping]] = ..., loans: _Optional[_Iterable[int]] = ..., spares: _Optional[_Mapping[int, int]] = ..., transfers: _Optional[_Iterable[int]] = ..., released_objects: _Optional[_Iterable[int]] = ..., freed_segments: _Optional[_Iterable[int]] = ..., collect: bool = ..., plain: bool = ..., records: _Optional[_Iterable[_Union[Record, _Mapping]]] = ..., values: _Optional[bytes] = ..., trace: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    def __init__(self, open: _Optional[_Union[Open, _Mapping]] = ..., call: _Optional[_Union[_call_pb2.Call, _Mapping]] = ..., cancel: _Optional[_Union[Cancel, _Mapping]] = ..., chunk: _Optional[_Union[Chunk, _Mapping]] = ..., reply: _Optional[_Union[Reply, _Mapping]] = ..., fork: _Optional[_Union[Fork, _Mapping]] = ..., loans: _Optional[_Iterable[int]] = ..., spares: _Optional[_Mapping[int, int]] = ..., transfers: _Optional[_Iterable[int]] = ..., released_objects: _Optional[_Iterable[int]] = ..., freed_segments: _Optional[_Iterable[int]] = ..., collect: bool = ..., records: _Optional[_Iterable[_Union[Record, _Mapping]]] = ..., values: _Optional[bytes] = ..., trace: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class InterpretResponse(_message.Message):
     __slots__ = ("opened", "outcome", "printed", "progress", "chunk", "callback", "need_segment", "stopping", "ended", "recalled", "logged", "returned", "transfers", "records", "values", "attached")
@@ -255,7 +255,7 @@ class Open(_message.Message):
     lane: Lane
     memory_limit: int
     import_path: _containers.RepeatedScalarFieldContainer[str]
-    packed: bool
+    packed: int
     rings: bool
     log_level: int
     report_time: bool
@@ -268,7 +268,7 @@ class Open(_message.Message):
     only_if_room: bool
     fork_of: str
     is_origin: bool
-    def __init__(self, client: _Optional[str] = ..., session: bool = ..., results: _Optional[_Union[Open.Results, str]] = ..., environment: _Optional[_Mapping[str, str]] = ..., pool_size: _Optional[int] = ..., pool_index: _Optional[int] = ..., report_memory: bool = ..., threads: _Optional[int] = ..., lane: _Optional[_Union[Lane, _Mapping]] = ..., memory_limit: _Optional[int] = ..., import_path: _Optional[_Iterable[str]] = ..., packed: bool = ..., rings: bool = ..., log_level: _Optional[int] = ..., report_time: bool = ..., concurrency: _Optional[int] = ..., code: _Optional[_Iterable[_Union[Folder, _Mapping]]] = ..., pins_sources: bool = ..., sources: _Optional[_Mapping[str, bytes]] = ..., heartbeats: bool = ..., attach: _Optional[_Union[AttachRequest, _Mapping]] = ..., only_if_room: bool = ..., fork_of: _Optional[str] = ..., is_origin: bool = ...) -> None: ...
+    def __init__(self, client: _Optional[str] = ..., session: bool = ..., results: _Optional[_Union[Open.Results, str]] = ..., environment: _Optional[_Mapping[str, str]] = ..., pool_size: _Optional[int] = ..., pool_index: _Optional[int] = ..., report_memory: bool = ..., threads: _Optional[int] = ..., lane: _Optional[_Union[Lane, _Mapping]] = ..., memory_limit: _Optional[int] = ..., import_path: _Optional[_Iterable[str]] = ..., packed: _Optional[int] = ..., rings: bool = ..., log_level: _Optional[int] = ..., report_time: bool = ..., concurrency: _Optional[int] = ..., code: _Optional[_Iterable[_Union[Folder, _Mapping]]] = ..., pins_sources: bool = ..., sources: _Optional[_Mapping[str, bytes]] = ..., heartbeats: bool = ..., attach: _Optional[_Union[AttachRequest, _Mapping]] = ..., only_if_room: bool = ..., fork_of: _Optional[str] = ..., is_origin: bool = ...) -> None: ...
 
 class Fork(_message.Message):
     __slots__ = ("ends", "folder", "scratch", "for_pool", "for_checkpoint", "for_rollback", "environment")
@@ -306,12 +306,12 @@ class Record(_message.Message):
     def __init__(self, id: _Optional[int] = ..., head: _Optional[bytes] = ..., values: _Optional[bytes] = ...) -> None: ...
 
 class Lane(_message.Message):
-    __slots__ = ("socket", "mailbox")
+    __slots__ = ("socket", "rings")
     SOCKET_FIELD_NUMBER: _ClassVar[int]
-    MAILBOX_FIELD_NUMBER: _ClassVar[int]
+    RINGS_FIELD_NUMBER: _ClassVar[int]
     socket: int
-    mailbox: int
-    def __init__(self, socket: _Optional[int] = ..., mailbox: _Optional[int] = ...) -> None: ...
+    rings: int
+    def __init__(self, socket: _Optional[int] = ..., rings: _Optional[int] = ...) -> None: ...
 
 class Opened(_message.Message):
     __slots__ = ("pid", "lane", "id")

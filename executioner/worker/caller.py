@@ -17,7 +17,7 @@ from executioner.data import handles, places
 from executioner.data.launch import Launch
 from executioner.data.unpack import UnreadError
 from executioner.errors import ConversionError, InvalidRequestError, LimitExceededError
-from executioner.worker import released
+from executioner.worker import protobuf_values
 from executioner.worker.current import APART, Call, Current
 from executioner.worker.inbox import Inbox
 from executioner.worker.interrupts import Interrupts
@@ -76,7 +76,7 @@ class Caller:
     def open(self, request: wire.Open) -> None:
         self._results = request.results
         if not request.packed:
-            self._inbox, self._outbox = released.MessageInbox, released.MessageOutbox
+            self._inbox, self._outbox = protobuf_values.MessageInbox, protobuf_values.MessageOutbox
         self.pool_index, self.pool_size = request.pool_index, request.pool_size or 1
 
     def inbox(self, incoming: Incoming) -> Inbox:

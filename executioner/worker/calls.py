@@ -112,7 +112,7 @@ class Calls:
         self._open = request
         self._caller.open(request)
         # For the calls that bring nothing but their values.
-        self._inbox = self._caller.inbox(Incoming(wire.Request(), {}, {}, False))
+        self._inbox = self._caller.inbox(Incoming(wire.Request(), {}, {}))
         self._outbox = self._caller.outbox()
         self.stops.install(is_session=request.session)
         self._logs.send_to(self._link, self._interrupts, self._current, self._sources, request.log_level)
@@ -158,16 +158,16 @@ class Calls:
                 return Batch(frame, self._tools, start)
         return jobs.Unknown(frame, self._tools, start)
 
-    def execute_frame(self, incoming: Incoming, carrier: Stream | None = None) -> None:
+    def execute_frame(self, incoming: Incoming) -> None:
         with tracing.continued(incoming.frame.trace):
-            self._execute_frame(incoming, carrier)
+            self._execute_frame(incoming)
 
-    def _execute_frame(self, incoming: Incoming, carrier: Stream | None) -> None:
+    def _execute_frame(self, incoming: Incoming) -> None:
         frame = incoming.frame
         call = frame.call
         if not call.within:
             self._current.framed = Call.of(call)
-            self.execute(call.id, self.job_of(frame), frame.values, incoming, carrier)
+            self.execute(call.id, self.job_of(frame), frame.values, incoming, None)
             return
         # It is part of the outer call, whose turn and time it shares.
         self._words[status.TAKEN_NESTED], began = call.id, perf_counter_ns()

@@ -8,7 +8,7 @@ from executioner import system
 from executioner.common import wire
 from executioner.data import segments, status
 from executioner.data.launch import Launch
-from executioner.worker import carriers, forks, imports, rehearsal, released, threads, tracing
+from executioner.worker import carriers, forks, imports, rehearsal, threads, tracing
 from executioner.worker.calls import Calls, ForkState
 from executioner.worker.jobs import Job
 from executioner.worker.link import Incoming, Link, LinkClosedError
@@ -107,14 +107,14 @@ class Interpreter:
                 else:
                     self._on_record(call_id, head, values, carrier)
             elif isinstance(frame, Incoming):
-                self._on_frame(frame, carrier)
+                self._on_frame(frame)
             frame = None
             settle()  # Only now, so that this overlaps with the client's work on the reply.
 
     def _on_record(self, call_id: int, head: bytes, values: bytes, carrier: carriers.Stream) -> None:
         job = self._lending_jobs.get(head)
         frame = job.frame if job else wire.Request.FromString(head)
-        incoming = self._link.accept(frame, True)
+        incoming = self._link.accept(frame)
         if not frame.HasField("call"):
             self._tidy(frame)
             carrier.send(call_id, self._link.head_of(wire.Response(), []), b"")
@@ -132,9 +132,9 @@ class Interpreter:
                 cache[head] = job
         self._calls.execute(call_id, job, values, incoming, carrier)
 
-    def _on_frame(self, incoming: Incoming, carrier: carriers.Stream) -> None:
+    def _on_frame(self, incoming: Incoming) -> None:
         if incoming.frame.HasField("call"):
-            self._calls.execute_frame(incoming, carrier if incoming.is_direct else None)
+            self._calls.execute_frame(incoming)
         elif incoming.frame.HasField("fork"):
             refusal = "it has async calls in flight" if self._calls.tasks.running else ""
             self._calls.awaiting.end_idle_threads()
@@ -152,12 +152,10 @@ class Interpreter:
         if not request.HasField("lane"):
             return carriers.Stream(self._link)
         socket = system.inside.moved_up(self._fetch(request.lane.socket))
-        if not request.lane.mailbox:
+        if not request.lane.rings:
             return carriers.Socket(self._link, socket)
-        memory = system.memory.map(self._fetch(request.lane.mailbox))
-        if request.packed:
-            return carriers.Ring(self._link, socket, memory, self._page, printing.settle)
-        return released.Lane(self._link, socket, memory)
+        memory = system.memory.map(self._fetch(request.lane.rings))
+        return carriers.Ring(self._link, socket, memory, self._page, printing.settle)
 
     def _fetch(self, number: int) -> int:
         if (descriptor := self._memory.fetch(number)) is None:

@@ -32,7 +32,6 @@ class Incoming:
     frame: wire.Request
     loans: dict[int, Loan]
     transfers: dict[int, transfers.Transfer]
-    is_direct: bool  # It came on the lane's socket.
 
     def release(self) -> None:
         self.loans.clear()
@@ -160,10 +159,10 @@ class Link:
             self._reading = True
         return self._read(milliseconds)
 
-    def accept(self, frame: wire.Request, is_direct: bool) -> Incoming:
+    def accept(self, frame: wire.Request) -> Incoming:
         self.on_frame(frame)
         loans = {number: self.loans.take(number) for number in frame.loans[:]}
-        return Incoming(frame, loans, self._assembler.claim(frame.transfers) if self._assembler else {}, is_direct)
+        return Incoming(frame, loans, self._assembler.claim(frame.transfers) if self._assembler else {})
 
     def _turn_to_send(self) -> "threading.RLock":
         if self.in_child:
@@ -215,7 +214,7 @@ class Link:
             self.on_frame(frame)
             self.main.frames.extend([(each.id, each.head, each.values) for each in records])
         else:
-            self._route(kind, self.accept(frame, is_direct))
+            self._route(kind, self.accept(frame))
 
     def _route(self, kind: str | None, incoming: Incoming) -> None:
         frame = incoming.frame

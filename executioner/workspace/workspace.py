@@ -260,7 +260,7 @@ class Workspace:
         return self._kept(await self._supervisor.fork(self._client, original, self._request(), purpose))
 
     def _request(self) -> wire.Open:
-        return wire.Open(session=True, packed=True, memory_limit=self._memory_limit)
+        return wire.Open(session=True, packed=wire.PACKED_VERSION, memory_limit=self._memory_limit)
 
     def _kept(self, interpreter: Interpreter) -> Interpreter:
         self._allowance.add(interpreter)

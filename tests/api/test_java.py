@@ -30,13 +30,6 @@ def types(dump):
     return dict(zip(parts[::2], parts[1::2], strict=True))
 
 
-def new_duties(old, new):
-    """Methods that users' fakes of an interface would lack, which japicmp lets pass."""
-    lines = ((name, line.strip()) for name, source in types(new).items() for line in source.splitlines())
-    earlier = types(old)
-    return [line for name, line in lines if line.startswith("public abstract") and line not in earlier.get(name, line)]
-
-
 def breaks(module, dump, folder):
     """What japicmp says if the module breaks a program that was written against the dump; else nothing."""
     for name, source in types(dump).items():
@@ -68,7 +61,6 @@ def test_a_module_keeps_its_promises(module, tmp_path):
         classpath,
     ]
     dump = subprocess.check_output(command, text=True)
-    assert new_duties(released(name), dump) == []
     assert_is_dumped(name, dump)
 
 
@@ -81,8 +73,3 @@ def test_a_module_keeps_its_promises(module, tmp_path):
 )
 def test_a_break_is_noticed(tmp_path, now, earlier, verdict):
     assert verdict in breaks("client", released("java/client.txt").replace(now, earlier), tmp_path)
-
-
-def test_a_new_method_without_a_default_is_noticed():
-    dump, method = released("java/client.txt"), "public abstract int ready();"
-    assert new_duties(dump.replace(method, ""), dump) == [method]

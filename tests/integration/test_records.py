@@ -25,7 +25,7 @@ def answers(stream, count):
 @pytest.fixture
 def session(server):
     with Client(server) as client:
-        stream = client.stream(session=True, packed=True)
+        stream = client.stream(session=True, packed=wire.PACKED_VERSION)
         stream.expect("opened")
         yield stream
 
@@ -80,7 +80,17 @@ def test_recalled_calls_never_start(session, tmp_path):
 
 def test_a_run_takes_no_records(server):
     with Client(server) as client:
-        stream = client.stream(packed=True)
+        stream = client.stream(packed=wire.PACKED_VERSION)
         stream.expect("opened")
         stream.send(records=[record(1, "abs", 1)])
         assert "records are for a session" in stream.expect("ended").ended.failure.message
+
+
+@pytest.mark.parametrize("opening", [{"packed": 1}, {"packed": wire.PACKED_VERSION + 1}, {"lane": wire.Lane()}])
+def test_a_jar_of_another_release_gets_one_clear_error(server, opening):
+    with Client(server) as client:
+        failure = client.stream(session=True, **opening).expect("ended").ended.failure
+        assert (failure.kind, failure.message.endswith("upgrade the two together")) == (
+            failure.KIND_INVALID_REQUEST,
+            True,
+        )

@@ -34,32 +34,6 @@ public record Cell(
     boolean variablesLost,
     List<String> notRestored) {
 
-  /** One with nothing that was not restored, as for a fake workspace. */
-  public Cell(
-      String stdout,
-      String stderr,
-      Optional<Display> value,
-      List<Display> displays,
-      List<byte[]> figures,
-      List<String> changedFiles,
-      List<String> deletedFiles,
-      Optional<ExecutionerException> error,
-      boolean rolledBack,
-      boolean variablesLost) {
-    this(
-        stdout,
-        stderr,
-        value,
-        displays,
-        figures,
-        changedFiles,
-        deletedFiles,
-        error,
-        rolledBack,
-        variablesLost,
-        List.of());
-  }
-
   /** The value as a notebook prints it. */
   public Optional<String> text() {
     return value.map(Display::text);

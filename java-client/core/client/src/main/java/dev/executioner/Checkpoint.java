@@ -8,9 +8,7 @@ public interface Checkpoint extends AutoCloseable {
    * What the workspace had at this checkpoint that a rollback cannot bring back, in words: running
    * processes, connections and timers. If it is empty, a rollback gives exactly this state.
    */
-  default List<String> notRestored() {
-    return List.of();
-  }
+  List<String> notRestored();
 
   /** Frees its memory and its copies of files. */
   @Override

@@ -103,9 +103,7 @@ public interface Executioner extends AutoCloseable {
    * A sandboxed interpreter with files of its own, whether or not the server confines its other
    * workers. The server has to run on Linux.
    */
-  default Workspace openWorkspace(WorkspaceSpec spec) {
-    throw new UnsupportedOperationException("this client has no workspaces");
-  }
+  Workspace openWorkspace(WorkspaceSpec spec);
 
   /** Whether arrays cross in shared memory. If not, they are streamed, through the same API. */
   boolean sharesMemory();
@@ -131,7 +129,5 @@ public interface Executioner extends AutoCloseable {
    * Refuses new calls, waits up to this long for those in flight and for open streams and maps, and
    * then does as {@link #close}.
    */
-  default void closeGracefully(Duration patience) {
-    close();
-  }
+  void closeGracefully(Duration patience);
 }

@@ -28,17 +28,13 @@ public interface Pool extends AutoCloseable {
   <T> T bind(Class<T> type);
 
   /** The same, with settings; see {@link PyObject#bind(Class, UnaryOperator)}. */
-  default <T> T bind(Class<T> type, UnaryOperator<PyFunction> settings) {
-    return bind(type);
-  }
+  <T> T bind(Class<T> type, UnaryOperator<PyFunction> settings);
 
   /**
    * Replaces all members by ones that run today's code: the setup's file, the modules that it
    * imports, and whatever it loads. See {@link #reload(Snippet)}.
    */
-  default void reload() {
-    throw new UnsupportedOperationException("this pool cannot be reloaded");
-  }
+  void reload();
 
   /**
    * Runs this setup in new members while the old ones serve, and then has them take over. No call
@@ -46,9 +42,7 @@ public interface Pool extends AutoCloseable {
    * import of a bound module fails, or a bound method no longer fits, the old members stay and the
    * exception is thrown.
    */
-  default void reload(Snippet setup) {
-    throw new UnsupportedOperationException("this pool cannot be reloaded");
-  }
+  void reload(Snippet setup);
 
   /** The number of members that the pool keeps. */
   int size();
@@ -59,9 +53,7 @@ public interface Pool extends AutoCloseable {
   int ready();
 
   /** How many members have been set up in place of one that died, was recycled or was moved. */
-  default long restarts() {
-    return 0;
-  }
+  long restarts();
 
   /** Cancels the calls in flight, and waits for the members to end as scripts end. */
   @Override
@@ -71,7 +63,5 @@ public interface Pool extends AutoCloseable {
    * Refuses new calls, waits up to this long for those in flight and for open streams and maps, and
    * then does as {@link #close}.
    */
-  default void closeGracefully(Duration patience) {
-    close();
-  }
+  void closeGracefully(Duration patience);
 }

@@ -84,7 +84,5 @@ public interface PyFunction {
    * Converts each argument to what its parameter's type hint names, such as a dataclass, a pydantic
    * model, an enum or an array. Without this, hints are ignored, and a record arrives as a dict.
    */
-  default PyFunction withHints() {
-    return this;
-  }
+  PyFunction withHints();
 }

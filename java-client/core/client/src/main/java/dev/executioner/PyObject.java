@@ -70,9 +70,7 @@ public interface PyObject extends AutoCloseable {
    * Like {@link #bind(Class)}, with settings for every method, such as {@code each ->
    * each.withTimeout(limit).withListener(listener).withHints()}.
    */
-  default <T> T bind(Class<T> type, UnaryOperator<PyFunction> settings) {
-    return bind(type);
-  }
+  <T> T bind(Class<T> type, UnaryOperator<PyFunction> settings);
 
   /** Lets Python free the object. */
   @Override

@@ -59,9 +59,7 @@ public interface Session extends AutoCloseable {
   <T> T bind(Class<T> type);
 
   /** The same, with settings; see {@link PyObject#bind(Class, UnaryOperator)}. */
-  default <T> T bind(Class<T> type, UnaryOperator<PyFunction> settings) {
-    return bind(type);
-  }
+  <T> T bind(Class<T> type, UnaryOperator<PyFunction> settings);
 
   /**
    * A new session with all of this one's Python state, as it is once the calls made so far have
@@ -72,9 +70,7 @@ public interface Session extends AutoCloseable {
    *     threads, a file locked for writing, a JVM or CUDA in the session, in a callback, or on a
    *     system other than Linux
    */
-  default Session fork() {
-    throw new UnsupportedOperationException("this session cannot be forked");
-  }
+  Session fork();
 
   /** Cancels the calls in flight, and waits for the interpreter to end as a script ends. */
   @Override
@@ -84,7 +80,5 @@ public interface Session extends AutoCloseable {
    * Refuses new calls, waits up to this long for those in flight and for open streams and maps, and
    * then does as {@link #close}.
    */
-  default void closeGracefully(Duration patience) {
-    close();
-  }
+  void closeGracefully(Duration patience);
 }

@@ -12,7 +12,6 @@ import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The settings of a bound interface, and what is checked when it is bound. */
@@ -62,7 +61,6 @@ class BindingTest {
   }
 
   @Test
-  @Tag("newer")
   void hintsAreFollowedOnlyWhenAsked() {
     record Order(long requestId) {}
     interface Orders {
@@ -76,7 +74,6 @@ class BindingTest {
   }
 
   @Test
-  @Tag("newer")
   @SuppressWarnings("UnusedMethod") // They are refused before they could be called.
   void aMethodThatPythonCouldNeverTakeIsRefusedAtOnce() {
     interface TooFew {

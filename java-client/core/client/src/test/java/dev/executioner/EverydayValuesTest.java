@@ -26,7 +26,6 @@ import java.util.Map;
 import java.util.UUID;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.OS;
 import scala.Option;
@@ -34,7 +33,6 @@ import scala.Tuple2;
 import scala.jdk.javaapi.CollectionConverters;
 
 /** What a Java developer passes on the first day. */
-@Tag("newer")
 class EverydayValuesTest {
   private static Session session;
 

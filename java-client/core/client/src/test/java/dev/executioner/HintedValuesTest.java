@@ -9,12 +9,10 @@ import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** What Java sends becomes what Python's type hints name. */
-@Tag("newer")
 class HintedValuesTest {
   private static final Snippet SETUP =
       Snippet.of(

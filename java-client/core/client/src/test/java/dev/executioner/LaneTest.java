@@ -24,7 +24,6 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
@@ -35,7 +34,6 @@ import org.junit.jupiter.params.provider.EnumSource;
 /**
  * What is particular to the lane. That it behaves as the server does is shown by the other tests.
  */
-@Tag("newer")
 @EnabledOnOs(OS.LINUX)
 class LaneTest {
   private static final Snippet SETUP =

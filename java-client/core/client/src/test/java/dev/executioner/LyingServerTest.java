@@ -29,6 +29,8 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** Java distrusts the server's handles as the server distrusts Java's. */
 class LyingServerTest {
@@ -142,13 +144,21 @@ class LyingServerTest {
     }
   }
 
-  @Test
-  void anotherProtocolVersionIsAClearError() {
-    proxy.answers = message -> ((AttachResponse) message).toBuilder().setProtocolVersion(2).build();
+  @ParameterizedTest
+  @CsvSource({"2, 2", "1, 0", "1, 3"})
+  void aServerOfAnotherReleaseIsOneClearError(int protocol, int packed) {
+    proxy.answers =
+        message ->
+            ((AttachResponse) message)
+                .toBuilder()
+                    .setProtocolVersion(protocol)
+                    .setPackedVersion(packed)
+                    .setServerVersion("9.9")
+                    .build();
     assertThat(
             assertThrows(InvalidRequestException.class, () -> Executioner.connect(proxy.target())))
-        .hasMessage(
-            "the client speaks protocol version 1 and the server version 2; upgrade the client");
+        .hasMessageEndingWith(
+            "is of another release (9.9) than this jar; upgrade the two together");
   }
 
   @Test

@@ -15,13 +15,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** Arrays within lists, dicts, records and sparse matrices. */
-@Tag("newer")
 class NestedArraysTest {
   private static final Snippet SETUP = Snippet.of("import numpy as np\ndef same(x): return x");
   private static final ArraySpec PAIR = ArraySpec.of(DType.FLOAT32, 2);

@@ -2,12 +2,10 @@ package dev.executioner;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
 
-@Tag("newer")
 @EnabledOnOs(OS.LINUX)
 class SigtermTest {
   @Test

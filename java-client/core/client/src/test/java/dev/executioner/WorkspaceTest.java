@@ -19,13 +19,11 @@ import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
 
 /** The client's part. The server's is tested in Python. */
-@Tag("newer")
 @EnabledOnOs(OS.LINUX)
 class WorkspaceTest {
   private static Executioner py;

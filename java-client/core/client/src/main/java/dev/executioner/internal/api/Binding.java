@@ -10,7 +10,6 @@ import dev.executioner.binding.PyCall;
 import dev.executioner.binding.PyClass;
 import dev.executioner.internal.Errors;
 import dev.executioner.internal.proto.Calls.Operation;
-import dev.executioner.internal.rpc.Released;
 import dev.executioner.internal.values.Fields;
 import dev.executioner.internal.values.StandIn;
 import dev.executioner.internal.values.Types;
@@ -190,7 +189,7 @@ final class Binding implements InvocationHandler {
 
   /** Asks Python whether each call fits its function. For a {@link PyClass}, once is enough. */
   private Binding checked() {
-    if (!Released.isAt(host.connection()) && !host.checkedClasses.contains(type)) {
+    if (!host.checkedClasses.contains(type)) {
       Need.check(host, object, uses());
       if (type.isAnnotationPresent(PyClass.class)) {
         host.checkedClasses.add(type);

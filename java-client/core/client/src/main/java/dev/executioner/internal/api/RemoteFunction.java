@@ -7,7 +7,6 @@ import dev.executioner.PyObject;
 import dev.executioner.Snippet;
 import dev.executioner.Value;
 import dev.executioner.array.ArraySpec;
-import dev.executioner.internal.Errors;
 import dev.executioner.internal.proto.Calls;
 import dev.executioner.internal.proto.Calls.Batch;
 import dev.executioner.internal.proto.Calls.Callee;
@@ -19,7 +18,6 @@ import dev.executioner.internal.rpc.Interpreter;
 import dev.executioner.internal.rpc.Outgoing;
 import dev.executioner.internal.rpc.Pending;
 import dev.executioner.internal.rpc.Plan;
-import dev.executioner.internal.rpc.Released;
 import dev.executioner.internal.rpc.Reply;
 import dev.executioner.internal.values.Declared;
 import java.time.Duration;
@@ -169,9 +167,6 @@ final class RemoteFunction implements PyFunction {
 
   @Override
   public PyFunction withHints() {
-    if (Released.isAt(host.connection())) {
-      throw Errors.invalid("this server cannot follow type hints; upgrade it");
-    }
     Callee hinted = callee.toBuilder().setFollowHints(true).build();
     return new RemoteFunction(host, hinted, target, options, keywords, argumentSpecs, batcher);
   }

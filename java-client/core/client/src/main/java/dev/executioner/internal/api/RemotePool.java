@@ -16,7 +16,6 @@ import dev.executioner.internal.rpc.Connection;
 import dev.executioner.internal.rpc.Interpreter;
 import dev.executioner.internal.rpc.Pending;
 import dev.executioner.internal.rpc.Placement;
-import dev.executioner.internal.rpc.Released;
 import dev.executioner.internal.rpc.Reply;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
@@ -104,9 +103,6 @@ final class RemotePool extends Host implements Pool {
   }
 
   static Pool open(Client client, Snippet setup, PoolSpec spec) {
-    if (spec.setsUpOnce()) {
-      client.connections.latest().requireForks("cannot fork a pool's members");
-    }
     RemotePool pool = new RemotePool(client, spec);
     PoolVersion first = new PoolVersion(pool, setup, spec, List.of(), List.of());
     SaveWatch watch = spec.reloadsOnSave() ? new SaveWatch(pool, setup) : null;
@@ -274,8 +270,6 @@ final class RemotePool extends Host implements Pool {
     List<Folder> code = client.server.isOurs() ? List.of() : client.wanted.folders();
     if (code.isEmpty() || code.equals(client.server.needs().getImportPathList())) {
       return List.of();
-    } else if (Released.isAt(connection())) {
-      throw Errors.invalid("this server cannot be sent changed code; upgrade it");
     }
     return code;
   }

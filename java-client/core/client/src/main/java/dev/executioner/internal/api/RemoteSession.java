@@ -106,7 +106,6 @@ final class RemoteSession extends Solitary implements Session {
     }
     awaitTurn();
     Connection home = interpreter().connection;
-    home.requireForks("cannot fork a session");
     RemoteSession fork = new RemoteSession(client, requestForFork(), home);
     if (journal != null) {
       journal.copyTo(fork.journal);

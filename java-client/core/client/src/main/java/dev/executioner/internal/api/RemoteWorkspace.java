@@ -62,7 +62,6 @@ final class RemoteWorkspace implements Workspace {
       Connection awaited = client.connections.await();
       List<Connection> live = client.connections.live();
       Connection connection = live.isEmpty() ? awaited : placement.choose(live, each -> 0);
-      connection.requireForks("has no workspaces");
       WorkspaceStream stream = new WorkspaceStream(connection);
       WorkspaceResponse answer =
           stream.open(

@@ -9,7 +9,6 @@ import dev.executioner.internal.proto.Calls.Variable;
 import dev.executioner.internal.proto.Service.Open;
 import dev.executioner.internal.rpc.Call;
 import dev.executioner.internal.rpc.Plan;
-import dev.executioner.internal.rpc.Released;
 import dev.executioner.internal.rpc.Reply;
 import dev.executioner.internal.values.Declared;
 import dev.executioner.internal.values.FromJava;
@@ -41,8 +40,6 @@ final class Scripts {
     } else if (!isFirst && snippet.concurrency() > 1) {
       throw Errors.invalid(
           "a session's concurrency is set when it opens; put it on the snippet for openSession");
-    } else if (snippet.concurrency() > 1 && Released.isAt(host.connection())) {
-      throw Errors.invalid("this server cannot run async calls at once; upgrade it");
     }
     var outputs = mode == Mode.RUN || mode == Mode.SETUP ? snippet.outputSpecs() : null;
     var options =

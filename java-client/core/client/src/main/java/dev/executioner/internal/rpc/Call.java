@@ -7,8 +7,8 @@ import dev.executioner.internal.Threads;
 import dev.executioner.internal.proto.Calls;
 import dev.executioner.internal.proto.Failures.Failure;
 import dev.executioner.internal.proto.Service;
-import dev.executioner.internal.proto.Service.InterpretRequest;
 import dev.executioner.internal.rpc.CallState.Event;
+import dev.executioner.internal.values.StoredCalls;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -275,9 +275,7 @@ public final class Call implements Pending {
         || call.getInvoke().getCallee().hasOperation()) {
       ByteString copy = outgoing.values().copy();
       if (copy != null) {
-        call =
-            Released.request(InterpretRequest.newBuilder().setCall(call).setValues(copy).build())
-                .getCall();
+        call = StoredCalls.withValues(call, copy);
       }
       outgoing.queue.witness.onEnded(
           plan.name(), call, copy != null, plan.options.timeout(), outcome.failure());

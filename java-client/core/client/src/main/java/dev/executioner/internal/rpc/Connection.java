@@ -37,6 +37,9 @@ import java.util.function.BooleanSupplier;
 public final class Connection implements SegmentSource {
   static final int PROTOCOL_VERSION = 1;
 
+  /** Of the packed form and the lane, which change between releases. As in {@code wire.py}. */
+  static final int PACKED_VERSION = 2;
+
   /** A cold JVM on a busy machine needs seconds for its first handshake. */
   private static final Duration SHORTEST_ATTACH = Duration.ofSeconds(5);
 
@@ -51,9 +54,6 @@ public final class Connection implements SegmentSource {
   final Set<WorkspaceStream> workspaces = ConcurrentHashMap.newKeySet();
   final Forecasts forecasts = new Forecasts();
   final boolean hasLanes;
-
-  /** Whether the server knows the packed form. */
-  final boolean packs;
 
   /** Null where there can be no lanes. */
   final SegmentSocket descriptors;
@@ -137,8 +137,7 @@ public final class Connection implements SegmentSource {
     } finally {
       Traceless.wipe();
     }
-    packs = welcome.getWindow() > 0;
-    hasLanes = packs && descriptors != null && options.lane();
+    hasLanes = descriptors != null && options.lane();
     Threads.then(transport.detached, this::retire);
     if (this.needs.getHeartbeats()) {
       beat();
@@ -207,13 +206,6 @@ public final class Connection implements SegmentSource {
     if (nextBeat == null || !transport.ended.isDone()) {
       nextBeat =
           Threads.later(Duration.ofNanos((long) (welcome.getHeartbeatSeconds() * 1e9)), this::beat);
-    }
-  }
-
-  /** {@code lack} says what an older server cannot do. */
-  public void requireForks(String lack) {
-    if (!welcome.getForks()) {
-      throw Errors.invalid("this server " + lack + "; upgrade it");
     }
   }
 
@@ -287,7 +279,7 @@ public final class Connection implements SegmentSource {
     return request
         .setHeartbeats(needs.getHeartbeats())
         .setClient(welcome.getClient())
-        .setPacked(packs)
+        .setPacked(PACKED_VERSION)
         .setResults(pool != null ? Open.Results.RESULTS_SHARED : Open.Results.RESULTS_UNSPECIFIED)
         .build();
   }
@@ -327,17 +319,13 @@ public final class Connection implements SegmentSource {
       throw Errors.unavailable("interrupted while connecting to " + transport.target, null);
     }
     AttachResponse response = join(answer);
-    int version = response.getProtocolVersion();
     if (response.hasFailure()) {
       throw Errors.exception(response.getFailure());
-    } else if (version != PROTOCOL_VERSION) {
+    } else if (response.getProtocolVersion() != PROTOCOL_VERSION
+        || response.getPackedVersion() != PACKED_VERSION) {
       throw Errors.invalid(
-          "the client speaks protocol version "
-              + PROTOCOL_VERSION
-              + " and the server version "
-              + version
-              + "; upgrade the "
-              + (version > PROTOCOL_VERSION ? "client" : "server"));
+          "the server at %s is of another release (%s) than this jar; upgrade the two together"
+              .formatted(transport.target, response.getServerVersion()));
     }
     return response;
   }

@@ -86,8 +86,7 @@ final class Flight {
   }
 
   boolean hasStarted(Service.Ended report) {
-    long outer = report.getLastStartedOuterCall();
-    return id <= (within != 0 || outer == 0 ? report.getLastStartedCall() : outer);
+    return id <= (within != 0 ? report.getLastStartedCall() : report.getLastStartedOuterCall());
   }
 
   void capture(Service.Printed printed) {

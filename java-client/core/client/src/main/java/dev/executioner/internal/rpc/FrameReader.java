@@ -55,7 +55,7 @@ final class FrameReader extends ClientCall.Listener<InterpretResponse> {
         mayLog(frame),
         () -> {
           try {
-            handle(interpreter.connection.packs ? frame : Released.response(frame));
+            handle(frame);
           } catch (RuntimeException | OutOfMemoryError e) {
             interpreter.abort("a frame from the server could not be handled", e);
           }
@@ -162,7 +162,7 @@ final class FrameReader extends ClientCall.Listener<InterpretResponse> {
     if (opened.hasLane() && connection.hasLanes) {
       Threads.BLOCKING.execute(
           () -> use(Lanes.open(connection, opened.getLane(), guard, outcomes)));
-    } else if (isSession && connection.packs) {
+    } else if (isSession) {
       use(new StreamCarrier(interpreter.writer, connection.transport.thread(), guard));
     } else {
       use(null);

@@ -38,15 +38,13 @@ final class FrameWriter {
 
   private final ClientCall<InterpretRequest, ?> stream;
   private final ArrayDeque<Entry> waiting = new ArrayDeque<>();
-  private final boolean packs;
   private InterpretRequest.Builder records;
   private boolean isPumping;
   private boolean isFinishing;
   private boolean isClosed;
 
-  FrameWriter(ClientCall<InterpretRequest, ?> stream, boolean packs) {
+  FrameWriter(ClientCall<InterpretRequest, ?> stream) {
     this.stream = stream;
-    this.packs = packs;
   }
 
   void add(Entry entry) {
@@ -154,7 +152,7 @@ final class FrameWriter {
   private void send(InterpretRequest frame) {
     flush();
     if (!isClosed) {
-      stream.sendMessage(packs ? frame : Released.request(frame));
+      stream.sendMessage(frame);
     }
   }
 }

@@ -79,7 +79,7 @@ public final class Interpreter {
     request.setLogLevel(PythonLog.lowestLevel());
     open = connection.complete(request.setReportTime(connection.options.callListener() != null));
     stream = connection.transport.newCall(Transport.INTERPRET);
-    writer = new FrameWriter(stream, connection.packs);
+    writer = new FrameWriter(stream);
     sender = new Sender(this, objects);
     questions = new Questions(this);
     reader = new FrameReader(this, stream, open.getSession());

@@ -19,11 +19,11 @@ final class Lanes {
     SegmentSocket descriptors = connection.descriptors;
     IoEventLoop loop = connection.transport.thread();
     try {
-      if (ends.getMailbox() == 0) {
+      if (ends.getRings() == 0) {
         return new SocketCarrier(descriptors.fetch(ends.getSocket()), loop, guard, receiver);
       }
       ByteBuffer memory =
-          descriptors.map(ends.getMailbox(), RingCarrier.SIZE).view(0, RingCarrier.SIZE);
+          descriptors.map(ends.getRings(), RingCarrier.SIZE).view(0, RingCarrier.SIZE);
       return new RingCarrier(memory, descriptors.fetch(ends.getSocket()), loop, guard, receiver);
     } catch (IOException | RuntimeException e) {
       boolean isGone = e instanceof NoSuchFileException || connection.isLost();

@@ -17,7 +17,6 @@ import dev.executioner.internal.memory.Shared;
 import dev.executioner.internal.proto.Values;
 import dev.executioner.internal.values.Encoder;
 import dev.executioner.internal.values.Packer;
-import dev.executioner.internal.values.Unpacker;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -106,11 +105,7 @@ public final class Outgoing implements Encoder.Sink {
   /** The values, if one message holds them and so many bytes more. */
   ByteString seal(String what, long more) {
     ByteString values = packer.bytes();
-    long size =
-        connection.packs
-            ? values.size()
-            : Unpacker.messages(values).stream().mapToLong(each -> each.getSerializedSize()).sum();
-    if (size + more > connection.welcome.getMessageLimit()) {
+    if (values.size() + more > connection.welcome.getMessageLimit()) {
       throw Errors.messageTooLarge(what, connection.welcome.getMessageLimit());
     }
     return values;

@@ -35,7 +35,7 @@ public final class Encoder {
   }
 
   /** Messages as a column of a batch: packed, if they are all of one scalar type. */
-  public static Sequence column(List<Values.Value> values) {
+  static Sequence column(List<Values.Value> values) {
     Values.Value.KindCase kind = values.get(0).getKindCase();
     Sequence.Builder column = Sequence.newBuilder();
     boolean isUniform = values.stream().allMatch(value -> value.getKindCase() == kind);

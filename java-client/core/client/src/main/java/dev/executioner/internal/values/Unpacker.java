@@ -42,7 +42,7 @@ public final class Unpacker {
     this.leaves = leaves;
   }
 
-  /** What a {@link Packer} made, as messages: for storing, and for a server that knows no other. */
+  /** What a {@link Packer} made, as messages, for storing. */
   public static List<Values.Value> messages(ByteString list) {
     Unpacker unpacker =
         new Unpacker(list, List.of(), (message, depth) -> new Node(Kind.OBJECT, message));
@@ -53,15 +53,6 @@ public final class Unpacker {
     } catch (Refusal | OutOfMemoryError e) {
       throw Refusal.of(e).named("values", Errors.NOT_STARTED);
     }
-  }
-
-  /** Packed values that stand for the first {@code count} attached ones. */
-  public static ByteString referringTo(int count) {
-    ByteBuffer out = ByteBuffer.allocate(10 * count);
-    for (int index = 0; index < count; index++) {
-      out.put((byte) Packed.EXTENSION_32).putInt(4).put((byte) Packed.ATTACHED).putInt(index);
-    }
-    return UnsafeByteOperations.unsafeWrap(out.array());
   }
 
   public boolean hasNext() {

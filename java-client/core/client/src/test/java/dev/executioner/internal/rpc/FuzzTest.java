@@ -42,6 +42,9 @@ import org.junit.jupiter.api.Timeout;
  */
 @Timeout(3600)
 class FuzzTest {
+  /** A packed value that stands for the first of a frame's attached messages. */
+  private static final ByteString FIRST_ATTACHED = ByteString.fromHex("c9000000040300000000");
+
   private static final int ROUNDS =
       Integer.parseInt(System.getenv().getOrDefault("FUZZ_ROUNDS", "20000"));
   private static final long[] EDGES = {
@@ -98,7 +101,7 @@ class FuzzTest {
           byte[] bytes = disturbed(pick(seeds)).toByteArray();
           Values.Value message =
               Values.Value.parseFrom(random.nextInt(3) == 0 ? mutated(bytes) : bytes);
-          return unpack(Unpacker.referringTo(1), List.of(message));
+          return unpack(FIRST_ATTACHED, List.of(message));
         });
   }
 
@@ -107,7 +110,7 @@ class FuzzTest {
     List<byte[]> seeds = new ArrayList<>();
     for (Values.Value seed : seeds()) {
       Packer packer = new Packer(new Inline(), 1 << 20, 40);
-      packer.add(unpack(Unpacker.referringTo(1), List.of(seed)), "x", null);
+      packer.add(unpack(FIRST_ATTACHED, List.of(seed)), "x", null);
       packer.add(LongStream.of(EDGES).mapToObj(each -> List.of(each, "é")).toList(), "x", null);
       seeds.add(packer.bytes().toByteArray());
     }

@@ -1,7 +1,6 @@
-"""The edge for clients without `Open.packed`. Their values are messages, and their lane is a mailbox."""
+"""For clients without `Open.packed`, whose values are protobuf messages."""
 
 import itertools
-import threading
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,16 +9,8 @@ from executioner.common.limits import message_too_large
 from executioner.data import decode, encode
 from executioner.data.unpack import UnreadError
 from executioner.errors import ExecutionerError, InvalidRequestError
-from executioner.system import ordering
-from executioner.system.contract import Mapped
-from executioner.worker.carriers import OverwrittenError, Socket
 from executioner.worker.inbox import Inbox
-from executioner.worker.link import Incoming, Link, Record, write_frame
 from executioner.worker.outbox import Outbox
-
-_SLOT_BYTES = 32 << 10
-_REPLY = _SLOT_BYTES // 8
-_CLIENT_SPINS = 2 * _REPLY + 16
 
 
 class MessageInbox(Inbox):
@@ -45,40 +36,6 @@ class MessageOutbox(Outbox):
         if len(values) > self.limit // 16 and frame.ByteSize() > self.limit:
             raise message_too_large("the result", self.limit)
         return b""
-
-
-class Lane(Socket):
-    """Calls come on the socket, since this end never says that it spins. A client that spins finds its reply here."""
-
-    def __init__(self, link: Link, socket: int, memory: Mapped) -> None:
-        super().__init__(link, socket)
-        self.memory = memory
-        self.words = memoryview(memory).cast("Q")
-        self._fence = threading.Lock()
-
-    def receive(self) -> Record | Incoming | None:
-        if self.words[0]:
-            raise OverwrittenError
-        return super().receive()
-
-    def send(self, call_id: int, head: bytes, values: bytes) -> None:
-        body = head + wire.Response(outcome=wire.Outcome(call_id=call_id)).SerializeToString()  # Protobuf merges them.
-        if len(body) <= _SLOT_BYTES - 16:
-            self.post(call_id, body)
-        else:
-            self._link.write(body)
-
-    def post(self, call_id: int, body: bytes) -> None:
-        words = self.words
-        if words[_CLIENT_SPINS] != call_id or not ordering.IS_STRONG:
-            write_frame(self.socket, body)
-            return
-        self.memory[_SLOT_BYTES + 16 : _SLOT_BYTES + 16 + len(body)] = body
-        words[_REPLY + 1] = len(body)
-        words[_REPLY] = call_id
-        with self._fence:
-            if words[_CLIENT_SPINS] < call_id:  # It has just given up.
-                write_frame(self.socket, b"")
 
 
 def _values_in(frame: wire.Request) -> Iterator[Any]:
