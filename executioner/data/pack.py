@@ -47,9 +47,16 @@ _LEAVES = (int, float, str, bytes, bytearray, complex, Decimal, datetime, date, 
 _TEXT = frozenset({str})
 _SEQUENCES: dict[type, int] = {tuple: Code.TUPLE.value, set: Code.SET.value, frozenset: Code.FROZENSET.value}
 _MESSAGE, _ARRAY, _ATTACHED = Code.MESSAGE.value, Code.ARRAY.value, Code.ATTACHED.value
-# A packer's buffer never shrinks, so the shared one gets nothing larger. It runs no Python code, so threads can share.
+# A packer's buffer never shrinks, so the shared one gets nothing larger. Threads can share only the one that is written
+# in C, since no other thread runs while it packs.
 _SMALL = 1 << 16
-_pack_small: Callable[[Any], bytes] = msgpack.Packer(strict_types=True).pack
+_pack_small: Callable[[Any], bytes] = (
+    functools.partial(msgpack.packb, strict_types=True)
+    if msgpack.Packer.__module__ == "msgpack.fallback"
+    else msgpack.Packer(strict_types=True).pack
+)
+# After about so many bytes of a value, the packer looks at its limit, and at whether the value is still wanted.
+_STRIDE = 4096
 # ExtType's own constructor checks its arguments in Python, which costs more than a small array's whole way.
 _extension = functools.partial(tuple.__new__, msgpack.ExtType)
 _is_dict, _is_list = dict.__instancecheck__, list.__instancecheck__
@@ -71,6 +78,7 @@ class Packer(ABC):
         self._converting: set[int] = set()
         # About the size of the value in hand. It stops one whose shared parts would unfold without end.
         self._size = 0
+        self._first_check = self._next_check = min(limit, _STRIDE)
         self._spec: wire.ArraySpec | None = None
         self._has_array = False
 
@@ -94,6 +102,9 @@ class Packer(ABC):
         """Encode what the sender only lends, and say whether the value was such a thing."""
         return False
 
+    def check_wanted(self) -> None:  # noqa: B027
+        """Raises to give up a large value. No signal may interrupt packing, which can be in the middle of a message."""
+
     def pack(self, value: Any, name: str, spec: wire.ArraySpec | None = None) -> bytes:
         """`spec` has a dtype, if it is given. The caller checks the size of the whole message."""
         kind = type(value)
@@ -102,7 +113,7 @@ class Packer(ABC):
                 return _pack_small(value)
             except _NOT_PLAIN:
                 pass
-        self._size = 0
+        self._size, self._next_check = 0, self._first_check
         try:
             if kind is np.ndarray and (header := _inline_header(value.dtype, value.shape)):
                 if spec is not None:
@@ -129,8 +140,11 @@ class Packer(ABC):
 
     def _count(self, size: int) -> None:
         self._size += size
-        if self._size > self.limit:
-            raise message_too_large("this value", self.limit)
+        if self._size > self._next_check:
+            if self._size > self.limit:
+                raise message_too_large("this value", self.limit)
+            self.check_wanted()
+            self._next_check = min(self.limit, self._size + _STRIDE)
 
     def _bytes(self, tree: Any) -> bytes:
         return _pack_small(tree) if self._size < _SMALL else bytes(msgpack.packb(tree, strict_types=True))

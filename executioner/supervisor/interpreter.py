@@ -222,8 +222,9 @@ class Interpreter:
         if self.ended.done() and not self.released.done() and (self.dropped.done() or self._buffered < _BUFFERED_BYTES):
             self.released.set_result(None)
 
-    def _on_asked(self, number: int) -> None:
+    async def _on_asked(self, number: int) -> None:
         if number == READ_OUTPUT:
+            await self.worker.is_read.wait()  # So that a client which is behind holds the worker back here too.
             self.worker.drain_output()
         else:
             self._mapped.add(number)

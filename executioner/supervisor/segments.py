@@ -5,7 +5,7 @@ import contextlib
 import functools
 import secrets
 import socket
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 
 from executioner import system
 from executioner.common.settings import Settings
@@ -106,7 +106,11 @@ class Segments:
         return self._owned.pop(number)
 
     async def serve(
-        self, connection: socket.socket, on_asked: Callable[[int], None] | None = None, *, is_confined: bool = False
+        self,
+        connection: socket.socket,
+        on_asked: Callable[[int], Awaitable[None]] | None = None,
+        *,
+        is_confined: bool = False,
     ) -> None:
         """Hand out segments on a segment socket, until the other side closes it or stops reading.
 
@@ -117,7 +121,7 @@ class Segments:
                 (asked,) = segments.SEGMENT_ID.unpack(request)
                 number = self._by_read_only_id.get(asked, asked)
                 if on_asked and (number in self._owned or number == segments.READ_OUTPUT):
-                    on_asked(asked)
+                    await on_asked(asked)
                 block = self._owned[number][0] if number in self._owned else self._offered.get(number)
                 answer = (segments.REFUSED if block is None else segments.GRANTED) + (request if on_asked else b"")
                 if block is None or not on_asked:  # Java must know beforehand whether a descriptor comes.

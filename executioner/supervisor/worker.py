@@ -47,7 +47,7 @@ class Worker:
             process.stdout: lambda: self._on_output(process.stdout),
             process.stderr: lambda: self._on_output(process.stderr),
         }
-        self._paused = True
+        self.is_read = asyncio.Event()  # Set unless it is paused.
         self.resume()
 
     @classmethod
@@ -113,13 +113,13 @@ class Worker:
 
     def pause(self) -> None:
         """Stop reading, so that a worker with a slow client blocks instead of filling the server's memory."""
-        self._paused = True
+        self.is_read.clear()
         for source in self._readers:
             self._loop.remove_reader(source)
 
     def resume(self) -> None:
-        if self._paused:
-            self._paused = False
+        if not self.is_read.is_set():
+            self.is_read.set()
             for source, reader in self._readers.items():
                 self._loop.add_reader(source, reader)
 

@@ -84,7 +84,7 @@ class Caller:
         return self._inbox(incoming, self._memory, self._objects, callback, self._launch.depth_limit)
 
     def outbox(self) -> Outbox:
-        return self._outbox(self._link, self._results, self._launch, self._borrow)
+        return self._outbox(self._link, self._results, self._launch, self._borrow, self._is_cancelled)
 
     def empty(self, shape: int | Sequence[int], dtype: DTypeLike) -> NDArray[Any]:
         dimensions = [operator.index(each) for each in (shape if np.iterable(shape) else [shape])]
@@ -164,6 +164,9 @@ class Caller:
                 self._execute(incoming)
             finally:
                 APART.reset(outer)
+
+    def _is_cancelled(self) -> bool:
+        return self._interrupts.is_cancelled(self._current().id)
 
     def _borrow(self, size: int) -> Segment:
         loan = self._memory.take_spare(size)

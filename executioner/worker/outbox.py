@@ -12,6 +12,7 @@ from executioner.common.limits import message_too_large
 from executioner.data import handles, transfers
 from executioner.data.launch import Launch
 from executioner.data.pack import Packer
+from executioner.errors import CancelledError
 from executioner.worker import heap
 from executioner.worker.link import Link
 from executioner.worker.loans import Loan
@@ -28,7 +29,12 @@ class Outbox(Packer):
     packs_frames = True
 
     def __init__(
-        self, link: Link, results: wire.Open.Results, launch: Launch, borrow: Callable[[int], Segment]
+        self,
+        link: Link,
+        results: wire.Open.Results,
+        launch: Launch,
+        borrow: Callable[[int], Segment],
+        is_cancelled: Callable[[], bool],
     ) -> None:
         super().__init__(launch.message_limit, launch.depth_limit)
         # Most calls have nothing to say beside their value. They make no message, and can share one outbox.
@@ -40,6 +46,7 @@ class Outbox(Packer):
         self._link = link
         self._results = results
         self._borrow = borrow
+        self._is_cancelled = is_cancelled
         self._slab: Segment | None = None
         self._slab_used = 0
         self._in_place: list[tuple[weakref.ref[Segment], Loan, wire.Array]] = []
@@ -54,6 +61,10 @@ class Outbox(Packer):
         if fits := handles.travels_inline(size, self.inline_bytes):
             self.inline_bytes += size
         return fits
+
+    def check_wanted(self) -> None:
+        if self._is_cancelled():
+            raise CancelledError("its call was stopped while it was being packed")
 
     def attach(self) -> tuple[int, wire.Value]:
         return len(self.frame.attached), self.frame.attached.add()
