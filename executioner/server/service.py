@@ -85,7 +85,7 @@ class Service:
         response.grace_seconds, response.window = settings.grace, system.serving.window
         response.segment_folder = self._supervisor.segment_folder
         response.heartbeat_seconds, response.run_slots = settings.heartbeat, settings.workers
-        response.packed_version = wire.PACKED_VERSION
+        response.packed_version, response.code_limit = wire.PACKED_VERSION, settings.code_limit
         response.forks, response.peer_port = True, _peer_port(context)
         try:
             with self._tickets.issued_to(client) as ticket:

@@ -67,7 +67,7 @@ class Folder(_message.Message):
     def __init__(self, files: _Optional[_Mapping[str, bytes]] = ...) -> None: ...
 
 class AttachResponse(_message.Message):
-    __slots__ = ("protocol_version", "server_version", "failure", "client", "ticket", "message_limit", "output_limit", "grace_seconds", "depth_limit", "call_queue_limit", "queue_timeout_seconds", "handle_limit", "segment_socket", "sandbox", "window", "segment_folder", "heartbeat_seconds", "run_slots", "forks", "peer_port", "packed_version")
+    __slots__ = ("protocol_version", "server_version", "failure", "client", "ticket", "message_limit", "output_limit", "grace_seconds", "depth_limit", "call_queue_limit", "queue_timeout_seconds", "handle_limit", "segment_socket", "sandbox", "window", "segment_folder", "heartbeat_seconds", "run_slots", "forks", "peer_port", "packed_version", "code_limit")
     PROTOCOL_VERSION_FIELD_NUMBER: _ClassVar[int]
     SERVER_VERSION_FIELD_NUMBER: _ClassVar[int]
     FAILURE_FIELD_NUMBER: _ClassVar[int]
@@ -89,6 +89,7 @@ class AttachResponse(_message.Message):
     FORKS_FIELD_NUMBER: _ClassVar[int]
     PEER_PORT_FIELD_NUMBER: _ClassVar[int]
     PACKED_VERSION_FIELD_NUMBER: _ClassVar[int]
+    CODE_LIMIT_FIELD_NUMBER: _ClassVar[int]
     protocol_version: int
     server_version: str
     failure: _failure_pb2.Failure
@@ -110,7 +111,8 @@ class AttachResponse(_message.Message):
     forks: bool
     peer_port: int
     packed_version: int
-    def __init__(self, protocol_version: _Optional[int] = ..., server_version: _Optional[str] = ..., failure: _Optional[_Union[_failure_pb2.Failure, _Mapping]] = ..., client: _Optional[str] = ..., ticket: _Optional[bytes] = ..., message_limit: _Optional[int] = ..., output_limit: _Optional[int] = ..., grace_seconds: _Optional[float] = ..., depth_limit: _Optional[int] = ..., call_queue_limit: _Optional[int] = ..., queue_timeout_seconds: _Optional[float] = ..., handle_limit: _Optional[int] = ..., segment_socket: _Optional[str] = ..., sandbox: bool = ..., window: _Optional[int] = ..., segment_folder: _Optional[str] = ..., heartbeat_seconds: _Optional[float] = ..., run_slots: _Optional[int] = ..., forks: bool = ..., peer_port: _Optional[int] = ..., packed_version: _Optional[int] = ...) -> None: ...
+    code_limit: int
+    def __init__(self, protocol_version: _Optional[int] = ..., server_version: _Optional[str] = ..., failure: _Optional[_Union[_failure_pb2.Failure, _Mapping]] = ..., client: _Optional[str] = ..., ticket: _Optional[bytes] = ..., message_limit: _Optional[int] = ..., output_limit: _Optional[int] = ..., grace_seconds: _Optional[float] = ..., depth_limit: _Optional[int] = ..., call_queue_limit: _Optional[int] = ..., queue_timeout_seconds: _Optional[float] = ..., handle_limit: _Optional[int] = ..., segment_socket: _Optional[str] = ..., sandbox: bool = ..., window: _Optional[int] = ..., segment_folder: _Optional[str] = ..., heartbeat_seconds: _Optional[float] = ..., run_slots: _Optional[int] = ..., forks: bool = ..., peer_port: _Optional[int] = ..., packed_version: _Optional[int] = ..., code_limit: _Optional[int] = ...) -> None: ...
 
 class InterpretRequest(_message.Message):
     __slots__ = ("open", "call", "cancel", "chunk", "reply", "fork", "loans", "spares", "transfers", "released_objects", "freed_segments", "collect", "records", "values", "trace")

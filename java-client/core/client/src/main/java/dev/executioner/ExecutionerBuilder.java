@@ -199,7 +199,10 @@ public final class ExecutionerBuilder {
     return set("queue-limit", count);
   }
 
-  /** The calls that wait for one session or pool. The default is a million. */
+  /**
+   * The calls that wait for one session or pool. The default is a million. Asynchronous calls are
+   * refused sooner if those that wait fill a third of the heap.
+   */
   public ExecutionerBuilder callQueueLimit(int count) {
     return set("call-queue-limit", count);
   }

@@ -30,8 +30,11 @@ public final class Errors {
     return with(Failure.newBuilder().setKind(kind).setMessage(message).build(), execution);
   }
 
-  /** One of our own exceptions, to be thrown anew on another thread or raised in Python. */
-  public static Failure failure(RuntimeException error, Execution execution) {
+  /** What was thrown here, to be thrown anew on another thread or raised in Python. */
+  public static Failure failure(Throwable error, Execution execution) {
+    if (error instanceof OutOfMemoryError full) {
+      return failure(outOfHeap(full), execution);
+    }
     if (error instanceof LimitExceededException over) {
       return failure(Failure.Kind.KIND_LIMIT_EXCEEDED, over.getMessage(), execution).toBuilder()
           .setLimit(
@@ -47,7 +50,8 @@ public final class Errors {
     } else if (error instanceof UnavailableException) {
       kind = Failure.Kind.KIND_UNAVAILABLE;
     }
-    return failure(kind, String.valueOf(error.getMessage()), execution);
+    String message = error instanceof Error ? error.toString() : error.getMessage();
+    return failure(kind, String.valueOf(message), execution);
   }
 
   public static Failure with(Failure failure, Execution execution) {
@@ -114,6 +118,23 @@ public final class Errors {
     UnavailableException error = new UnavailableException(message, NOT_STARTED);
     error.initCause(cause);
     return error;
+  }
+
+  public static LimitExceededException outOfHeap(OutOfMemoryError cause) {
+    long heap = Runtime.getRuntime().maxMemory();
+    String message =
+        "this JVM ran out of memory (%s); its heap has %s bytes, which -Xmx raises"
+            .formatted(cause.getMessage(), heap);
+    var error = new LimitExceededException(message, "heap", heap, "-Xmx", NOT_STARTED);
+    error.initCause(cause);
+    return error;
+  }
+
+  public static LimitExceededException codeTooLarge(long bytes, long limit) {
+    String message =
+        "the snippet has %s bytes, but the code size limit is %s; raise it with --code-limit"
+            .formatted(bytes, limit);
+    return new LimitExceededException(message, "code size", limit, "--code-limit", NOT_STARTED);
   }
 
   public static LimitExceededException messageTooLarge(String what, long limit) {

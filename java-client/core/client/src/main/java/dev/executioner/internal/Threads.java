@@ -26,6 +26,7 @@ public final class Threads {
 
   private static final long IDLE_MILLIS = 10_000;
   private static final long UNUSED_MILLIS = 10;
+  private static final Duration RETRY = Duration.ofMillis(50);
   private static final ThreadPoolExecutor TASKS =
       new ThreadPoolExecutor(
           0,
@@ -36,7 +37,7 @@ public final class Threads {
           factory("task"));
 
   /** For whatever may block or is the user's code, neither of which the transport thread runs. */
-  public static final Executor BLOCKING = TASKS;
+  public static final Executor BLOCKING = Threads::startTask;
 
   private static final ScheduledThreadPoolExecutor TIMER =
       new ScheduledThreadPoolExecutor(1, factory("timer"));
@@ -88,15 +89,24 @@ public final class Threads {
     TIMER.setKeepAliveTime(millis, TimeUnit.MILLISECONDS);
   }
 
+  /** While the system has no thread to give, the task waits for one, since a call may need it. */
+  private static void startTask(Runnable task) {
+    try {
+      TASKS.execute(task);
+    } catch (OutOfMemoryError noThread) {
+      later(RETRY, () -> startTask(task));
+    }
+  }
+
   /** Runs a task that does not block. */
   @CanIgnoreReturnValue
   public static Future<?> later(Duration delay, Runnable task) {
-    return TIMER.schedule(task, nanos(delay), TimeUnit.NANOSECONDS);
+    return TIMER.schedule(() -> runLogged(task), nanos(delay), TimeUnit.NANOSECONDS);
   }
 
   /** Runs a task that does not block, unless {@code done} completes first. */
   public static void unless(CompletableFuture<?> done, Duration delay, Runnable task) {
-    Future<?> timer = TIMER.schedule(task, nanos(delay), TimeUnit.NANOSECONDS);
+    Future<?> timer = later(delay, task);
     then(done, () -> timer.cancel(false));
   }
 
@@ -105,12 +115,16 @@ public final class Threads {
     var unused = done.whenComplete((value, error) -> runLogged(task));
   }
 
-  /** For a task whose failure is no concern of the thread that happens to run it. */
+  /** For a task whose failure is no concern of the thread that runs it. This never throws. */
   public static void runLogged(Runnable task) {
     try {
       task.run();
-    } catch (RuntimeException e) {
-      LOG.log(Logger.Level.ERROR, "a fault in the Executioner client", e);
+    } catch (Throwable fault) {
+      try {
+        LOG.log(Logger.Level.ERROR, "a fault in the Executioner client", fault);
+      } catch (Throwable unlogged) {
+        // The heap is full or the logger is broken, and the tasks after this one must still run.
+      }
     }
   }
 

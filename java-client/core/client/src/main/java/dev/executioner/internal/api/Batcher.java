@@ -9,6 +9,7 @@ import dev.executioner.internal.Errors;
 import dev.executioner.internal.Threads;
 import dev.executioner.internal.proto.Calls;
 import dev.executioner.internal.rpc.Call;
+import dev.executioner.internal.rpc.Connection;
 import dev.executioner.internal.rpc.Outgoing;
 import dev.executioner.internal.rpc.Pending;
 import dev.executioner.internal.rpc.Plan;
@@ -29,8 +30,16 @@ import java.util.concurrent.CompletableFuture;
 /**
  * {@code function.batched(maxSize, maxWait)}. A group of callers goes when it is full or has waited
  * long enough, and an interpreter is free for it; until then it goes on taking callers.
+ *
+ * <p>Callers count against the limits of the host's queue: in number until their group goes, and
+ * with their rows' bytes until it has ended. This lock is taken before the queue's guard.
  */
 final class Batcher {
+  // About what the objects of a group, a caller and an argument take, as measured.
+  private static final int GROUP_BYTES = 550;
+  private static final int CALLER_BYTES = 350;
+  private static final int ARGUMENT_BYTES = 200;
+
   private final Host host;
   private final int maxSize;
   private final Duration maxWait;
@@ -58,7 +67,7 @@ final class Batcher {
     this.maxWait = maxWait;
   }
 
-  Pending add(RemoteFunction function, List<Object> arguments) {
+  Pending add(RemoteFunction function, List<Object> arguments, boolean isWaitedFor) {
     if (host.isClosed()) {
       throw new IllegalStateException("this function's session or pool is closed");
     }
@@ -71,7 +80,13 @@ final class Batcher {
       caller = new Group(key, function).join(row);
       caller.group.send();
     } else {
+      Connection connection = host.connection();
       synchronized (this) {
+        boolean isBusy = running >= host.capacity();
+        Reply overload = host.queue().overloadForBatched(connection, isBusy, isWaitedFor);
+        if (overload != null) {
+          return new Pending.Done(overload);
+        }
         Group group = open.computeIfAbsent(key, unused -> new Group(key, function));
         caller = group.join(row);
         Runnable endWait = () -> Threads.BLOCKING.execute(() -> onWaited(group));
@@ -125,6 +140,14 @@ final class Batcher {
     return NdArray.of(array.dtype(), bytes.flip(), array.order(), array.shape());
   }
 
+  private static long heapBytes(List<Value> row) {
+    long bytes = CALLER_BYTES;
+    for (Value value : row) {
+      bytes += ARGUMENT_BYTES + (value.kind() == Value.Kind.ARRAY ? value.asArray().byteSize() : 0);
+    }
+    return bytes;
+  }
+
   private static Object signature(Value value) {
     return value.kind() == Value.Kind.ARRAY ? value.asArray().toString() : value.kind();
   }
@@ -176,8 +199,28 @@ final class Batcher {
     }
 
     Caller join(List<Value> row) {
-      callers.add(new Caller(this, row));
-      return callers.get(callers.size() - 1);
+      Caller caller = new Caller(this, row, heapBytes(row) + (callers.isEmpty() ? GROUP_BYTES : 0));
+      callers.add(caller);
+      host.queue().countBatched(1, caller.heapBytes);
+      return caller;
+    }
+
+    /** False if it is too late for that. A group that all have left is dropped. */
+    boolean leave(Caller caller) {
+      synchronized (Batcher.this) {
+        if (sent.isDone() || !callers.remove(caller)) {
+          return false;
+        }
+        host.queue().countBatched(-1, -caller.heapBytes);
+        if (!callers.isEmpty()) {
+          return true;
+        }
+        open.remove(key, this);
+        due.remove(this);
+        sent.complete(null);
+      }
+      ended.complete(null);
+      return true;
     }
 
     void send() {
@@ -185,19 +228,17 @@ final class Batcher {
         sent.complete(null); // From here on, the callers stay as they are.
       }
       if (callers.isEmpty()) {
-        ended.complete(null);
         return;
       }
+      host.queue().countBatched(-callers.size(), 0);
       try {
         call = host.submit(Call.build(host.outgoing(false), this::fill));
-      } catch (RuntimeException e) {
+      } catch (Throwable e) {
+        Pending.Stop closed = Pending.Stop.cancel("the session or pool was closed");
         deliver(
-            Reply.failed(
-                host.isClosed()
-                    ? Pending.Stop.cancel("the session or pool was closed")
-                        .failure(Execution.NOT_STARTED)
-                    : Errors.failure(e, Execution.NOT_STARTED),
-                null));
+            host.isClosed()
+                ? Reply.failed(closed.failure(Execution.NOT_STARTED), null)
+                : Reply.thrown(e, Execution.NOT_STARTED));
         return;
       }
       Threads.then(call.reply(), () -> deliver(call.reply().join()));
@@ -214,21 +255,36 @@ final class Batcher {
     }
 
     private void deliver(Reply reply) {
-      ended.complete(null);
-      Reply failure = reply.failure() != null ? reply : null;
-      if (failure == null && reply.value().asList().size() != callers.size()) {
+      try {
+        host.queue().countBatched(0, -callers.stream().mapToLong(each -> each.heapBytes).sum());
+        ended.complete(null);
+        if (reply.failure() == null) {
+          handOut(reply);
+        } else {
+          failAll(reply);
+        }
+      } catch (Throwable e) {
+        failAll(Reply.thrown(e, Execution.STARTED));
+      }
+    }
+
+    private void handOut(Reply reply) {
+      List<Value> results = reply.value().asList();
+      if (results.size() != callers.size()) {
         reply.discard();
-        var wrong =
-            new ConversionException(
-                "the server sent more or fewer results than the batch has callers", Errors.STARTED);
-        failure = Reply.failed(Errors.failure(wrong, Execution.STARTED), null);
+        throw new ConversionException(
+            "the server sent more or fewer results than the batch has callers", Errors.STARTED);
       }
       for (int index = 0; index < callers.size(); index++) {
-        Reply own = failure != null ? failure : Reply.of(reply.value().asList().get(index));
+        Reply own = Reply.of(results.get(index));
         if (!callers.get(index).reply.complete(own)) {
           own.discard();
         }
       }
+    }
+
+    private void failAll(Reply failure) {
+      callers.forEach(caller -> caller.reply.complete(failure));
     }
 
     void stopIfUnwanted(Pending.Stop why) {
@@ -238,12 +294,14 @@ final class Batcher {
     }
   }
 
-  private final class Caller implements Pending {
+  private static final class Caller implements Pending {
     final Group group;
     final List<Value> row;
+    final long heapBytes;
     final CompletableFuture<Reply> reply = new CompletableFuture<>();
 
-    Caller(Group group, List<Value> row) {
+    Caller(Group group, List<Value> row, long heapBytes) {
+      this.heapBytes = heapBytes;
       this.group = group;
       this.row = row;
     }
@@ -256,10 +314,7 @@ final class Batcher {
     /** Once the batch has gone, it runs on for the others, and this caller's row with it. */
     @Override
     public void stop(Stop why) {
-      boolean hasLeft;
-      synchronized (Batcher.this) {
-        hasLeft = !group.sent.isDone() && group.callers.remove(this);
-      }
+      boolean hasLeft = group.leave(this);
       if (reply.complete(
               Reply.failed(why.failure(hasLeft ? Execution.NOT_STARTED : Execution.UNKNOWN), null))
           && !hasLeft) {

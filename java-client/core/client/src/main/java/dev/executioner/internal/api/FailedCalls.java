@@ -36,14 +36,18 @@ final class FailedCalls {
     this.code = code;
   }
 
-  /** The file is for this user alone. */
-  void save(String name, SavedCall.Builder call) {
+  boolean isFull() {
+    return room.get() == 0;
+  }
+
+  /** Blocks for as long as the disk takes. The file is for this user alone. */
+  void save(String name, Supplier<SavedCall.Builder> call) {
     int left = room.getAndUpdate(count -> Math.max(0, count - 1));
     if (left == 0) {
       return;
     }
     try {
-      SavedCall whole = call.setFingerprint(fingerprint).addAllImportPath(code.get()).build();
+      SavedCall whole = call.get().setFingerprint(fingerprint).addAllImportPath(code.get()).build();
       String stem = name.substring(0, Math.min(name.length(), 60)).replaceAll("\\W", "_");
       Path file = Files.createTempFile(folder, stem + "-", ".call");
       try (OutputStream out = Files.newOutputStream(file)) {
@@ -52,7 +56,7 @@ final class FailedCalls {
       }
       String more = left == 1 ? "; no more will be" : "";
       Threads.LOG.log(Level.WARNING, "a failed call was saved as {0}{1}", file, more);
-    } catch (IOException | RuntimeException e) {
+    } catch (IOException | RuntimeException | OutOfMemoryError e) {
       Threads.LOG.log(Level.WARNING, "a failed call could not be saved in " + folder, e);
     }
   }

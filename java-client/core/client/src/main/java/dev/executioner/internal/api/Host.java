@@ -218,7 +218,7 @@ abstract class Host implements Interpreter.Owner {
     return queue.submit(call);
   }
 
-  /** Completes when every interpreter has ended. */
+  /** Completes when every interpreter has ended, and every failed call is saved. */
   final CompletableFuture<Void> beginClosing() {
     isClosed = true;
     closeWatchers.forEach(Runnable::run);
@@ -228,7 +228,8 @@ abstract class Host implements Interpreter.Owner {
     interpreters.forEach(interpreter -> interpreter.close(why));
     CompletableFuture<Void> ended =
         CompletableFuture.allOf(
-            interpreters.stream().map(Interpreter::ended).toArray(CompletableFuture<?>[]::new));
+                interpreters.stream().map(Interpreter::ended).toArray(CompletableFuture<?>[]::new))
+            .thenCompose(unused -> queue.saved());
     Threads.then(ended, this::forget);
     return ended;
   }

@@ -8,14 +8,16 @@ import dev.executioner.internal.proto.Calls;
 import dev.executioner.internal.proto.Failures.Failure;
 import dev.executioner.internal.proto.Saved.SavedCall;
 import dev.executioner.internal.proto.Service.Open;
-import dev.executioner.internal.rpc.Witness;
+import dev.executioner.internal.rpc.FailedCallRecorder;
 import dev.executioner.internal.values.Encoder;
+import dev.executioner.internal.values.StoredCalls;
 import java.lang.System.Logger.Level;
-import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Set;
 
 /** The scripts that a run, a session or a pool has had, so that a call that fails can be saved. */
-final class Journal implements Witness {
+final class Journal implements FailedCallRecorder {
   private static final int MAX_STEPS = 256;
   private static final long MAX_BYTES = 256 << 20;
   private static final Set<Failure.Kind> SAVED =
@@ -28,8 +30,13 @@ final class Journal implements Witness {
 
   private final FailedCalls folder;
 
+  /** What a saved call has besides its calls. */
   @GuardedBy("this")
-  private SavedCall.Builder earlier = SavedCall.newBuilder();
+  private SavedCall.Builder header = SavedCall.newBuilder();
+
+  /** Their values stay packed until a call fails, since unpacking takes time. */
+  @GuardedBy("this")
+  private final List<EndedCall> earlier = new ArrayList<>();
 
   @GuardedBy("this")
   private long bytes;
@@ -44,13 +51,13 @@ final class Journal implements Witness {
 
   synchronized void onOpening(Open.Builder request) {
     isForPool = request.getPoolSize() > 0;
-    earlier.putAllEnvironment(request.getEnvironmentMap()).setMemoryLimit(request.getMemoryLimit());
+    header.putAllEnvironment(request.getEnvironmentMap()).setMemoryLimit(request.getMemoryLimit());
   }
 
   synchronized void copyTo(Journal fork) {
-    SavedCall.Builder copy = earlier.clone();
     synchronized (fork) {
-      fork.earlier = copy;
+      fork.header = header.clone();
+      fork.earlier.addAll(earlier);
       fork.bytes = bytes;
     }
   }
@@ -61,41 +68,56 @@ final class Journal implements Witness {
   }
 
   @Override
-  public void onEnded(
-      String name, Calls.Call call, boolean isWhole, Duration timeout, Failure failure) {
+  public Runnable record(EndedCall call) {
+    Calls.Call request = call.request();
+    Failure failure = call.failure();
     Calls.Callee callee =
-        call.hasBatch() ? call.getBatch().getCallee() : call.getInvoke().getCallee();
+        request.hasBatch() ? request.getBatch().getCallee() : request.getInvoke().getCallee();
     if (failure == null) {
-      if (call.hasScript() || callee.getOperation() == Calls.Operation.OPERATION_SET_VARIABLE) {
-        remember(call, isWhole);
+      if (request.hasScript() || callee.getOperation() == Calls.Operation.OPERATION_SET_VARIABLE) {
+        remember(call);
       }
-    } else if (SAVED.contains(failure.getKind())
-        && Errors.execution(failure) != Execution.NOT_STARTED) {
-      if (isWhole && !callee.hasObjectId()) {
-        double seconds = timeout == null ? 0 : Threads.nanos(timeout) / 1e9;
-        folder.save(
-            name, before(call).addCalls(call).setFailure(failure).setTimeoutSeconds(seconds));
-      } else {
-        String why = "it has a Python object, a callback, or more than 1 GiB of values";
-        Threads.LOG.log(Level.WARNING, "the failed call {0} is not saved: {1}", name, why);
-      }
+      return null;
+    } else if (!SAVED.contains(failure.getKind())
+        || Errors.execution(failure) == Execution.NOT_STARTED) {
+      return null;
+    } else if (call.values() == null || callee.hasObjectId()) {
+      String why = "it has a Python object, a callback, or more than 1 GiB of values";
+      return () ->
+          Threads.LOG.log(Level.WARNING, "the failed call {0} is not saved: {1}", call.name(), why);
     }
+    return folder.isFull() ? null : saving(call);
   }
 
-  private synchronized SavedCall.Builder before(Calls.Call call) {
-    return isForPool && call.hasScript() ? earlier.clone().clearCalls() : earlier.clone();
+  /** The task saves the journal as it is now, whatever ends before it runs. */
+  private synchronized Runnable saving(EndedCall failed) {
+    List<EndedCall> calls =
+        new ArrayList<>(isForPool && failed.request().hasScript() ? List.of() : earlier);
+    calls.add(failed);
+    double seconds = failed.timeout() == null ? 0 : Threads.nanos(failed.timeout()) / 1e9;
+    SavedCall.Builder saved =
+        header.clone().setFailure(failed.failure()).setTimeoutSeconds(seconds);
+    return () ->
+        folder.save(
+            failed.name(), () -> saved.addAllCalls(calls.stream().map(Journal::stored).toList()));
   }
 
-  private synchronized void remember(Calls.Call call, boolean isWhole) {
+  private static Calls.Call stored(EndedCall call) {
+    return StoredCalls.withValues(call.request(), call.values());
+  }
+
+  private synchronized void remember(EndedCall call) {
     if (isForPool) {
-      earlier.clearCalls().clearIsPartial();
+      earlier.clear();
+      header.clearIsPartial();
       bytes = 0;
     }
-    bytes += call.getSerializedSize();
-    if (isWhole && bytes <= MAX_BYTES && earlier.getCallsCount() < MAX_STEPS) {
-      earlier.addCalls(call);
+    boolean isWhole = call.values() != null;
+    bytes += call.request().getSerializedSize() + (isWhole ? call.values().size() : 0L);
+    if (isWhole && bytes <= MAX_BYTES && earlier.size() < MAX_STEPS) {
+      earlier.add(call);
     } else {
-      earlier.setIsPartial(true);
+      header.setIsPartial(true);
     }
   }
 }

@@ -48,8 +48,8 @@ record Need(String module, List<Use> uses) {
         }
         return checked;
       }
-    } catch (RuntimeException e) {
-      return Reply.failed(Errors.failure(e, Execution.STARTED), null);
+    } catch (Throwable e) {
+      return Reply.thrown(e, Execution.STARTED);
     }
   }
 

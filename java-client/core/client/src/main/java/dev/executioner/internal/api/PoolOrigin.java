@@ -1,6 +1,7 @@
 package dev.executioner.internal.api;
 
 import dev.executioner.PyObject;
+import dev.executioner.error.Execution;
 import dev.executioner.internal.Threads;
 import dev.executioner.internal.rpc.CallQueue;
 import dev.executioner.internal.rpc.Connection;
@@ -70,15 +71,21 @@ final class PoolOrigin implements Interpreter.Owner {
   @Override
   public void onOpened(Interpreter opened) {
     hasOpened = true;
-    Threads.BLOCKING.execute(
-        () -> {
-          Reply reply =
-              parent == null ? runSetup() : Need.ofModule(lastModule()).meetIn(pool, opened);
-          if (reply.failure() != null) {
-            opened.close("its setup failed");
-          }
-          setUp.complete(reply);
-        });
+    Threads.BLOCKING.execute(this::prepare);
+  }
+
+  private void prepare() {
+    try {
+      Reply reply =
+          parent == null ? runSetup() : Need.ofModule(lastModule()).meetIn(pool, interpreter);
+      if (reply.failure() != null) {
+        interpreter.close("its setup failed");
+      }
+      setUp.complete(reply);
+    } catch (Throwable e) {
+      setUp.complete(Reply.thrown(e, Execution.UNKNOWN));
+      interpreter.close("its setup failed");
+    }
   }
 
   private Reply runSetup() {

@@ -5,7 +5,6 @@ import com.google.protobuf.ByteString;
 import dev.executioner.PoolSpec;
 import dev.executioner.Snippet;
 import dev.executioner.error.Execution;
-import dev.executioner.internal.Errors;
 import dev.executioner.internal.Threads;
 import dev.executioner.internal.proto.Failures.Failure;
 import dev.executioner.internal.proto.Service.Folder;
@@ -28,6 +27,7 @@ final class PoolVersion {
   final Opening opening;
   private final Host pool;
   private final Open common;
+  private final SetupCopies copies = new SetupCopies();
   private final List<Open> requests = new ArrayList<>();
 
   @GuardedBy("this")
@@ -81,13 +81,14 @@ final class PoolVersion {
     return version;
   }
 
-  /** Waits for it to end. */
+  /** Waits for it to end. Whatever is thrown comes as a failure. */
   Reply runSetup(Interpreter interpreter) {
     Reply reply;
     try {
-      reply = interpreter.run(Scripts.call(pool, setup, Scripts.Mode.SETUP, true, true)).await();
-    } catch (RuntimeException e) {
-      reply = Reply.failed(Errors.failure(e, Execution.NOT_STARTED), null);
+      reply =
+          copies.run(() -> Scripts.call(pool, setup, Scripts.Mode.SETUP, true, true), interpreter);
+    } catch (Throwable e) {
+      reply = Reply.thrown(e, Execution.NOT_STARTED);
     }
     reply.discard();
     return reply;

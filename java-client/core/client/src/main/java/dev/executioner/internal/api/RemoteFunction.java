@@ -233,7 +233,7 @@ final class RemoteFunction implements PyFunction {
 
   Pending start(Object[] args, boolean isWaitedFor) {
     return batcher != null
-        ? batcher.add(this, arguments(args))
+        ? batcher.add(this, arguments(args), isWaitedFor)
         : invoke(args, Want.VALUE, isWaitedFor);
   }
 

@@ -8,6 +8,9 @@ import java.util.Map;
 
 /** An interpreter for one call. */
 final class Run extends Solitary {
+  /** About what a run and its stream take while they wait for a worker, as measured. */
+  private static final int HEAP_BYTES = 4000;
+
   private Run(Client client, Snippet snippet) {
     super(client, "client", Scripts.opening(snippet, Map.of()), null);
   }
@@ -15,7 +18,9 @@ final class Run extends Solitary {
   static Call start(Client client, Snippet snippet, Scripts.Mode mode, boolean isWaitedFor) {
     client.checkOpen();
     Run run = new Run(client, snippet);
-    Call call = run.queue().submit(Scripts.call(run, snippet, mode, true, isWaitedFor));
+    Call call = Scripts.call(run, snippet, mode, true, isWaitedFor);
+    call.alsoHolds(HEAP_BYTES);
+    run.queue().submit(call);
     if (!call.reply().isDone()) {
       client.adopt(run);
       run.open();

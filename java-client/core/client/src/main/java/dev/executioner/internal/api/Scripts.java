@@ -57,6 +57,7 @@ final class Scripts {
                   .setEvaluate(mode == Mode.EVALUATE || mode == Mode.KEEP)
                   .setCheckOnly(mode == Mode.CHECK)
                   .putAllEnvironment(isFirst ? Map.of() : environment(snippet.environment()));
+          Call.checkCodeSize(snippet.code(), outgoing);
           if (mode != Mode.CHECK) {
             script.addAllInputs(variables(snippet.inputs()));
             pack(snippet.inputs(), outgoing.values());

@@ -1,5 +1,6 @@
 package dev.executioner.internal.rpc;
 
+import com.google.common.base.Utf8;
 import com.google.protobuf.ByteString;
 import dev.executioner.error.Execution;
 import dev.executioner.internal.Errors;
@@ -8,7 +9,6 @@ import dev.executioner.internal.proto.Calls;
 import dev.executioner.internal.proto.Failures.Failure;
 import dev.executioner.internal.proto.Service;
 import dev.executioner.internal.rpc.CallState.Event;
-import dev.executioner.internal.values.StoredCalls;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -22,6 +22,12 @@ public final class Call implements Pending {
 
   private static final Reply UNSTARTED = progress(Execution.NOT_STARTED, -1);
 
+  // About what the objects of a waiting call take, as measured: those of any call, of its timer,
+  // and of a snippet.
+  private static final int CALL_BYTES = 900;
+  private static final int TIMER_BYTES = 250;
+  private static final int SNIPPET_BYTES = 500;
+
   final Plan plan;
   final Outgoing outgoing;
   final ByteString values;
@@ -34,6 +40,7 @@ public final class Call implements Pending {
   private final CompletableFuture<Reply> reply = new CompletableFuture<>();
   private final Waiter waiter = new Waiter(reply);
   private Observation observation;
+  private long heapBytes;
 
   /** The carrier that the waiting thread has promised to watch, or null. */
   Carrier watched;
@@ -54,10 +61,11 @@ public final class Call implements Pending {
         plan.options.listener() == null ? null : new Events(plan.options.listener(), reply::isDone);
     try {
       values = outgoing.seal("this call", plan.head.size());
-    } catch (RuntimeException e) {
+    } catch (RuntimeException | Error e) {
       outgoing.release();
       throw e;
     }
+    heapBytes = estimateHeapBytes();
   }
 
   /** A call whose values {@code fill} adds, on this thread and now. */
@@ -66,11 +74,23 @@ public final class Call implements Pending {
     Plan plan;
     try {
       plan = fill.apply(outgoing);
+    } catch (OutOfMemoryError e) {
+      outgoing.release();
+      throw Errors.outOfHeap(e);
     } catch (RuntimeException | Error e) {
       outgoing.release();
       throw e;
     }
     return new Call(plan, outgoing, madeAt);
+  }
+
+  /** The worker would refuse too much code as well, but only after several copies of it. */
+  public static void checkCodeSize(String code, Outgoing outgoing) {
+    long limit = outgoing.connection.welcome.getCodeLimit();
+    int bytes = Utf8.encodedLength(code);
+    if (bytes > limit) {
+      throw Errors.codeTooLarge(bytes, limit);
+    }
   }
 
   /** Whether this thread is running a callback for Python. */
@@ -81,6 +101,26 @@ public final class Call implements Pending {
   /** Whether its values include objects, which tie it to their interpreter. */
   public boolean needsObjects() {
     return outgoing.home() != null;
+  }
+
+  /** About how much of the heap it holds until it ends. */
+  public long heapBytes() {
+    return heapBytes;
+  }
+
+  /** Counts what exists only for this call's sake. Before it is submitted. */
+  public void alsoHolds(long bytes) {
+    heapBytes += bytes;
+  }
+
+  private long estimateHeapBytes() {
+    long bytes = CALL_BYTES + plan.head.size() + outgoing.values().heapBytes();
+    bytes += plan.options.timeout() == null ? 0 : TIMER_BYTES;
+    bytes += plan.request.hasScript() ? SNIPPET_BYTES + plan.head.size() : 0;
+    for (int index = 0; index < outgoing.uploads.size(); index++) {
+      bytes += outgoing.uploads.get(index).heapBytes();
+    }
+    return bytes;
   }
 
   /** How long an interpreter had it, once it has succeeded. */
@@ -260,26 +300,39 @@ public final class Call implements Pending {
     return Reply.failed(failure, null);
   }
 
+  /** The state has changed already, so nothing else would answer the caller if this threw. */
   private void answer(Reply outcome) {
-    Reply complete = flight == null ? outcome : flight.complete(outcome);
-    if (outgoing.queue.witness != null) {
-      outgoing.queue.guard.afterwards(() -> Threads.runLogged(() -> testify(complete)));
+    CallQueue queue = outgoing.queue;
+    try {
+      Reply complete = flight == null ? outcome : flight.complete(outcome);
+      Runnable saving = queue.recorder == null ? null : record(complete);
+      if (saving == null) {
+        queue.guard.afterwards(() -> reply.complete(complete));
+      } else {
+        queue.save(saving, () -> reply.complete(complete));
+      }
+    } catch (Throwable e) {
+      Execution execution =
+          outcome.failure() == null ? Execution.STARTED : Errors.execution(outcome.failure());
+      queue.guard.afterwards(outcome::discard);
+      queue.guard.afterwards(() -> reply.complete(Reply.thrown(e, execution)));
     }
-    outgoing.queue.guard.afterwards(() -> reply.complete(complete));
   }
 
-  private void testify(Reply outcome) {
-    Calls.Call call = plan.request;
-    if (call.hasScript()
-        || outcome.failure() != null
-        || call.getInvoke().getCallee().hasOperation()) {
-      ByteString copy = outgoing.values().copy();
-      if (copy != null) {
-        call = StoredCalls.withValues(call, copy);
-      }
-      outgoing.queue.witness.onEnded(
-          plan.name(), call, copy != null, plan.options.timeout(), outcome.failure());
+  private Runnable record(Reply outcome) {
+    Calls.Call request = plan.request;
+    if (outcome.failure() == null
+        && !request.hasScript()
+        && !request.getInvoke().getCallee().hasOperation()) {
+      return null;
     }
+    return outgoing.queue.recorder.record(
+        new FailedCallRecorder.EndedCall(
+            plan.name(),
+            request,
+            outgoing.values().copy(),
+            plan.options.timeout(),
+            outcome.failure()));
   }
 
   private boolean isTimedByCaller() {

@@ -9,8 +9,9 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
-import java.util.TreeSet;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /**
  * Hands calls, in order, to the interpreters of one run, session or pool.
@@ -27,19 +28,30 @@ public final class CallQueue {
   public final Tenant tenant = new Tenant();
   final Guard guard = new Guard();
 
-  /** May be null. */
-  final Witness witness;
+  /** Null unless failed calls are saved. */
+  final FailedCallRecorder recorder;
 
-  private final TreeSet<Call> waiting =
-      new TreeSet<>(Comparator.comparingLong(call -> call.ticket));
+  final FailedCallRecorder witness;
+
+  private final HeapShare heap = new HeapShare();
+
+  /** The callers of batched functions whose batches have not been submitted yet. */
+  private final AtomicInteger gathering = new AtomicInteger();
+
+  // Under the guard.
+  private final WaitingCalls<Call, Interpreter> waiting =
+      new WaitingCalls<>(
+          Comparator.comparingLong(call -> call.ticket), call -> call.outgoing.home());
   private final List<Interpreter> members = new ArrayList<>();
+  private volatile CompletableFuture<Void> saved = CompletableFuture.completedFuture(null);
   private long tickets;
   private Reply refusal;
   private Future<?> expiry;
   private boolean looksForStalls;
 
-  public CallQueue(Witness witness) {
-    this.witness = witness;
+  public CallQueue(FailedCallRecorder recorder) {
+    this.recorder = recorder;
+    witness = recorder;
   }
 
   public Call submit(Call call) {
@@ -76,10 +88,33 @@ public final class CallQueue {
       if (forGood && expiry != null) {
         expiry.cancel(false);
       }
-      List<Call> refused = List.copyOf(waiting);
-      waiting.clear();
-      refused.forEach(call -> call.end(failure));
+      for (Call call; (call = waiting.first()) != null; ) {
+        take(call);
+        call.end(failure);
+      }
     }
+  }
+
+  /**
+   * Why the caller of a batched function cannot wait for its batch, or null if it can.
+   *
+   * @param isBusy whether every interpreter has a batch of that function
+   */
+  public Reply overloadForBatched(Connection connection, boolean isBusy, boolean isWaitedFor) {
+    try (Guard held = guard.enter()) {
+      return overload(connection, isBusy || !waiting.isEmpty(), !isWaitedFor);
+    }
+  }
+
+  /** Counts callers that wait for their batches, and what they hold. Each may be negative. */
+  public void countBatched(int callers, long heapBytes) {
+    gathering.addAndGet(callers);
+    heap.add(heapBytes);
+  }
+
+  /** Completes when the calls that have failed until now are saved. */
+  public CompletableFuture<Void> saved() {
+    return saved;
   }
 
   /** Whether no call waits or runs. */
@@ -98,14 +133,29 @@ public final class CallQueue {
   void remove(Interpreter member) {
     members.remove(member);
     if (member.loss() != null) {
-      List<Call> orphans = waiting.stream().filter(call -> call.outgoing.home() == member).toList();
-      orphans.forEach(waiting::remove);
-      orphans.forEach(call -> call.end(member.loss()));
+      for (Call orphan; (orphan = waiting.firstOf(member)) != null; ) {
+        take(orphan);
+        orphan.end(member.loss());
+      }
     }
+  }
+
+  /** Saves a failed call on a thread that may block, and then answers its caller. */
+  void save(Runnable saving, Runnable answer) {
+    CompletableFuture<Void> done = new CompletableFuture<>();
+    Runnable task =
+        () -> {
+          Threads.runLogged(saving);
+          done.complete(null);
+          answer.run();
+        };
+    guard.afterwards(() -> Deliveries.add(task));
+    saved = CompletableFuture.allOf(saved, done);
   }
 
   void withdraw(Call call) {
     if (waiting.remove(call)) {
+      heap.add(-call.heapBytes());
       guard.afterwards(this::dispatchAgain); // It may have held others back.
     }
   }
@@ -119,44 +169,68 @@ public final class CallQueue {
       return;
     }
     waiting.add(call);
+    heap.add(call.heapBytes());
     if (expiry == null) {
       expiry = Threads.later(timeLeft(call), this::expire);
     }
   }
 
-  /** Starts what can start. No call is overtaken on a member that it could have. */
+  /** Starts what can start. */
   void dispatch() {
-    List<Interpreter> open = members;
-    for (Call call = waiting.isEmpty() ? null : waiting.first();
-        call != null && !open.isEmpty();
-        call = waiting.higher(call)) {
-      Interpreter member = choose(call, open);
-      if (member != null) {
-        waiting.remove(call);
-        start(call, member, false);
-      } else if (call.outgoing.home() == null) {
-        return;
-      } else if (open.contains(call.outgoing.home())) {
-        open = new ArrayList<>(open);
-        open.remove(call.outgoing.home());
-      }
+    if (!waiting.isEmpty()) {
+      waiting.offer(members, this::startIfPossible);
     }
+  }
+
+  private boolean startIfPossible(Call call, List<Interpreter> from) {
+    Interpreter member = choose(call, from);
+    if (member != null) {
+      take(call);
+      start(call, member, false);
+    }
+    return member != null;
+  }
+
+  /** Takes a call that waits out of the queue. */
+  private void take(Call call) {
+    waiting.remove(call);
+    heap.add(-call.heapBytes());
   }
 
   private void admit(Call call) {
     Interpreter member = refusal == null ? choose(call, members) : null;
-    int limit = call.outgoing.connection.welcome.getCallQueueLimit();
-    if ((member == null || member.load() > 0) && refusal == null && backlog() >= limit) {
-      call.end(
-          unstarted(
-              Failure.Kind.KIND_OVERLOADED,
-              limit + " calls are waiting, which is the limit; raise it with --call-queue-limit"));
+    Reply overload = member == null || member.load() > 0 ? overload(call) : null;
+    if (overload != null) {
+      call.end(overload);
     } else if (member != null && waiting.isEmpty()) {
       start(call, member, call.outgoing.isWaitedFor);
     } else {
       place(call);
       dispatch();
     }
+  }
+
+  /**
+   * Why a call that has to wait cannot, or null. The heap limits only those of which one thread can
+   * make any number: a map has only a few batches at a time.
+   */
+  private Reply overload(Call call) {
+    if (call.plan.request.getBatch().getStack()) {
+      return null; // Each of its callers has been let in.
+    }
+    boolean canPileUp =
+        !call.outgoing.isWaitedFor && !call.outgoing.isPoolsOwn && !call.plan.request.hasBatch();
+    return overload(call.outgoing.connection, true, canPileUp);
+  }
+
+  private Reply overload(Connection connection, boolean checksCount, boolean checksHeap) {
+    int limit = connection.welcome.getCallQueueLimit();
+    if (refusal != null) {
+      return null; // That says more.
+    } else if (checksCount && backlog() >= limit) {
+      return Overloads.tooMany(limit);
+    }
+    return checksHeap && heap.isFull() ? Overloads.HEAP_IS_FULL : null;
   }
 
   /** The least busy. Of idle ones the first, whose caches are warm while the others sleep. */
@@ -182,7 +256,7 @@ public final class CallQueue {
   }
 
   private int backlog() {
-    int count = waiting.size();
+    int count = waiting.size() + gathering.get();
     for (Interpreter each : members) {
       count += Math.max(0, each.load() - 1);
     }
@@ -197,26 +271,25 @@ public final class CallQueue {
 
   private void lookForStalls() {
     try (Guard held = guard.enter()) {
-      boolean hasIdle = members.stream().anyMatch(Interpreter::isIdle);
-      members.forEach(each -> each.recallAfter(hasIdle ? BESIDE_IDLE : STALLED));
       looksForStalls = members.stream().anyMatch(each -> each.load() > 1);
       if (looksForStalls) {
         Threads.later(BESIDE_IDLE, this::lookForStalls);
       }
+      boolean hasIdle = members.stream().anyMatch(Interpreter::isIdle);
+      members.forEach(each -> each.recallAfter(hasIdle ? BESIDE_IDLE : STALLED));
     }
   }
 
   /** One timer serves all calls, since they wait in order. */
   private void expire() {
     try (Guard held = guard.enter()) {
-      while (!waiting.isEmpty() && timeLeft(waiting.first()).isNegative()) {
-        String message =
-            "the call waited "
-                + timeout(waiting.first()).toMillis() / 1000.0
-                + " s for its turn, which is the limit; raise it with --queue-timeout";
-        waiting.first().end(unstarted(Failure.Kind.KIND_OVERLOADED, message));
+      try {
+        for (Call call; (call = waiting.first()) != null && timeLeft(call).isNegative(); ) {
+          call.end(Overloads.waitedTooLong(timeout(call).toMillis() / 1000.0));
+        }
+      } finally {
+        expiry = waiting.isEmpty() ? null : Threads.later(timeLeft(waiting.first()), this::expire);
       }
-      expiry = waiting.isEmpty() ? null : Threads.later(timeLeft(waiting.first()), this::expire);
     }
   }
 

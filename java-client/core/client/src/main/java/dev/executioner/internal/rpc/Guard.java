@@ -28,7 +28,10 @@ final class Guard implements AutoCloseable {
     return this;
   }
 
-  /** Runs a task that does not block, on this thread, once it has left. */
+  /**
+   * Runs a task that does not block, on this thread, once it has released the lock. Whatever a task
+   * throws is logged, and the others still run.
+   */
   void afterwards(Runnable task) {
     tasks = tasks == null ? new ArrayList<>() : tasks;
     tasks.add(task);

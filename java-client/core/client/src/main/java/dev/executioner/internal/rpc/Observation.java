@@ -57,7 +57,7 @@ final class Observation {
   static Observation start(CallListener listener, Plan plan) {
     try {
       return listener == null ? null : new Observation(listener, plan.name());
-    } catch (RuntimeException e) {
+    } catch (Throwable e) {
       complain(e);
       return null;
     }
@@ -72,12 +72,12 @@ final class Observation {
         flight != null ? Optional.of(flight.name()) : failure.flatMap(ExecutionerException::callId);
     try {
       tellTimes(reply, flight, elapsed);
-    } catch (RuntimeException e) {
+    } catch (Throwable e) {
       complain(e);
     }
     try {
       onEnded.accept(new CallListener.Ending(callId, Duration.ofNanos(elapsed), failure));
-    } catch (RuntimeException e) {
+    } catch (Throwable e) {
       complain(e);
     }
   }
@@ -96,7 +96,7 @@ final class Observation {
         name, Duration.ofNanos(Math.min(queued, elapsed - inPython)), Duration.ofNanos(inPython));
   }
 
-  private static void complain(RuntimeException e) {
+  private static void complain(Throwable e) {
     Threads.LOG.log(Level.WARNING, "a call listener threw an exception", e);
   }
 }

@@ -35,6 +35,16 @@ public interface Pending {
     }
   }
 
+  /** One that has its reply already. */
+  record Done(CompletableFuture<Reply> reply) implements Pending {
+    public Done(Reply reply) {
+      this(CompletableFuture.completedFuture(reply));
+    }
+
+    @Override
+    public void stop(Stop why) {}
+  }
+
   /** Always completes normally, on whichever of our threads learns the outcome. */
   CompletableFuture<Reply> reply();
 
@@ -67,6 +77,9 @@ public interface Pending {
       pending = start.get();
     } catch (RuntimeException e) {
       return CompletableFuture.failedFuture(e);
+    }
+    if (pending.reply().isDone() && Overloads.isOne(pending.reply().join())) {
+      return CompletableFuture.failedFuture(Overloads.sharedException(pending.reply().join()));
     }
     StoppingFuture<T> future = new StoppingFuture<>(pending, extract);
     Threads.then(pending.reply(), future::deliverElsewhere);

@@ -32,6 +32,11 @@ public record Reply(
     return new Reply(null, Map.of(), failure, cause, -1, "", "");
   }
 
+  /** For work that threw on one of our threads. An {@code Error} stays as the cause. */
+  public static Reply thrown(Throwable error, Execution execution) {
+    return failed(Errors.failure(error, execution), error instanceof Error ? error : null);
+  }
+
   /** For a call whose interpreter has ended. */
   static Reply cutOff(Failure failure, Execution execution, int row) {
     return new Reply(null, Map.of(), Errors.with(failure, execution), null, row, "", "");

@@ -15,7 +15,13 @@ import java.util.function.Function;
 final class StoppingFuture<T> extends CompletableFuture<T> {
   private static final Pending.Stop STOP = Pending.Stop.cancel("the caller's future was completed");
 
-  private final Pending pending;
+  private static final Pending DELIVERED = new Pending.Done(Reply.of(null));
+
+  /**
+   * The call is dropped at its delivery, so that a future that is kept does not keep its inputs.
+   */
+  private volatile Pending pending;
+
   private final Function<Reply, T> extract;
 
   /** Whether some thread has taken on to deliver the reply. */
@@ -93,6 +99,7 @@ final class StoppingFuture<T> extends CompletableFuture<T> {
   /** A stop's echo must not win over the completion that caused it. */
   private void deliver() {
     Reply reply = pending.reply().join();
+    pending = DELIVERED;
     try {
       T value = extract.apply(reply.orThrow());
       if (isStopping || !super.complete(value)) {

@@ -23,6 +23,11 @@ final class Upload {
     copied = copyNow ? IntStream.range(0, chunkCount).mapToObj(this::read).toList() : null;
   }
 
+  /** What the copy takes, if it has made one. */
+  long heapBytes() {
+    return copied == null ? 0 : array.byteSize();
+  }
+
   Chunk chunk(int index) {
     return copied != null ? copied.get(index) : read(index);
   }

@@ -69,6 +69,11 @@ public final class Packer {
     return out.position();
   }
 
+  /** What its buffers take, with the room that is unused. */
+  public long heapBytes() {
+    return out.capacity() + (copy == null ? 0 : copy.heapBytes());
+  }
+
   public Mark mark() {
     return new Mark(count, size(), copy == null ? null : copy.mark());
   }
