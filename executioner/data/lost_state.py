@@ -109,8 +109,9 @@ def report(value: Any, crosses_as: str, lost: Collection[str]) -> None:
         else:
             return
     raise ConversionError(
-        f"{loss}so it is refused. Convert it yourself, or use executioner.register_converter. "
-        'To accept the loss, call warnings.simplefilter("ignore", executioner.LostStateWarning)'
+        f"{loss}so it is refused. Return the parts that you need as plain values, or use "
+        "executioner.register_converter. To accept the loss, call "
+        'warnings.simplefilter("ignore", executioner.LostStateWarning)'
     )
 
 

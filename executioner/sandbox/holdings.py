@@ -4,9 +4,14 @@ import contextlib
 import functools
 import mmap
 import os
+import signal
 import tempfile
+import time
+from collections.abc import Iterator
 
 from executioner.system.linux import procfs
+
+_STOPPING_SECONDS = 2
 
 
 def held(pid: int, root: str) -> set[int]:
@@ -30,6 +35,26 @@ def has_children(pid: int) -> bool:
     return any(map(procfs.is_running, procfs.children(pid)))
 
 
+@contextlib.contextmanager
+def children_stopped(pid: int) -> Iterator[None]:
+    """Meanwhile no descendant of the interpreter's runs. Those that the code itself has stopped stay so."""
+    stopped: list[int] = []
+    give_up = time.monotonic() + _STOPPING_SECONDS
+    try:
+        # Again and again, since one may start another before it stops.
+        while running := [each for each in procfs.with_descendants([pid])[1:] if procfs.has_active_thread(each)]:
+            for each in set(running).difference(stopped):
+                stopped.append(each)
+                _signal(each, signal.SIGSTOP)
+            if time.monotonic() > give_up:  # They wait in the kernel, and will stop as they leave it.
+                break
+            time.sleep(0.001)
+        yield
+    finally:
+        for each in stopped:
+            _signal(each, signal.SIGCONT)
+
+
 @functools.cache
 def first_write_moves_time(folder: str) -> bool:
     """Whether this file system notes the first write to a new mapping. ext4 does, and tmpfs does not."""
@@ -40,6 +65,11 @@ def first_write_moves_time(folder: str) -> bool:
             os.utime(file.fileno(), (0, 0))
             mapping[0] = first + 1
         return os.fstat(file.fileno()).st_mtime_ns != 0
+
+
+def _signal(pid: int, number: int) -> None:
+    with contextlib.suppress(ProcessLookupError):
+        os.kill(pid, number)
 
 
 def _mappings(pid: int, root: str) -> list[procfs.Mapping]:

@@ -12,13 +12,17 @@ from typing import Any
 _FILE_TYPE: Any = io.IOBase.__base__  # Has no metaclass, so testing every object against it is quick.
 _LAYERS: dict[type, int] = {io.TextIOWrapper: 0, io.BufferedWriter: 2, io.BufferedRandom: 2, io.FileIO: 3}
 
-# Opened in the template, where they are frozen and so hidden from a search. They serve later workers too.
-_preloaded: list[Any] = []
+# Opened by a preload or by a pool's setup. They are frozen, and so hidden from a search, and serve other workers too.
+_frozen: list[Any] = []
 
 
-def note_preloaded() -> None:
-    _preloaded.extend(filter(_is_written, find()))
-    flush(_preloaded)  # Or each worker would write what is in their buffers once more.
+def note_before_freeze() -> None:
+    _frozen.extend(filter(_is_written, find()))
+    flush(_frozen)  # Or each worker would write what is in their buffers once more.
+
+
+def flush_all() -> None:
+    flush([*find(), *_frozen])
 
 
 def find() -> list[Any]:
@@ -42,7 +46,7 @@ def finish(files: list[Any]) -> None:
         with contextlib.suppress(Exception):
             if _stream_of(file).fileno() > 2:
                 file.close()
-    flush(_preloaded)
+    flush(_frozen)
 
 
 def finish_own(inherited: Collection[int]) -> None:

@@ -21,6 +21,7 @@ from executioner.worker.origin import Origin
 from executioner.worker.seeds import seeds
 
 _KILLED = -9
+_freeze = gc.freeze  # An origin has replaced that.
 
 
 class Forked(BaseException):
@@ -77,8 +78,9 @@ def fork(
     children = _running_children() if holdings.children else []
     if request.for_pool:  # Once for all members. A collection would write to, and so copy, every page of objects.
         seeds.collect()
+        files.note_before_freeze()
         memory.make_private()
-        gc.freeze()
+        _freeze()
     restore_random = _kept_random_state()
 
     def prepare() -> None:
@@ -118,7 +120,7 @@ def _holdings(plan: ForkPlan, descriptors: list[int], earlier: Holdings | None) 
     if earlier or not (must_flush or holdings.connections):
         return holdings
     if must_flush:
-        files.flush(files.find())
+        files.flush_all()
         system.inside.flush_c_output(None)
     if holdings.connections:
         _close_idle_connections()

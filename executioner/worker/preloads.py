@@ -24,7 +24,7 @@ def load(modules: Sequence[str]) -> None:
     seeds.collect()
     finalizers = [each for each in gc.get_objects() if type(each) is weakref.finalize and each.atexit]
     system.inside.on_fork(after_in_child=lambda: _disown(finalizers))
-    files.note_preloaded()
+    files.note_before_freeze()
 
 
 def end() -> None:

@@ -42,6 +42,7 @@ class Seeds:
             self._unseeded.update({id(shared): shared, id(legacy): legacy})
         with contextlib.ExitStack() as stack:
             stack.enter_context(patched(random, "_urandom", self._drawing))
+            stack.enter_context(patched(gc, "freeze", lambda: None))  # The worker does that itself, after `collect`.
             for method, function, follow in (
                 ("seed", "seed", self._seeding),
                 ("getstate", "get_state", self._reading),

@@ -46,15 +46,19 @@ class Snapshots:
         self._links: weakref.WeakKeyDictionary[_Stored, tuple[int, int]] = weakref.WeakKeyDictionary()
 
     def take(self, pid: int) -> Snapshot:
-        """`pid` is the interpreter's."""
+        """Of one moment, as if the power had failed then. A database can recover from that, but not from a mixture.
+
+        `pid` is the interpreter's.
+        """
+        with holdings.children_stopped(pid):
+            return self._take(pid)
+
+    def _take(self, pid: int) -> Snapshot:
         self._latest_links = links = self._link_holdings(pid)
         listing, copies = self._files.baseline(pid), {}
         for path, entry in _regular(listing).items():
-            try:
-                if entry.inode not in copies:
-                    copies[entry.inode] = self._equal_copy(path, entry) or self._copy(path, entry)
-            except FileNotFoundError:  # A process of the code's has just removed it.
-                del listing[path]
+            if entry.inode not in copies:
+                copies[entry.inode] = self._equal_copy(path, entry) or self._copy(path, entry)
         self._known = {entry.inode: (entry, copies[entry.inode]) for entry in _regular(listing).values()}
         return Snapshot(listing, copies, links)
 
@@ -97,9 +101,8 @@ class Snapshots:
             existing = {inode: link for link, (inode, _) in self._links.items()}
             for path, entry in _regular(self._files.scan()).items():
                 if entry.inode in held and entry.inode not in links:
-                    with contextlib.suppress(FileNotFoundError):
-                        links[entry.inode] = link = existing.get(entry.inode) or self._link(path)
-                        self._links[link] = entry.inode, entry.size
+                    links[entry.inode] = link = existing.get(entry.inode) or self._link(path)
+                    self._links[link] = entry.inode, entry.size
         return links
 
     def _link(self, path: str) -> _Stored:

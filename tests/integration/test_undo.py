@@ -241,6 +241,30 @@ def test_a_checkpoint_that_its_caller_never_got_is_not_rolled_back_to(py):
         assert value(workspace, "x") == "1"
 
 
+WRITER = """
+import itertools, os
+for turn in itertools.count():
+    for number in range(40):
+        os.pwrite(file := os.open(f'{number:02}', os.O_WRONLY | os.O_CREAT), turn.to_bytes(8) * 4096, 0)
+        os.close(file)
+"""
+
+
+def test_a_checkpoint_has_the_files_of_one_moment_though_a_process_writes_them(py):
+    start = "writer = subprocess.Popen([sys.executable, '-Sc', code]); paused = subprocess.Popen(['sleep', '99'])\n"
+    start += "paused.send_signal(19)\nwhile not (os.path.exists('39') and os.path.getsize('39')): time.sleep(0.01)"
+    turns = "[int.from_bytes(open(f'{number:02}', 'rb').read(8)) for number in range(40)]"
+    with py.open_workspace() as workspace:
+        value(workspace, f"{IMPORTS}code = {WRITER!r}\n{start}")
+        checkpoints = [workspace.checkpoint() for _ in range(3)]
+        states = "[open(f'/proc/{each.pid}/stat').read().split()[2] == 'T' for each in (writer, paused)]"
+        assert value(workspace, states) == "[False, True]"
+        for each in checkpoints:
+            workspace.rollback(each)
+            found = eval(value(workspace, turns))
+            assert (found, found[0] - found[-1] <= 1) == (sorted(found, reverse=True), True)
+
+
 def test_a_kill_between_cells_costs_an_atomic_workspace_no_variable(py):
     with py.open_workspace(WorkspaceSpec(atomic=True, cpu_limit=1.5)) as workspace:
         busy = "subprocess.Popen('until [ -e go ]; do sleep 0.05; done; while :; do :; done', shell=True)"

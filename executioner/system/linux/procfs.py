@@ -159,6 +159,12 @@ def is_running(pid: int) -> bool:
     return _stat(pid)[:1] not in ([], [b"Z"], [b"X"])
 
 
+def has_active_thread(pid: int) -> bool:
+    """Whether one is neither stopped nor dead."""
+    tasks = _numbers_in(f"/proc/{pid}/task")
+    return any(_stat(task)[:1] not in ([], [b"T"], [b"Z"], [b"X"]) for task in tasks)
+
+
 def _stat(pid: int) -> list[bytes]:
     """The fields after the name, from the state on."""
     return _read(f"/proc/{pid}/stat").rpartition(b")")[2].split()

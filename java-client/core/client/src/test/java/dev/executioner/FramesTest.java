@@ -196,6 +196,20 @@ class FramesTest {
         .hasMessage("records[1]: it is of type int, not a record or a map");
   }
 
+  @ParameterizedTest(autoCloseArguments = false)
+  @MethodSource("sessions")
+  void anIndexWithTheNameOfAColumnIsCalledIndex(Session session) {
+    assertThat(rows(session.eval("sales().groupby('city').agg({'city': 'count'})")))
+        .containsExactly(Map.of("index", "Lyon", "city", 1L));
+  }
+
+  @Test
+  void aSeriesThatIsReadAsAnObjectKeepsItsLabels() {
+    assertThat(withoutArrow.eval("pd.Series({'a': 2})").as(Object.class))
+        .isEqualTo(Map.of("a", 2L));
+    assertThat(withoutArrow.eval("pd.Series([2])").as(Object.class)).isEqualTo(List.of(2L));
+  }
+
   @Test
   void aFrameThatArrowCouldNotCarrySaysWhyItIsNoTable() {
     assertThatThrownBy(() -> withoutArrow.eval("sales()").asTable())

@@ -105,6 +105,7 @@ class SetUpOnceTest {
             np.random.RandomState(1).randn,
         ]
         for draw in (*unseeded.values(), *seeded): draw()
+        import gc; gc.freeze()
         """;
     try (Pool pool = py.openPool(setup(generators), TWO_FORKS);
         Session plain = py.openSession(setup(generators))) {
@@ -154,6 +155,7 @@ class SetUpOnceTest {
         db = sqlite3.connect(f"{folder}/db", 60, isolation_level=None)
         db.executescript("pragma journal_mode=wal; create table t(x); insert into t values (0)")
         log = open(f"{folder}/log", "w"); log.write("setup\\n")
+        unflushed = open(f"{folder}/unflushed", "a")
         atexit.register(lambda: print("ended", file=log, flush=True))
         """;
     try (Pool pool = py.openPool(setup(code), TWO_FORKS)) {
@@ -164,7 +166,9 @@ class SetUpOnceTest {
           .containsOnly("(3,)");
       assertThat(inBoth(pool, "open('/proc/locks').read().count(f' {os.getpid()} ') > 0"))
           .containsOnly("True");
+      inBoth(pool, "unflushed.write('a')");
     }
+    assertThat(folder.resolve("unflushed")).hasContent("aa");
     // The interpreter that ran the setup ends too.
     assertThat(Files.readAllLines(folder.resolve("log")))
         .containsExactly("setup", "call", "call", "ended", "ended", "ended");

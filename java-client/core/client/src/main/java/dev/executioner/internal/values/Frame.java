@@ -9,6 +9,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.stream.IntStream;
 
 /** The content of a value of the kind TABLE: an Arrow table, or plain columns in its place. */
@@ -35,7 +36,12 @@ final class Frame {
 
   /** Nothing in the parts is trusted. */
   Frame(Node parts) {
-    record Parts(List<String> names, List<Value> columns, boolean series, String problem) {}
+    record Parts(
+        List<String> names,
+        List<Value> columns,
+        Optional<Integer> labels,
+        boolean series,
+        String problem) {}
     Parts read = (Parts) ToJava.convert(parts, Parts.class);
     if (read.names() == null
         || read.columns() == null
@@ -54,7 +60,22 @@ final class Frame {
     this.parts = parts;
     table = null;
     seriesColumn = read.series() ? cells.size() - 1 : -1;
-    columns = new Columns(read.names(), cells, cells.isEmpty() ? 0 : cells.get(0).size());
+    columns =
+        new Columns(
+            distinctLabels(read.names(), read.labels().orElse(0)),
+            cells,
+            cells.isEmpty() ? 0 : cells.get(0).size());
+  }
+
+  /** As in an Arrow table, an index that has the name of a column counts as unnamed. */
+  private static List<String> distinctLabels(List<String> names, int labels) {
+    return IntStream.range(0, names.size())
+        .mapToObj(
+            at ->
+                at < labels && names.lastIndexOf(names.get(at)) > at
+                    ? "__index_level_" + at + "__"
+                    : names.get(at))
+        .toList();
   }
 
   /** With a column for each key that any of the dicts has. */
@@ -105,6 +126,10 @@ final class Frame {
 
   boolean isSeries() {
     return seriesColumn >= 0;
+  }
+
+  boolean isSeriesWithLabels() {
+    return isSeries() && columns().cells().size() > 1;
   }
 
   /** A frame's rows as dicts, or a series' values. */

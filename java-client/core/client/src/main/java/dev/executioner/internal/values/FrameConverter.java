@@ -22,7 +22,9 @@ final class FrameConverter implements Converter {
       return frame.isSeries() ? frame.asVector().content : null;
     }
     boolean isKeyed =
-        Map.class.isAssignableFrom(type) || Types.named(type, "scala.collection.Map") != null;
+        (type == Object.class && frame.isSeriesWithLabels())
+            || Map.class.isAssignableFrom(type)
+            || Types.named(type, "scala.collection.Map") != null;
     boolean isList =
         type.isArray()
             || type == Object.class

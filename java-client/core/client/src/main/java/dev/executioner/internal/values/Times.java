@@ -76,6 +76,10 @@ final class Times {
     Temporal time = toJava(node);
     if (type.isInstance(time)) {
       return time;
+    } else if (type == LocalDate.class) {
+      throw new Refusal(
+          "it is a datetime, and a LocalDate would lose its time of day; return its date(), or a"
+              + " column's .dt.date");
     } else if (time instanceof LocalDateTime || type == LocalDateTime.class) {
       throw new Refusal(
           "the datetime has "
