@@ -10,6 +10,9 @@ import java.util.OptionalDouble;
  *
  * <p>A slow listener slows the Python code down, and one that calls the same session waits for
  * ever. An exception that it throws is logged and does not end the call.
+ *
+ * <p>A call that is stopped does not wait for its listener, which may then still be busy with one
+ * event while the session goes on.
  */
 public interface Listener {
   /** A line of standard output, without its end. */

@@ -38,17 +38,11 @@ class StoppedServerTest {
   @AfterEach
   void stop() throws IOException {
     if (stopped.process.isAlive()) {
-      signal("CONT");
+      stopped.signal("CONT");
     }
     py.close();
     stopped.close();
     other.close();
-  }
-
-  private void signal(String name) throws IOException {
-    String pid = Long.toString(stopped.process.pid());
-    Process kill = new ProcessBuilder("sh", "-c", "kill -$0 $1", name, pid).start();
-    assertThat(Await.result(kill.onExit()).exitValue()).isZero();
   }
 
   /** They are open together, so the second goes to another server than the first if it can. */
@@ -70,7 +64,7 @@ class StoppedServerTest {
     kept.stream()
         .filter(each -> each.eval(NAME).asString().equals("stopped"))
         .forEach(Session::close);
-    signal("STOP");
+    stopped.signal("STOP");
     var workspace = Await.onNewThread(() -> py.openWorkspace(WorkspaceSpec.defaults()));
     var runs = twice(() -> py.eval(NAME).asString());
     var sessions = twice(() -> py.openSession().eval(NAME).asString());
@@ -86,7 +80,7 @@ class StoppedServerTest {
     assertThat(Await.result(workspace).execute("print(1)").stdout()).isEqualTo("1\n");
     assertThat(placesOfSessions(4)).containsOnly("other");
 
-    signal("CONT");
+    stopped.signal("CONT");
     Await.until("it is used again", () -> placesOfSessions(2).contains("stopped"));
   }
 
@@ -94,14 +88,14 @@ class StoppedServerTest {
   void aPoolPassesItsMembersThereByAndItsSessionsGoOnAfterwards() throws IOException {
     List<Session> sessions = Stream.generate(() -> py.openSession(SETUP)).limit(2).toList();
     Pool pool = py.openPool(SETUP, 2);
-    signal("STOP");
+    stopped.signal("STOP");
     // One of the two is offered to the stopped server, so by their end its silence is known.
     assertThat(Await.result(Await.onNewThread(() -> placesOfSessions(2)))).containsOnly("other");
     var calls = Stream.generate(() -> pool.function("where").callAsync()).limit(20).toList();
     assertThat(calls).map(each -> Await.result(each).asString()).containsOnly("other");
 
     var waiting = sessions.stream().map(each -> each.function("where").callAsync()).toList();
-    signal("CONT");
+    stopped.signal("CONT");
     assertThat(waiting)
         .map(each -> Await.result(each).asString())
         .containsExactlyInAnyOrder("stopped", "other");
@@ -115,7 +109,7 @@ class StoppedServerTest {
             .filter(each -> each.eval(NAME).asString().equals("stopped"))
             .findFirst()
             .orElseThrow();
-    signal("STOP");
+    stopped.signal("STOP");
     assertThat(Await.result(Await.onNewThread(() -> placesOfSessions(3)))).containsOnly("other");
     var waiting = session.function("where").callAsync();
     stopped.kill();

@@ -47,6 +47,17 @@ public final class Server implements AutoCloseable {
     return "unix://" + socket;
   }
 
+  /** By its name without SIG. */
+  public void signal(String name) {
+    try {
+      String pid = Long.toString(process.pid());
+      Process kill = new ProcessBuilder("sh", "-c", "kill -$0 $1", name, pid).start();
+      assertThat(Await.result(kill.onExit()).exitValue()).isZero();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
   public void kill() {
     Await.result(process.destroyForcibly().onExit());
   }

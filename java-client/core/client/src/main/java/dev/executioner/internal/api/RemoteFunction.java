@@ -295,7 +295,7 @@ final class RemoteFunction implements PyFunction {
     if (!continuesAStream) {
       host.admit();
     }
-    return host.submit(build(host.outgoing(isWaitedFor), args, want));
+    return host.submit(build(host.outgoing(isWaitedFor).timedBy(options.timeout()), args, want));
   }
 
   private Call build(Outgoing empty, Object[] args, Want want) {

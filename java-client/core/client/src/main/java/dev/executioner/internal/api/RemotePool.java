@@ -25,6 +25,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -56,7 +57,8 @@ final class RemotePool extends Host implements Pool {
     final Placement placement;
     State state = State.STARTING;
     long readyAt;
-    boolean hasSetupCall;
+    volatile boolean hasServer;
+    volatile boolean hasSetupCall;
     boolean wasMoved;
 
     /** What it is a fork of, or null. */
@@ -305,10 +307,22 @@ final class RemotePool extends Host implements Pool {
     return !isClosed() && (version == current || version == next);
   }
 
+  /** Runs a step of a member's start. If that throws, no later step would answer the caller. */
+  private static void orFailOpening(Member member, Runnable step) {
+    try {
+      step.run();
+    } catch (Throwable e) {
+      if (!member.version.opening.fail(Reply.thrown(e, Execution.UNKNOWN))) {
+        Threads.LOG.log(Level.ERROR, "member " + member.index + " of a pool could not start", e);
+      }
+    }
+  }
+
   private void startMember(Member member) {
     if (isWanted(member.version)) {
+      limitWait(member.version, () -> member.hasServer);
       connections.whenConnected(
-          live -> openOn(live, member),
+          live -> orFailOpening(member, () -> openOn(live, member)),
           failure -> {
             if (!member.version.opening.fail(failure) && ready() == 0) {
               queue().refuse(failure, false);
@@ -318,7 +332,30 @@ final class RemotePool extends Host implements Pool {
     }
   }
 
+  /**
+   * The setup's timeout also limits each wait for a server or an interpreter, while a caller waits
+   * for the pool to open or to reload. The setup's own call is timed from when it is made.
+   */
+  private static void limitWait(PoolVersion version, BooleanSupplier isOver) {
+    Duration timeout = version.setup.timeout().orElse(null);
+    if (timeout == null) {
+      return;
+    }
+    String message =
+        "the pool got no interpreter from its server within the setup's timeout of %s s"
+            .formatted(timeout.toMillis() / 1000.0);
+    Threads.unless(
+        version.opening.reply(),
+        timeout,
+        () -> {
+          if (!isOver.getAsBoolean()) {
+            version.opening.stop(new Pending.Stop(Failure.Kind.KIND_DEADLINE_EXCEEDED, message));
+          }
+        });
+  }
+
   private synchronized void openOn(List<Connection> live, Member member) {
+    member.hasServer = true;
     PoolVersion version = member.version;
     if (!isWanted(version)) {
       return;
@@ -336,8 +373,11 @@ final class RemotePool extends Host implements Pool {
   }
 
   private void forkLater(PoolOrigin origin, Member member) {
+    limitWait(member.version, () -> origin.hasOpened() || origin.setUp.isDone());
     var unused =
-        origin.setUp.thenAcceptAsync(reply -> forkFrom(origin, reply, member), Threads.BLOCKING);
+        origin.setUp.thenAcceptAsync(
+            reply -> orFailOpening(member, () -> forkFrom(origin, reply, member)),
+            Threads.BLOCKING);
   }
 
   private void forkFrom(PoolOrigin origin, Reply setUp, Member member) {
@@ -369,6 +409,7 @@ final class RemotePool extends Host implements Pool {
   private synchronized void open(Connection server, Open.Builder request, Member member) {
     Interpreter interpreter = new Interpreter(server, request, this);
     members.put(interpreter, member);
+    limitWait(member.version, () -> member.hasSetupCall || interpreter.loss() != null);
     interpreter.open();
   }
 
@@ -382,7 +423,7 @@ final class RemotePool extends Host implements Pool {
       }
       member.hasSetupCall = true;
     }
-    Threads.BLOCKING.execute(() -> setUp(interpreter, member));
+    Threads.BLOCKING.execute(() -> orFailOpening(member, () -> setUp(interpreter, member)));
   }
 
   private void setUp(Interpreter interpreter, Member member) {
@@ -425,7 +466,7 @@ final class RemotePool extends Host implements Pool {
       if (!needs.areMetBy(each)) {
         Member member = members.get(each);
         member.state = State.STARTING;
-        Threads.BLOCKING.execute(() -> meetNeeds(each, member));
+        Threads.BLOCKING.execute(() -> orFailOpening(member, () -> meetNeeds(each, member)));
       }
     }
     return find(isSetUp);

@@ -50,7 +50,7 @@ final class Scripts {
             null,
             outputs);
     return Call.build(
-        host.outgoing(isWaitedFor),
+        host.outgoing(isWaitedFor).timedBy(options.timeout()),
         outgoing -> {
           Script.Builder script =
               source(snippet)

@@ -1,7 +1,9 @@
 package dev.executioner.internal.memory;
 
+import com.google.common.base.Throwables;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.executioner.array.internal.Region;
+import dev.executioner.error.CancelledException;
 import dev.executioner.error.LimitExceededException;
 import dev.executioner.internal.Errors;
 import dev.executioner.internal.Threads;
@@ -9,11 +11,14 @@ import dev.executioner.internal.system.Mapper;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
 import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
@@ -32,6 +37,10 @@ public final class SegmentPool {
 
   private final SegmentSource source;
   private final Mapper mapper;
+  private final SegmentOrders awaited = new SegmentOrders(4);
+
+  /** One at a time, so that later calls cannot take all the memory that an earlier one needs. */
+  private final SegmentOrders inTurn = new SegmentOrders(1);
 
   @GuardedBy("this")
   private final TreeMap<Long, ArrayDeque<Segment>> free = new TreeMap<>();
@@ -50,10 +59,41 @@ public final class SegmentPool {
     this.mapper = mapper;
   }
 
-  /** A segment of at least this size, held once. */
+  /** A segment of at least this size, held once. It blocks, so it is for our own threads. */
   public Segment acquire(long size, Tenant tenant) {
     Segment segment = poll(size, tenant);
     return segment != null ? segment : create(size, tenant);
+  }
+
+  /** Like {@link #acquire}, without blocking. Cancel it if the segment is no longer wanted. */
+  public CompletableFuture<Segment> order(long size, Tenant tenant) {
+    tenant.openOrders.incrementAndGet();
+    CompletableFuture<Segment> order = inTurn.add(() -> acquire(size, tenant));
+    Threads.then(order, tenant.openOrders::decrementAndGet);
+    return order;
+  }
+
+  /** Like {@link #poll}, but it does not overtake this tenant's orders. */
+  public Segment pollInTurn(long size, Tenant tenant) {
+    return tenant.openOrders.get() > 0 ? null : poll(size, tenant);
+  }
+
+  /** Like {@link #acquire}, but null after this long, or after an interrupt, which is kept. */
+  public Segment await(long size, Tenant tenant, Duration timeout) {
+    Segment segment = poll(size, tenant);
+    if (segment != null) {
+      return segment;
+    }
+    CompletableFuture<Segment> order = awaited.add(() -> acquire(size, tenant));
+    if (!Threads.await(order, timeout) && order.cancel(false)) {
+      return null;
+    }
+    try {
+      return order.join();
+    } catch (CompletionException e) {
+      Throwables.throwIfUnchecked(e.getCause().fillInStackTrace());
+      throw e;
+    }
   }
 
   /** Like {@link #acquire}, but null unless one is free. */
@@ -81,7 +121,11 @@ public final class SegmentPool {
   }
 
   Segment acquireZeroed(long size) {
-    Segment segment = acquire(size, Tenant.ONCE);
+    Segment segment = await(size, Tenant.ONCE, ChronoUnit.FOREVER.getDuration());
+    if (segment == null) {
+      throw new CancelledException(
+          "interrupted while waiting for shared memory", Errors.NOT_STARTED);
+    }
     for (long offset = 0; !segment.isFresh && offset < size; offset += ZEROS.length) {
       int length = (int) Math.min(ZEROS.length, size - offset);
       segment.region().view(offset, length).put(ZEROS, 0, length);
@@ -122,7 +166,7 @@ public final class SegmentPool {
   }
 
   /** Up to a quarter more, so that arrays of about one size use the same segments. */
-  private static long rounded(long size) {
+  public static long rounded(long size) {
     return roundUp(size, Math.max(PAGE, Long.highestOneBit(size) / 4));
   }
 

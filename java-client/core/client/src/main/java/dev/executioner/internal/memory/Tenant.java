@@ -1,5 +1,7 @@
 package dev.executioner.internal.memory;
 
+import java.util.concurrent.atomic.AtomicInteger;
+
 /**
  * A run, a session or a pool, as a user of segments. A worker that means harm can keep seeing one
  * that it has had, so under the sandbox a segment serves only one tenant.
@@ -13,4 +15,7 @@ public final class Tenant {
   }
 
   volatile boolean hasLeft;
+
+  /** How many segments its calls have ordered and not yet got. */
+  final AtomicInteger openOrders = new AtomicInteger();
 }

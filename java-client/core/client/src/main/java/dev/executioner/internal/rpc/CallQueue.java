@@ -31,8 +31,6 @@ public final class CallQueue {
   /** Null unless failed calls are saved. */
   final FailedCallRecorder recorder;
 
-  final FailedCallRecorder witness;
-
   private final HeapShare heap = new HeapShare();
 
   /** The callers of batched functions whose batches have not been submitted yet. */
@@ -51,7 +49,6 @@ public final class CallQueue {
 
   public CallQueue(FailedCallRecorder recorder) {
     this.recorder = recorder;
-    witness = recorder;
   }
 
   public Call submit(Call call) {

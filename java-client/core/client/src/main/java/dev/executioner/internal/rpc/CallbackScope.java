@@ -49,7 +49,7 @@ final class CallbackScope {
   /** {@code sizes} are those of the arguments' segments, which the next call will want again. */
   void run(Outgoing.CallbackLoan callback, List<Value> arguments, List<Long> sizes) {
     Connection connection = interpreter.connection;
-    Outgoing outgoing = new Outgoing(connection, interpreter.queue, false);
+    Outgoing outgoing = new Outgoing(connection, interpreter.queue, false).onOurThread();
     Service.Reply.Builder reply = Service.Reply.newBuilder().setId(id);
     ByteString values = ByteString.EMPTY;
     try {

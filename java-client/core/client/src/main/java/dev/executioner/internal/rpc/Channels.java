@@ -18,7 +18,6 @@ import java.net.URI;
 import java.net.UnixDomainSocketAddress;
 import java.nio.file.NoSuchFileException;
 import java.util.Objects;
-import java.util.concurrent.TimeUnit;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -100,9 +99,7 @@ final class Channels {
     ChannelCredentials security =
         credentials.forTcp(isLoopback(host), isStandardName ? null : host);
     try {
-      return NettyChannelBuilder.forTarget(Hosts.target(endpoint), security)
-          .keepAliveTime(30, TimeUnit.SECONDS) // A host that vanishes closes nothing.
-          .keepAliveTimeout(30, TimeUnit.SECONDS);
+      return NettyChannelBuilder.forTarget(Hosts.target(endpoint), security);
     } catch (IllegalArgumentException e) {
       throw Errors.invalid(
           "cannot connect to "

@@ -22,6 +22,7 @@ import io.grpc.Status;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
+import java.time.temporal.ChronoUnit;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
@@ -44,7 +45,6 @@ public final class Connection implements SegmentSource {
   private static final Duration SHORTEST_ATTACH = Duration.ofSeconds(5);
 
   private static final Duration LAST_FRAMES = Duration.ofSeconds(2);
-  private static final Duration SEGMENT_ANSWER = Duration.ofSeconds(60);
 
   final Endpoint endpoint;
   final Options options;
@@ -121,7 +121,7 @@ public final class Connection implements SegmentSource {
     transport = new Transport(endpoint, options.credentials(), options.usesEpoll());
     health = new HealthChecks(transport, this::withdrawOpenings, this::onAnswersAgain);
     try {
-      welcome = attach(Collections.max(List.of(options.connectTimeout(), SHORTEST_ATTACH)));
+      welcome = attach(handshakeTimeout());
       if (options.requiresSandbox() && !welcome.getSandbox()) {
         throw Errors.invalid(
             "the server at " + target + " has no sandbox; start it with --sandbox");
@@ -290,10 +290,15 @@ public final class Connection implements SegmentSource {
 
   @Override
   public long create(long size) {
+    // No timeout: the server would make the segment later all the same, and no one would free it.
+    return create(size, null);
+  }
+
+  private long create(long size, Duration timeout) {
     var request =
         CreateSegmentRequest.newBuilder().setClient(welcome.getClient()).setSize(size).build();
     CreateSegmentResponse response =
-        join(transport.ask(Transport.CREATE_SEGMENT, request, SEGMENT_ANSWER));
+        join(transport.ask(Transport.CREATE_SEGMENT, request, timeout));
     if (response.hasFailure()) {
       throw Errors.exception(response.getFailure());
     }
@@ -302,15 +307,23 @@ public final class Connection implements SegmentSource {
 
   @Override
   public void free(List<Long> ids) {
+    free(ids, ChronoUnit.FOREVER.getDuration());
+  }
+
+  private void free(List<Long> ids, Duration timeout) {
     var request =
         FreeSegmentsRequest.newBuilder().setClient(welcome.getClient()).addAllSegments(ids).build();
     // If this fails the server is gone, and the segments with it.
-    Threads.await(transport.ask(Transport.FREE_SEGMENTS, request, SEGMENT_ANSWER), SEGMENT_ANSWER);
+    Threads.await(transport.ask(Transport.FREE_SEGMENTS, request, null), timeout);
   }
 
   @Override
   public void collect() {
     interpreters.forEach(Interpreter::collectIfIdle);
+  }
+
+  private Duration handshakeTimeout() {
+    return Collections.max(List.of(options.connectTimeout(), SHORTEST_ATTACH));
   }
 
   private AttachResponse attach(Duration timeout) {
@@ -372,7 +385,8 @@ public final class Connection implements SegmentSource {
   }
 
   private Mapper segmentSocket(String address) throws IOException {
-    SegmentSocket socket = SegmentSocket.open(address, welcome.getTicket().toByteArray());
+    SegmentSocket socket =
+        SegmentSocket.open(address, welcome.getTicket().toByteArray(), handshakeTimeout());
     try {
       refuseIfRelayed();
       return socket;
@@ -391,7 +405,7 @@ public final class Connection implements SegmentSource {
     Mapper files = new SegmentFiles(welcome.getSegmentFolder());
     long id;
     try {
-      id = create(1);
+      id = create(1, handshakeTimeout());
     } catch (LimitExceededException full) {
       throw new IOException(full.getMessage(), full);
     }
@@ -402,7 +416,7 @@ public final class Connection implements SegmentSource {
       throw new IOException(
           "the server's segments cannot be opened; run both as one user: " + e, e);
     } finally {
-      free(List.of(id));
+      free(List.of(id), handshakeTimeout());
     }
   }
 

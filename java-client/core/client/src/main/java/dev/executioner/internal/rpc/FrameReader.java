@@ -44,9 +44,7 @@ final class FrameReader extends ClientCall.Listener<InterpretResponse> {
 
   @Override
   public void onReady() {
-    try (Guard held = guard.enter()) {
-      interpreter.writer.pump();
-    }
+    interpreter.onWritable();
   }
 
   @Override
@@ -228,10 +226,16 @@ final class FrameReader extends ClientCall.Listener<InterpretResponse> {
     live().stream().filter(flight -> flight.id == id).forEach(action);
   }
 
-  /** A listener is the user's code, so it never runs under the guard. */
+  /**
+   * A listener is the user's code, so it never runs under the guard. It is waited for only until
+   * its call has been answered: from then on the frames must be read, or the session could not go
+   * on.
+   */
   private static void tell(Flight flight, Consumer<Events> event) {
-    if (flight.call.events != null) {
-      event.accept(flight.call.events);
+    Call call = flight.call;
+    if (call.events != null && !call.reply().isDone()) {
+      var told = CompletableFuture.runAsync(() -> event.accept(call.events), Threads.BLOCKING);
+      CompletableFuture.anyOf(told, call.reply()).join();
     }
   }
 }

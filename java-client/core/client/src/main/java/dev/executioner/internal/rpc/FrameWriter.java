@@ -1,10 +1,12 @@
 package dev.executioner.internal.rpc;
 
+import dev.executioner.error.ExecutionerException;
 import dev.executioner.internal.proto.Service;
 import dev.executioner.internal.proto.Service.InterpretRequest;
 import io.grpc.ClientCall;
 import java.util.ArrayDeque;
 import java.util.List;
+import java.util.concurrent.Future;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 
@@ -18,6 +20,7 @@ final class FrameWriter {
     private final List<Upload> uploads;
     private final Supplier<InterpretRequest.Builder> frame;
     private final Consumer<RuntimeException> onUnreadable;
+    private Future<?> awaited;
     private int upload;
     private int chunk;
 
@@ -28,6 +31,11 @@ final class FrameWriter {
       this.uploads = uploads;
       this.frame = frame;
       this.onUnreadable = onUnreadable;
+    }
+
+    /** Neither it nor those behind it go before that. Whoever asks must pump then. */
+    void holdUntil(Future<?> done) {
+      awaited = done;
     }
 
     private InterpretRequest withTransfers(InterpretRequest.Builder request) {
@@ -125,9 +133,19 @@ final class FrameWriter {
   }
 
   private boolean step(Entry entry) {
-    if (entry.upload == entry.uploads.size()) {
+    if (entry.awaited != null && !entry.awaited.isDone()) {
+      return false;
+    } else if (entry.upload == entry.uploads.size()) {
+      InterpretRequest.Builder frame;
+      try {
+        frame = entry.frame.get();
+      } catch (ExecutionerException e) { // It has got no shared memory.
+        withdraw(entry);
+        entry.onUnreadable.accept(e);
+        return true;
+      }
       waiting.removeFirst();
-      send(entry.withTransfers(entry.frame.get()));
+      send(entry.withTransfers(frame));
       return true;
     } else if (!stream.isReady()) {
       return false;

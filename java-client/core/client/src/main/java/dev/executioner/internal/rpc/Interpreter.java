@@ -224,8 +224,7 @@ public final class Interpreter {
               .setRecallThrough(isRecord ? window.beginRecall() : 0));
       // The server does the killing, but never hears of it if the cancel is stuck behind other
       // frames.
-      flight.patience =
-          Threads.later(connection.patience(), () -> abort("a stopped call did not end", null));
+      flight.patience = Patience.start(connection, () -> abort("a stopped call did not end", null));
     }
     for (Flight each : window.live()) {
       if (waitedFor.stream().anyMatch(scope -> scope.id == each.within)) {
@@ -365,6 +364,13 @@ public final class Interpreter {
         isWithdrawn = true;
         abort(why, null);
       }
+    }
+  }
+
+  /** A frame that waited may be able to go now. */
+  void onWritable() {
+    try (Guard held = guard.enter()) {
+      writer.pump();
     }
   }
 

@@ -9,15 +9,21 @@ import dev.executioner.array.Order;
 import dev.executioner.array.internal.BorrowedArray;
 import dev.executioner.array.internal.Handles;
 import dev.executioner.array.internal.Region;
+import dev.executioner.error.CancelledException;
 import dev.executioner.internal.Errors;
 import dev.executioner.internal.memory.Loan;
+import dev.executioner.internal.memory.PrivateMemory;
 import dev.executioner.internal.memory.Segment;
 import dev.executioner.internal.memory.SegmentPool;
 import dev.executioner.internal.memory.Shared;
+import dev.executioner.internal.memory.Stash;
 import dev.executioner.internal.proto.Values;
 import dev.executioner.internal.values.Encoder;
 import dev.executioner.internal.values.Packer;
+import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
@@ -39,6 +45,11 @@ public final class Outgoing implements Encoder.Sink {
   private static final int SMALL_BYTES = 1 << 20;
   private static final int MAX_SLAB_BYTES = 16 << 20;
   private static final int ALIGNMENT = 64;
+
+  private static final Duration FOREVER = ChronoUnit.FOREVER.getDuration();
+
+  /** Where arrays are copied: a segment, else a stash for one that is to come, else nowhere. */
+  private record Room(long id, long size, Segment segment, Stash stash) {}
 
   /** With the context class loader of the thread that passed it. */
   record CallbackLoan(long id, Callback function, ClassLoader loader) implements Loan {}
@@ -65,7 +76,17 @@ public final class Outgoing implements Encoder.Sink {
   boolean isPoolsOwn;
 
   private Interpreter home;
-  private Segment slab;
+  private Duration timeout = FOREVER;
+  private long timedFrom;
+  private boolean isOnOurThread;
+
+  /** Null unless the values were packed before all of their segments were there. */
+  private LateSegments late;
+
+  /** Whether the caller's wait for a segment was ended, so that the call can only be stopped. */
+  private boolean isGivenUp;
+
+  private Room slab;
   private long slabUsed;
   private long inlineBytes;
   private long arrayBytes;
@@ -80,8 +101,8 @@ public final class Outgoing implements Encoder.Sink {
     this.isWaitedFor = isWaitedFor;
     this.packer =
         new Packer(this, connection.welcome.getMessageLimit(), connection.welcome.getDepthLimit());
-    if (queue.witness != null) {
-      packer.keepCopy(queue.witness.newSink());
+    if (queue.recorder != null) {
+      packer.keepCopy(queue.recorder.newSink());
     }
     this.pool = connection.isLost() ? null : connection.pool();
   }
@@ -90,6 +111,21 @@ public final class Outgoing implements Encoder.Sink {
   public Outgoing onlyFor(Interpreter member) {
     home = member;
     isPoolsOwn = true;
+    return this;
+  }
+
+  /** The call's timeout, or null. It also ends the caller's wait for a new segment. */
+  public Outgoing timedBy(Duration callTimeout) {
+    if (callTimeout != null && isWaitedFor) {
+      timeout = callTimeout.isNegative() ? Duration.ZERO : callTimeout;
+      timedFrom = System.nanoTime();
+    }
+    return this;
+  }
+
+  /** Its values are packed by a thread of ours, which can wait for segments. */
+  Outgoing onOurThread() {
+    isOnOurThread = true;
     return this;
   }
 
@@ -108,7 +144,15 @@ public final class Outgoing implements Encoder.Sink {
     if (values.size() + more > connection.welcome.getMessageLimit()) {
       throw Errors.messageTooLarge(what, connection.welcome.getMessageLimit());
     }
+    if (late != null && !isGivenUp) {
+      late.order(pool, queue.tenant, values);
+    }
     return values;
+  }
+
+  /** Null if the sealed values can be sent as they are. */
+  LateSegments late() {
+    return late;
   }
 
   public Outgoing retain() {
@@ -124,7 +168,8 @@ public final class Outgoing implements Encoder.Sink {
 
   /** Whether some values lie in segments that this connection's server does not know. */
   boolean isForeignTo(Connection other) {
-    return other != connection && loans.values().stream().anyMatch(Segment.class::isInstance);
+    return other != connection
+        && (late != null || loans.values().stream().anyMatch(Segment.class::isInstance));
   }
 
   /** The only interpreter that can take the call, as that of its objects, or null. */
@@ -198,7 +243,7 @@ public final class Outgoing implements Encoder.Sink {
     holds.add(array.calls()::end);
     if (segment != null) {
       lend(segment);
-      locate(array, segment, 0, out);
+      locate(array, segment.id(), segment.size(), 0, out);
       return;
     }
     // Once, however often it is passed, so that Python sees one array as it would in a segment.
@@ -218,24 +263,76 @@ public final class Outgoing implements Encoder.Sink {
 
   private void copy(NdArray array, Values.Array.Builder out) {
     long size = array.byteSize();
-    Segment segment;
+    Room room;
     long offset = 0;
     if (size >= SMALL_BYTES) {
-      segment = lend(pool.acquire(size, queue.tenant));
+      room = findRoom(size);
     } else {
       if (slab == null || slabUsed + size > slab.size()) {
         long doubled = slab == null ? 0 : Math.min(2 * slab.size(), MAX_SLAB_BYTES);
-        slab = lend(pool.acquire(Math.max(size, doubled), queue.tenant));
+        slab = findRoom(Math.max(size, doubled));
         slabUsed = 0;
       }
-      segment = slab;
+      room = slab;
       offset = slabUsed;
       slabUsed += (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     }
-    locate(array, segment, offset, out);
-    for (long done = 0; done < size; done += Region.STEP) {
-      array.copyTo(
-          done, segment.region().view(offset + done, (int) Math.min(Region.STEP, size - done)));
+    locate(array, room.id(), room.size(), offset, out);
+    if (room.segment() != null) {
+      Region region = room.segment().region();
+      for (long done = 0; done < size; done += Region.STEP) {
+        array.copyTo(done, region.view(offset + done, (int) Math.min(Region.STEP, size - done)));
+      }
+    } else if (room.stash() != null) {
+      try {
+        room.stash().put(offset, array);
+      } catch (IOException e) {
+        throw PrivateMemory.noRoom(size, e, Errors.NOT_STARTED);
+      }
+    }
+  }
+
+  private Room findRoom(long size) {
+    Segment segment =
+        isWaitedFor ? pool.poll(size, queue.tenant) : pool.pollInTurn(size, queue.tenant);
+    if (segment == null && isOnOurThread) {
+      segment = pool.acquire(size, queue.tenant);
+    } else if (segment == null && !isWaitedFor) {
+      try {
+        return stash(size);
+      } catch (IOException noTemporaryFile) {
+        segment = pool.await(size, queue.tenant, FOREVER); // Nothing else can hold the array.
+        if (segment == null) {
+          throw new CancelledException(
+              "interrupted while waiting for shared memory", Errors.NOT_STARTED);
+        }
+      }
+    } else if (segment == null && !isGivenUp) {
+      long waited = timeout.equals(FOREVER) ? 0 : System.nanoTime() - timedFrom;
+      segment = pool.await(size, queue.tenant, timeout.minusNanos(waited));
+    }
+    if (segment != null) {
+      return new Room(lend(segment).id(), segment.size(), segment, null);
+    }
+    // The call is never sent, and its own wait ends it for the same deadline or interrupt.
+    isGivenUp = true;
+    expectLateSegments();
+    return new Room(LateSegments.newPlaceholder(), size, null, null);
+  }
+
+  private Room stash(long atLeast) throws IOException {
+    // A slab gets the size that its segment will have, so that the next call asks for the same.
+    long size = atLeast <= MAX_SLAB_BYTES ? SegmentPool.rounded(atLeast) : atLeast;
+    Room room = new Room(LateSegments.newPlaceholder(), size, null, new Stash(size));
+    expectLateSegments();
+    late.add(room.id(), size, room.stash());
+    return room;
+  }
+
+  private void expectLateSegments() {
+    if (late == null) {
+      late = new LateSegments();
+      holds.add(late::release);
     }
   }
 
@@ -247,8 +344,8 @@ public final class Outgoing implements Encoder.Sink {
   }
 
   private static void locate(
-      NdArray array, Segment segment, long offset, Values.Array.Builder out) {
-    Handles.check(array.dtype(), array.shape(), offset, array.byteSize(), segment.size());
-    out.getSharedBuilder().setSegment(segment.id()).setOffset(offset).setLength(array.byteSize());
+      NdArray array, long segment, long segmentSize, long offset, Values.Array.Builder out) {
+    Handles.check(array.dtype(), array.shape(), offset, array.byteSize(), segmentSize);
+    out.getSharedBuilder().setSegment(segment).setOffset(offset).setLength(array.byteSize());
   }
 }

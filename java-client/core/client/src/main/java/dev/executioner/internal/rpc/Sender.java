@@ -1,6 +1,7 @@
 package dev.executioner.internal.rpc;
 
 import com.google.protobuf.ByteString;
+import dev.executioner.internal.Threads;
 import dev.executioner.internal.memory.Segment;
 import dev.executioner.internal.proto.Calls;
 import dev.executioner.internal.proto.Service;
@@ -35,6 +36,7 @@ final class Sender {
     return carrier != null
         && !call.plan.followsOutput
         && call.outgoing.uploads.isEmpty()
+        && call.outgoing.late() == null
         && call.outgoing.loans.size() <= MAX_LOANS
         && objects.releasedCount() <= MAX_RELEASED
         && call.values.size() + (call.trace().isEmpty() ? 0 : EXTRA_BYTES)
@@ -59,11 +61,19 @@ final class Sender {
     Calls.Call.Builder request = call.plan.request.toBuilder().setId(flight.id).setWithin(within);
     Consumer<RuntimeException> onUnreadable =
         error -> interpreter.guard.afterwards(() -> interpreter.onUnreadable(flight, error));
+    LateSegments late = call.outgoing.late();
     flight.unsent =
         new FrameWriter.Entry(
             call.outgoing.uploads,
-            () -> lend(flight).setCall(request).setValues(call.values),
+            () -> {
+              ByteString values = late == null ? call.values : late.valuesOrThrow();
+              return lend(flight).setCall(request).setValues(values);
+            },
             onUnreadable);
+    if (late != null) {
+      flight.unsent.holdUntil(late.values);
+      Threads.then(late.values, interpreter::onWritable);
+    }
     interpreter.writer.add(flight.unsent);
   }
 
@@ -85,6 +95,9 @@ final class Sender {
   InterpretRequest.Builder lend(Outgoing outgoing, List<Long> wanted, List<Long> lentSizes) {
     InterpretRequest.Builder frame = objects.newFrame(Integer.MAX_VALUE);
     outgoing.loans.values().forEach(loan -> interpreter.loans.lend(loan, frame));
+    if (outgoing.late() != null) {
+      outgoing.late().segments().forEach(segment -> interpreter.loans.lend(segment, frame));
+    }
     for (long size : wanted) {
       Segment spare = interpreter.connection.pool().poll(size, interpreter.queue.tenant);
       if (spare != null) {

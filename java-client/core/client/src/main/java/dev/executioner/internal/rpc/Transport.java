@@ -90,6 +90,11 @@ final class Transport {
   private static final int SERVING = 1;
   private static final Duration ENDING = Duration.ofSeconds(2);
 
+  // A server that is stopped, or whose host has vanished, closes nothing. So any link that has been
+  // quiet for the first time is pinged, and is lost if nothing at all comes within the second.
+  private static final Duration QUIET = Duration.ofSeconds(30);
+  private static final Duration PING_ANSWER = Duration.ofSeconds(30);
+
   final String target;
   private final Credentials credentials;
   private volatile String token;
@@ -132,6 +137,8 @@ final class Transport {
     channel =
         builder
             .eventLoopGroup(loop)
+            .keepAliveTime(QUIET.toSeconds(), TimeUnit.SECONDS)
+            .keepAliveTimeout(PING_ANSWER.toSeconds(), TimeUnit.SECONDS)
             .flowControlWindow(4 << 20)
             .maxInboundMessageSize(Integer.MAX_VALUE)
             .disableRetry()
@@ -167,7 +174,7 @@ final class Transport {
 
   /**
    * The first answer, or a failure within the timeout whatever becomes of gRPC. A stream stays open
-   * after the answer, until the channel is closed.
+   * after the answer, until the channel is closed. The timeout may be null.
    */
   <Q, A> CompletableFuture<A> ask(MethodDescriptor<Q, A> method, Q request, Duration timeout) {
     CompletableFuture<A> answer = new CompletableFuture<>();
@@ -209,6 +216,9 @@ final class Transport {
     call.request(2);
     call.sendMessage(request);
     call.halfClose();
+    if (timeout == null) {
+      return answer;
+    }
     Threads.unless(
         answer,
         timeout,
@@ -280,6 +290,10 @@ final class Transport {
       reason = "there is no such socket";
     } else if (status.getCause() instanceof UnknownHostException) {
       reason = "the host is not known: " + reason;
+    } else if (String.valueOf(status.getDescription()).startsWith("Keepalive failed")) {
+      reason =
+          "it has not answered a ping for %d s; check that it is not stopped or cut off"
+              .formatted(PING_ANSWER.toSeconds());
     } else if (hasSeenAProxy) {
       reason += "; see the proxy's log, and in nginx set client_max_body_size to 0";
     } else if (Channels.socketPath(target) == null

@@ -1,6 +1,7 @@
 package dev.executioner.internal.system;
 
 import dev.executioner.array.internal.Region;
+import dev.executioner.internal.Errors;
 import io.grpc.netty.shaded.io.netty.channel.unix.DomainSocketAddress;
 import io.grpc.netty.shaded.io.netty.channel.unix.FileDescriptor;
 import io.grpc.netty.shaded.io.netty.channel.unix.Socket;
@@ -9,14 +10,16 @@ import java.io.RandomAccessFile;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.file.NoSuchFileException;
+import java.time.Duration;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 
 /** Receives segments' descriptors, which takes Netty's native code: Java itself cannot. */
 public final class SegmentSocket implements Mapper {
-  private static final long ANSWER_NANOS = TimeUnit.SECONDS.toNanos(30);
-
   private final Socket socket;
+
+  /** Ends a wait for an answer, which holds the lock that closing needs. */
+  private volatile boolean isClosing;
 
   private final ByteBuffer buffer = ByteBuffer.allocateDirect(64).order(ByteOrder.LITTLE_ENDIAN);
 
@@ -30,22 +33,23 @@ public final class SegmentSocket implements Mapper {
   }
 
   /** The exception's message says why memory cannot be shared. */
-  public static SegmentSocket open(String path, byte[] ticket) throws IOException {
+  public static SegmentSocket open(String path, byte[] ticket, Duration timeout)
+      throws IOException {
     String whyNot = Platform.current().whyNoDescriptors();
     if (whyNot != null) {
       throw new IOException(whyNot);
     }
     SegmentSocket opened = new SegmentSocket(Socket.newSocketDomain());
     try {
-      opened.present(path, ticket);
+      opened.present(path, ticket, timeout);
       return opened;
-    } catch (IOException e) {
+    } catch (IOException | RuntimeException e) {
       opened.close();
       throw e;
     }
   }
 
-  private void present(String path, byte[] ticket) throws IOException {
+  private void present(String path, byte[] ticket, Duration timeout) throws IOException {
     if (ticket.length == 0 || ticket.length > buffer.capacity()) {
       throw new IOException("the server does not share memory");
     }
@@ -64,30 +68,30 @@ public final class SegmentSocket implements Mapper {
           e);
     }
     send(buffer.clear().put(ticket).position());
-    if (!isGranted()) {
+    if (!isGranted(TimeUnit.NANOSECONDS.convert(timeout))) {
       throw new IOException("the segment socket refused the ticket");
     }
   }
 
   /**
    * The descriptor that the server has under this id. Throws {@link NoSuchFileException} if it has
-   * none.
+   * none. It waits until the server answers or this is closed, so it is for our own threads.
    */
   public synchronized FileDescriptor fetch(long id) throws IOException {
     try {
       send(buffer.clear().putLong(id).position());
-      if (isGranted()) {
-        return new FileDescriptor(await(socket::recvFd));
+      if (isGranted(Long.MAX_VALUE)) {
+        return new FileDescriptor(await(socket::recvFd, Long.MAX_VALUE));
       }
-    } catch (IOException e) {
+    } catch (IOException | RuntimeException e) {
       close(); // A late answer would be taken for the next segment's.
       throw e;
     }
     throw new NoSuchFileException("the server has no descriptor " + id);
   }
 
-  private boolean isGranted() throws IOException {
-    await(() -> socket.read(buffer, 0, 1));
+  private boolean isGranted(long nanos) throws IOException {
+    await(() -> socket.read(buffer, 0, 1), nanos);
     return buffer.get(0) == 1;
   }
 
@@ -107,11 +111,14 @@ public final class SegmentSocket implements Mapper {
   }
 
   @Override
-  public synchronized void close() {
-    try {
-      socket.close();
-    } catch (IOException e) {
-      // The descriptor is gone all the same.
+  public void close() {
+    isClosing = true;
+    synchronized (this) {
+      try {
+        socket.close();
+      } catch (IOException e) {
+        // The descriptor is gone all the same.
+      }
     }
   }
 
@@ -132,12 +139,16 @@ public final class SegmentSocket implements Mapper {
   }
 
   /** Netty's sockets do not block, and the answer is due within microseconds. */
-  private static int await(Attempt attempt) throws IOException {
+  private int await(Attempt attempt, long nanos) throws IOException {
     long start = System.nanoTime();
     int answer;
     while ((answer = attempt.make()) == 0) {
       long waited = System.nanoTime() - start;
-      if (waited > ANSWER_NANOS) {
+      if (isClosing) {
+        throw new IOException("the segment socket is closed");
+      } else if (Thread.currentThread().isInterrupted()) {
+        throw Errors.unavailable("interrupted while waiting for the segment socket", null);
+      } else if (waited > nanos) {
         throw new IOException("the segment socket does not answer");
       }
       LockSupport.parkNanos(Math.min(20_000 + waited / 4, 10_000_000));
