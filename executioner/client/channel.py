@@ -41,13 +41,14 @@ class Channel:
         address, secret = system.sockets.find(target.path) if target.path else ("", "")
         self.metadata = (("authorization", f"Bearer {token}"),) if (token := secret or credentials.token) else ()
         options: list[tuple[str, Any]] = [("grpc.max_receive_message_length", -1), ("grpc.enable_http_proxy", 0)]
+        options += _keepalive()
         is_asked = credentials.tls_ca or credentials.tls_client_cert or credentials.tls_client_key
         if target.path:
             self.grpc = grpc.insecure_channel(address, [*options, ("grpc.default_authority", "localhost")])
         elif is_asked or not (target.is_loopback() or credentials.insecure_plaintext):
-            self.grpc = grpc.secure_channel(f"dns:///{target}", _tls(credentials), options + _keepalive())
+            self.grpc = grpc.secure_channel(f"dns:///{target}", _tls(credentials), options)
         else:
-            self.grpc = grpc.insecure_channel(f"dns:///{target}", options + _keepalive())
+            self.grpc = grpc.insecure_channel(f"dns:///{target}", options)
 
     def close(self) -> None:
         self.grpc.close()

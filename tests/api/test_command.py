@@ -14,7 +14,13 @@ from tests.jvm.jdk import ROOT
 from tests.support.server import EXECUTIONER, serve
 
 # One of our processes sets these for another.
-INTERNAL = {"EXECUTIONER_CONFINED", "EXECUTIONER_LANDLOCK_VERSION", "EXECUTIONER_LAUNCH", "EXECUTIONER_SWITCHED"}
+INTERNAL = {
+    "EXECUTIONER_CONFINED",
+    "EXECUTIONER_LANDLOCK_VERSION",
+    "EXECUTIONER_LAUNCH",
+    "EXECUTIONER_SWITCHED",
+    "EXECUTIONER_VARIABLES_TO_COME",
+}
 # Their keys are the user's.
 OPEN_ENDED = {"duplicates", "environment", "packages"}
 RUNS = {
