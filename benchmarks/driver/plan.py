@@ -28,6 +28,7 @@ CONTENDERS = {
     "python4j": "python4j",
     "appose": "Appose",
     "py4j": "Py4J",
+    "fastapi": "FastAPI",
     "pyspark": "PySpark",
     "process": "new process",
     "grpc": "bare gRPC echo, one hop",
@@ -36,8 +37,40 @@ CONTENDERS = {
 }
 OURS = {name for name, label in CONTENDERS.items() if label.startswith("Executioner")}
 
+# Each kind of call, with the most that it may take, in units of Jep's time.
+KINDS = {
+    "callbacks": 10,
+    "bytes-150000": 12,
+    "warning": 4,
+    "raises": 4,
+    "steps": 15,
+    "object": 8,
+    "string-40000": 1.5,
+    "array-32768": 3.5,
+    "array-1048576": 2,
+    "string-50": 5.7,
+}
+OVER_HTTP = [work for work in KINDS if work not in ("callbacks", "steps", "object")]
+_SWEPT = {
+    "string": "A string in and out",
+    "bytes": "A `byte[]` in",
+    "doubles": "A list of doubles in and out",
+    "array": "`x * 2` on a `float[]`",
+}
+_SIZES = (10, 1000, 10_000, 40_000, 150_000, 1 << 20, 10 << 20, 100 << 20)
+_SIZED = {
+    f"{work}-{size}": f"{text}, {size:,} bytes"
+    for work, text in _SWEPT.items()
+    for size in sorted({*_SIZES, *(int(each.partition("-")[2]) for each in KINDS if each.startswith(f"{work}-"))})
+}
 WORKS = {
     "nothing": "An empty operation: the cost of timing",
+    "callbacks": "Ten callbacks in one call",
+    "warning": "A call that logs a warning, which Java's logger filters out",
+    "raises": "A call that raises",
+    "steps": "100 steps of a generator",
+    "object": "Make an object, call a method, read an attribute, close it",
+    **_SIZED,
     "text": "A string of 50 characters in and out",
     "variant": "The string call, with one feature more",
     "record": "A record of five mixed fields in, two out",
@@ -174,5 +207,14 @@ _SYSTEMS = [
     *(Case(f"servers-{count}", "executioner", "probe", once=True) for count in (1, 2, 3)),
     *(Case(work, each, "probe", once=True) for work in ("another", "rebuild") for each in ("forked", "executioner")),
 ]
+_KINDS = [
+    *(
+        Case(work, each, warm_up=3 if each == "jep" else 6)
+        for work in KINDS
+        for each in ("executioner", "jep", *["fastapi"] * (work in OVER_HTTP))
+    ),
+    *(Case(work, "executioner", warm_up=3, once=True) for work in _SIZED if work not in KINDS),
+]
+
 # Each page of results comes from one run of its cases.
-PAGES = {"results": _CALLS, "systems": _SYSTEMS}
+PAGES = {"results": _CALLS, "kinds": _KINDS, "systems": _SYSTEMS}

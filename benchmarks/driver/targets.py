@@ -5,7 +5,7 @@ import operator
 from dataclasses import dataclass
 from typing import Literal
 
-from driver.plan import VARIANTS
+from driver.plan import KINDS, OVER_HTTP, VARIANTS, WORKS
 from driver.results import Results
 
 MIB = 1 << 20
@@ -46,6 +46,15 @@ _ONE_SERVER = "servers-1/executioner rate"
 _LONG = "long-10000000/executioner"
 # Growing in step means 10 times the cost for 10 times the work; the limits allow a quarter more.
 TARGETS = [
+    *(
+        Target(f"{WORKS[work]}: time against Jep's", "≤", limit, f"{work}/executioner", f"{work}/jep")
+        for work, limit in KINDS.items()
+    ),
+    *(
+        Target(f"{WORKS[work]}: speed against FastAPI's", "≥", 5, f"{work}/fastapi", f"{work}/executioner")
+        for work in OVER_HTTP
+        if work != "array-1048576"
+    ),
     Target("a string: time against Jep's", "≤", 4, "text/executioner", "text/jep"),
     Target("a record: time against Jep's", "≤", 1.5, "record/executioner", "record/jep"),
     Target("128 floats: time against Jep's", "≤", 2, "floats-128/executioner", "floats-128/jep"),

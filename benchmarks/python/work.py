@@ -1,9 +1,12 @@
 """The functions that every contender calls."""
 
 import functools
+import logging
 import time
 
 import numpy as np
+
+_log = logging.getLogger("model")
 
 
 def add(a, b):
@@ -57,6 +60,35 @@ def twice_into(x, y):
 def twice_bytes(data):
     """For a bridge that has no arrays."""
     return (np.frombuffer(data, np.float32) * 2).tobytes()
+
+
+def length(data):
+    return len(data)
+
+
+def call_back(function):
+    return sum(function(index) for index in range(10))
+
+
+def warn():
+    _log.warning("%d rows were empty", 3)
+    return 3
+
+
+def refuse():
+    raise ValueError("the price is negative")
+
+
+def steps():
+    yield from range(100)
+
+
+class Counter:
+    def __init__(self, start):
+        self.start = start
+
+    def plus(self, more):
+        return self.start + more
 
 
 def first(x):

@@ -10,6 +10,12 @@ final class Check {
     }
   }
 
+  static void has(String expected, String actual) {
+    if (!actual.contains(expected)) {
+      throw new AssertionError("wrong result: expected " + expected + " in " + actual);
+    }
+  }
+
   static void equal(double expected, double actual) {
     if (expected != actual) {
       throw new AssertionError("wrong result: expected " + expected + ", got " + actual);

@@ -17,6 +17,8 @@ import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.logging.Level;
+import java.util.logging.Logger;
 import java.util.stream.IntStream;
 
 /** An operation that checks its own result, and what to close after it. */
@@ -32,6 +34,7 @@ record Workload(AutoCloseable resource, Operation operation) {
   static final String TEXT = "the quick brown fox jumps over the lazy dog, again";
   static final String SHOUTED = TEXT.toUpperCase(Locale.ROOT);
 
+  private static final Logger PYTHONS_LOG = Logger.getLogger("python");
   private static final int BURN = 200_000;
   private static final String PANDAS =
       """
@@ -55,7 +58,16 @@ record Workload(AutoCloseable resource, Operation operation) {
       case "heap" -> of(which, python -> heap(python, Input.floats(size)));
       case "shared" -> of(which, python -> shared(python, Input.floats(size)));
       case "into" -> of(which, python -> into(python, Input.floats(size)));
-      case "list" -> of(which, Workload::list);
+      case "list" -> of(which, python -> list(python, 1_000_000));
+      case "doubles" -> of(which, python -> list(python, size / Double.BYTES));
+      case "array" -> of(which, python -> heap(python, size / Float.BYTES));
+      case "string" -> of(which, python -> string(python, size));
+      case "bytes" -> of(which, python -> bytes(python, new byte[size]));
+      case "callbacks" -> of(which, python -> () -> Check.equal(55, python.callBack()));
+      case "warning" -> of(which, Workload::warning);
+      case "raises" -> of(which, python -> () -> Check.has("price is negative", python.refuse()));
+      case "steps" -> of(which, python -> () -> Check.equal(4950, python.steps()));
+      case "object" -> of(which, python -> () -> Check.equal(10, python.useObject()));
       case "map" -> of(which, python -> map((ExecutionerSession) python, size));
       case "pass" -> of(which, python -> pass((ExecutionerSession) python, size));
       case "copy" -> copy(Input.floats(size));
@@ -111,8 +123,23 @@ record Workload(AutoCloseable resource, Operation operation) {
     return () -> input.checkTwice(python.twiceInto());
   }
 
-  private static Operation list(Contender python) {
-    double[] expected = IntStream.range(0, 1_000_000).mapToDouble(index -> index / 7.0).toArray();
+  private static Operation string(Contender python, int length) {
+    String text = TEXT.repeat(length / TEXT.length() + 1).substring(0, length);
+    String shouted = text.toUpperCase(Locale.ROOT);
+    return () -> Check.equal(shouted, python.shout(text));
+  }
+
+  private static Operation bytes(Contender python, byte[] data) {
+    return () -> Check.equal(data.length, python.length(data));
+  }
+
+  private static Operation warning(Contender python) {
+    PYTHONS_LOG.setLevel(Level.OFF);
+    return () -> Check.equal(3, python.warn());
+  }
+
+  private static Operation list(Contender python, int count) {
+    double[] expected = IntStream.range(0, count).mapToDouble(index -> index / 7.0).toArray();
     List<Double> items = Arrays.stream(expected).boxed().toList();
     return () -> Check.equal(-1, Arrays.mismatch(expected, python.echo(items)));
   }

@@ -21,6 +21,7 @@ public interface Contender extends AutoCloseable {
       case "python4j" -> new Python4j();
       case "appose" -> new Appose();
       case "py4j" -> new Py4j();
+      case "fastapi" -> new FastApi();
       case "process" -> new NewProcess();
       case "grpc" -> new GrpcEcho();
       default -> throw new IllegalArgumentException("no contender is named " + name);
@@ -65,6 +66,35 @@ public interface Contender extends AutoCloseable {
 
   /** The items, after they have been a Python list. */
   default double[] echo(List<Double> items) throws Exception {
+    throw new UnsupportedOperationException();
+  }
+
+  default long length(byte[] data) throws Exception {
+    throw new UnsupportedOperationException();
+  }
+
+  /** The sum of what a Java function, which adds 1, gives Python for 0 to 9. */
+  default long callBack() throws Exception {
+    throw new UnsupportedOperationException();
+  }
+
+  /** Logs a warning for the Java logger {@code python}, and gives 3. */
+  default long warn() throws Exception {
+    throw new UnsupportedOperationException();
+  }
+
+  /** The message of the exception that Python raises. */
+  default String refuse() throws Exception {
+    throw new UnsupportedOperationException();
+  }
+
+  /** The sum of the 100 items of a generator. */
+  default long steps() throws Exception {
+    throw new UnsupportedOperationException();
+  }
+
+  /** Makes {@code Counter(3)}, adds its {@code plus(4)} to its {@code start}, and closes it. */
+  default long useObject() throws Exception {
     throw new UnsupportedOperationException();
   }
 

@@ -1,13 +1,17 @@
 package dev.executioner.bench.contenders;
 
+import dev.executioner.Callback;
 import dev.executioner.Executioner;
 import dev.executioner.ExecutionerBuilder;
 import dev.executioner.PyFunction;
+import dev.executioner.PyIterator;
+import dev.executioner.PyObject;
 import dev.executioner.Session;
 import dev.executioner.Snippet;
 import dev.executioner.Value;
 import dev.executioner.array.DType;
 import dev.executioner.array.SharedArray;
+import dev.executioner.error.PythonException;
 import java.nio.FloatBuffer;
 import java.util.List;
 import java.util.function.Consumer;
@@ -25,6 +29,12 @@ public final class ExecutionerSession implements Contender {
   private final Billing billing;
   private final PyFunction twice;
   private final PyFunction twiceInto;
+  private final PyFunction length;
+  private final PyFunction callBack;
+  private final PyFunction warn;
+  private final PyFunction refuse;
+  private final PyFunction steps;
+  private final PyFunction counter;
   private SharedArray x;
   private SharedArray y;
 
@@ -37,6 +47,12 @@ public final class ExecutionerSession implements Contender {
     billing = session.bind(Billing.class);
     twice = function("twice");
     twiceInto = function("twice_into");
+    length = function("length");
+    callBack = function("call_back");
+    warn = function("warn");
+    refuse = function("refuse");
+    steps = function("steps");
+    counter = function("Counter");
   }
 
   static ExecutionerSession withSharedResults() {
@@ -108,6 +124,44 @@ public final class ExecutionerSession implements Contender {
   @Override
   public double[] echo(List<Double> items) {
     return function("echo").call(items).as(double[].class);
+  }
+
+  @Override
+  public long length(byte[] data) {
+    return length.call((Object) data).asLong();
+  }
+
+  @Override
+  public long callBack() {
+    return callBack.call((Callback) arguments -> arguments.get(0).asLong() + 1).asLong();
+  }
+
+  @Override
+  public long warn() {
+    return warn.call().asLong();
+  }
+
+  @Override
+  public String refuse() {
+    try {
+      return refuse.call().toString();
+    } catch (PythonException e) {
+      return e.getMessage();
+    }
+  }
+
+  @Override
+  public long steps() {
+    try (PyIterator items = steps.iterate()) {
+      return items.stream().mapToLong(Value::asLong).sum();
+    }
+  }
+
+  @Override
+  public long useObject() {
+    try (PyObject object = counter.callForObject(3)) {
+      return object.callMethod("plus", 4).asLong() + object.get("start").asLong();
+    }
   }
 
   @Override
