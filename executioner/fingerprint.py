@@ -18,6 +18,7 @@ _SECRET_NAME = re.compile(r"TOKEN|SECRET|PASS|_PWD|CREDENTIAL|KEY|AUTH|COOKIE|PR
 _SECRET_TEXT = re.compile(
     r"(?<=://)[^/\s]+(?=@)|(?:(?<=password=)|(?<=token=)|(?<=secret=)|(?<=key=)|(?<=sig=))[^&;\s]+", re.I
 )
+_BOOT = os.path.join("executioner", "boot")  # Only a worker has it, and it holds nothing of the user's.
 # Different names for one job. Any other library is a copy only of one with its own name.
 _RUNTIMES = {"OpenMP": r"lib[gi]?omp5?", "BLAS": r"lib(scipy_)?openblas.*|libmkl_rt|libblis"}
 
@@ -32,7 +33,7 @@ def take(modules: list[str]) -> dict[str, Any]:
             "base_prefix": sys.base_prefix,
             "platform": f"{platform.system()} {platform.machine()}",
         },
-        "sys_path": list(sys.path),
+        "sys_path": [each for each in sys.path if not each.endswith(_BOOT)],
         "packages": _packages(),
         "environment": {name: _masked(name, value) for name, value in sorted(os.environ.items())},
         "process": _process(),

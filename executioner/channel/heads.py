@@ -8,10 +8,11 @@ from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-import msgpack
-
+from executioner import supplied
 from executioner.channel.pieces import GarbageError
 from executioner.errors import ExecutionerError, LimitExceededError
+
+msgpack = supplied.load("msgpack")
 
 # Threads can share only the packer that is written in C, since no other thread runs while it packs. Its buffer never
 # shrinks, so what may be large goes through `msgpack.packb`.

@@ -35,6 +35,6 @@ def _describe(entry: caches.Entry) -> dict[str, Any]:
         with contextlib.suppress(OSError):
             size += sum(os.lstat(os.path.join(folder, each)).st_size for each in files)
     with contextlib.suppress(OSError):
-        about = ascii((entry.folder / "ready").read_text("utf-8", "replace"))[1:-1]
+        about = ascii((entry.folder / caches.READY).read_text("utf-8", "replace"))[1:-1]
     days = entry.used and max(0, time.time() - entry.used) / caches.DAY
     return {"path": str(entry.folder), "bytes": size, "unused_days": days, "in_use": entry.is_in_use, "about": about}

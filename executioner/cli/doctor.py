@@ -34,9 +34,8 @@ class Check(NamedTuple):
 def doctor(options: argparse.Namespace, launcher: Launcher) -> int:
     if options.diff is not None:
         return _diff(options, launcher)
-    launcher.switch_python(options)
     found: dict[str, Any] = {}
-    with launcher.client(options) as client:
+    with launcher.client(options, launcher.python(options)) as client:
         try:
             py = client()
         except ExecutionerError as error:
@@ -57,9 +56,8 @@ def doctor(options: argparse.Namespace, launcher: Launcher) -> int:
 def _diff(options: argparse.Namespace, launcher: Launcher) -> int:
     sides = fingerprints.load(options.diff)
     if len(sides) < 2:
-        launcher.switch_python(options)
         sides = sides or [("terminal", fingerprints.of_the_terminal(options.modules))]
-        with launcher.client(options) as client:
+        with launcher.client(options, launcher.python(options)) as client:
             sides.append(("worker", client().fingerprint(*(options.modules or sides[0][1].get("imports", ())))))
     return fingerprints.show_differences(sides[0], sides[1], as_json=options.json)
 

@@ -5,14 +5,15 @@ import json
 import os
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
+from executioner import supplied
 from executioner.cli import report
-from executioner.cli.launcher import Become, Launcher
+from executioner.cli.launcher import Become, Launcher, tell
 from executioner.cli.parser import parser
-from executioner.common import settings
+from executioner.common import pythons, settings
 from executioner.errors import CancelledError, ExecutionerError, InvalidRequestError, UnavailableError
-from executioner.launch import embedded
+from executioner.launch import embedded, serving, supplying
 
 
 def command(words: Sequence[str] | None = None) -> NoReturn:
@@ -49,7 +50,7 @@ def _dispatch(words: list[str], become: Become) -> int:
     try:
         if words == embedded.WORDS:
             start = json.loads(sys.stdin.buffer.readline() or '{"flags": ["--version"]}')  # Its owner may be gone.
-            return _serve(parser().read([*words, *start["flags"]]), start.get("stdin"))
+            return _serve(parser().read([*words, *start["flags"]]), start)
         options = parser().read(ours)
         if script_arguments and options.command != "run":
             raise InvalidRequestError(f"{options.command} takes no arguments after --")
@@ -94,25 +95,38 @@ def _carry_out(options: argparse.Namespace, script_arguments: list[str], launche
 
             return cache(options)
         case "serve":
-            return _serve(options, None)
+            return _serve(options, {})
     from executioner.cli import status
 
     return status.status(options) if options.command == "status" else status.health(options)
 
 
-def _serve(options: argparse.Namespace, stdin: int | None) -> int:
-    from executioner.server.serve import serve
-
+def _serve(options: argparse.Namespace, start: dict[str, Any]) -> int:
+    """`start` is what the owner of an embedded server has sent: from Python a description, from Java a request."""
     variables = dict(os.environ)
     if options.embedded:  # It has one client, which logs for itself. Its owner's variables may be meant for a sidecar.
         variables = {"EXECUTIONER_CLIENT_SHARE": "1", "EXECUTIONER_LOG_LEVEL": "warning"} | variables
-        variables.pop("EXECUTIONER_METRICS", None)
-    serve(settings.resolve(vars(options), variables), embedded=options.embedded, stdin=stdin)
+        variables |= {"EXECUTIONER_METRICS": "", "EXECUTIONER_PYTHON": ""}
+    chosen = settings.resolve(vars(options), variables)
+    if request := start.get("request"):
+        from executioner.launch import preparing
+
+        python, path = preparing.prepare(preparing.Request(**request), tell)
+        supplied.add_to_path(path)
+        print(json.dumps({"python": python.executable}), flush=True)
+    elif described := start.get("python"):
+        python = pythons.Python(**described)
+    else:
+        python = supplying.chosen(chosen.python, (), tell) or pythons.own()
+
+    from executioner.server.serve import serve
+
+    serve(chosen, python, embedded=options.embedded, stdin=start.get("stdin"))
     return 0
 
 
 def _failed(error: ExecutionerError, words: list[str]) -> int:
     if words == embedded.WORDS:
-        print(json.dumps({"ready": False, "kind": error.kind, "message": str(error)}), flush=True)
+        print(json.dumps({"ready": False, **serving.described(error)}), flush=True)
         return report.EXIT_CODES[error.kind]
     return report.Report(as_json="--json" in words).fail(error)

@@ -22,11 +22,10 @@ _TITLE, _VERSIONS = b"executioner call ", (b"1", b"2")
 def replay(options: argparse.Namespace, launcher: Launcher) -> int:
     if options.pdb and options.connect is not None:
         raise InvalidRequestError("--pdb needs this terminal, which the server of --connect does not have")
-    launcher.switch_python(options)
     if options.show:
         print(_described(_load(options.file)))
         return 0
-    with launcher.client(options, (), 0 if options.pdb else None) as client:
+    with launcher.client(options, launcher.python(options), (), 0 if options.pdb else None) as client:
         return _run(_load(options.file), client(), under_pdb=options.pdb)
 
 

@@ -17,6 +17,9 @@ from executioner.errors import ExecutionerError, InvalidRequestError
 if TYPE_CHECKING:
     from executioner.client import Snippet
 
+# The command itself needs these to read and write values of their types.
+_FOR_VALUES = ("ml_dtypes", "pandas", "pyarrow", "scipy")
+
 
 def run(options: argparse.Namespace, arguments: list[str], launcher: Launcher) -> int:
     if (options.file is None) == (options.code is None):
@@ -24,7 +27,8 @@ def run(options: argparse.Namespace, arguments: list[str], launcher: Launcher) -
     timeout = parsed("--timeout", options.timeout, settings.seconds)
     memory_limit = parsed("--memory-limit", options.memory_limit, settings.size)
     has_tables = any(each.lower().endswith(TABLE_SUFFIXES) for each in (*options.inputs, *options.outputs))
-    launcher.switch_python(options, ["pandas"] if has_tables else [])
+    python = launcher.python(options, ["pandas"] if has_tables else [])
+    launcher.switch_to(python, _FOR_VALUES if options.inputs or options.outputs else ())
 
     is_own, is_confined = options.connect is None, connecting.is_on("--sandbox", options.sandbox)
     read_stdin = None if options.file == "-" else system.processes.stdin_reader()
@@ -33,7 +37,7 @@ def run(options: argparse.Namespace, arguments: list[str], launcher: Launcher) -
         flags.append("--import-path=.")
     # The descriptor itself where that can be, so that a script takes no more of it than it reads.
     lends_stdin = read_stdin and is_own and system.processes.lends_descriptors and not (is_confined and os.isatty(0))
-    with launcher.client(options, flags, 0 if lends_stdin else None) as client:
+    with launcher.client(options, python, flags, 0 if lends_stdin else None) as client:
         printer = report.Report(as_json=options.json)
         snippet = dataclasses.replace(
             _script(options),

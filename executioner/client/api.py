@@ -3,7 +3,6 @@
 import contextlib
 import logging
 import os
-import sys
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -18,7 +17,7 @@ from executioner.client.shared import SharedArray
 from executioner.client.snippet import Result, Snippet, check_lists
 from executioner.client.workspace import Workspace, WorkspaceSpec
 from executioner.common import targets
-from executioner.launch import embedded
+from executioner.launch import embedded, supplying
 
 AnyPath = str | os.PathLike[str]
 
@@ -168,21 +167,14 @@ def start(
 ) -> Client:
     """Starts a server that ends with `close`, or with this process.
 
-    It runs under `python`, which must have the `requirements`. Without `python` it runs under this one, or in a cached
-    environment if there are requirements. `settings` are the flags of `serve`, as in `preload=["pandas"]`.
+    Its workers run under `python`, which must have the `requirements`. Without `python` they run under this one, or in
+    a cached environment if there are requirements. `settings` are the flags of `serve`, as in `preload=["pandas"]`.
     """
     check_lists(requirements=requirements)
-    from executioner.launch import cache, existing, managed
-
-    executable = sys.executable
-    if python:
-        existing.check_has_server(executable := existing.python_of(os.fspath(python)))
-    elif requirements:
-        progress = logging.getLogger("executioner").info
-        executable = managed.python_with(managed.Needs(requirements), cache.default(), progress)
+    chosen = supplying.chosen(os.fspath(python or ""), requirements, logging.getLogger("executioner").info)
     settings["environment"] = [f"{name}={value}" for name, value in (environment or {}).items()]
     flags = [flag for name, value in settings.items() for flag in _flags(name, value)]
-    return attach(embedded.EmbeddedServer(flags, executable), requirements if python else ())
+    return attach(embedded.EmbeddedServer(flags, chosen), requirements if python else ())
 
 
 def attach(server: embedded.EmbeddedServer, requirements: Sequence[str] = ()) -> Client:

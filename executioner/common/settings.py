@@ -169,6 +169,10 @@ class Settings:
         default_factory=lambda: max(2, host.cores()),
         metadata=_about(count, "N", "how many runs go in parallel (default: the number of cores, at least 2)"),
     )
+    python: str = field(
+        default="",
+        metadata=_about(str, "PATH", "run workers under this Python, venv or conda environment (default: this one)"),
+    )
     preload: tuple[str, ...] = field(
         default=(), metadata=_about(str, "MODULE", "import this module once, ahead of every worker", repeated=True)
     )

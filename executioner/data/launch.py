@@ -2,9 +2,11 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import NamedTuple, Self
+
+from executioner import supplied
 
 _VARIABLE = "EXECUTIONER_LAUNCH"
 
@@ -34,6 +36,7 @@ class Launch:
     depth_limit: int
     handle_limit: int
     sandbox: Sandbox | None
+    borrowed: Mapping[str, str]
     ignores_sigterm: bool = False
     debug_port: int = 0
     has_stdin: bool = False
@@ -43,7 +46,7 @@ class Launch:
 
     def arguments(self) -> list[str]:
         """For Python."""
-        return ["-P", "-m", "executioner.worker", self.dumps()]
+        return [*supplied.worker_arguments("executioner.worker", self.borrowed), self.dumps()]
 
     def in_secret(self) -> tuple[list[str], dict[str, str]]:
         """The same with a variable, since anyone can see a process's arguments."""

@@ -15,10 +15,10 @@ from operator import length_hint
 from pathlib import PurePath
 from typing import Any
 
-import msgpack
 import numpy as np
 from numpy.typing import NDArray
 
+from executioner import supplied
 from executioner.channel.heads import Spec
 from executioner.channel.limits import message_too_large, out_of_memory, too_deep
 from executioner.data import (
@@ -36,6 +36,8 @@ from executioner.data import (
 )
 from executioner.data.packed import Code, Handle, extension, leaf
 from executioner.errors import ConversionError, ExecutionerError
+
+msgpack = supplied.load("msgpack")
 
 _NUMBERS = frozenset({type(None), bool, int, float})
 _SCALARS = _NUMBERS | {str, bytes}

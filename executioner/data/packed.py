@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-import msgpack
-
+from executioner import supplied
 from executioner.channel import heads
+
+msgpack = supplied.load("msgpack")
 
 
 class Code(IntEnum):

@@ -18,7 +18,7 @@ try:
 except ImportError as _error:
     raise ConversionError(
         f"a table needs pyarrow, which {sys.executable} cannot import ({_error}); "
-        "add pyarrow to the requirements (--with pyarrow), or install it there, as jvm-executioner[tables] does"
+        "add pyarrow to the requirements (--with pyarrow), or install it there"
     ) from None
 
 from executioner.data import span_columns  # It needs pyarrow too.

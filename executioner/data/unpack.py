@@ -8,17 +8,19 @@ from collections.abc import Callable, Sequence
 from gc import get_referents
 from typing import Any
 
-import msgpack
 import numpy as np
-from msgpack import ExtType, unpackb
 from numpy.typing import NDArray
 
+from executioner import supplied
 from executioner.channel.limits import too_deep
 from executioner.channel.pieces import Data, Transfer
 from executioner.data import dtypes, frames, handles, leaves, packed, places, spans, sparse
 from executioner.data.named_tuples import Named
 from executioner.data.packed import READ_ONLY, Code
 from executioner.errors import ConversionError, ExecutionerError, InvalidRequestError
+
+msgpack = supplied.load("msgpack")
+ExtType, unpackb = msgpack.ExtType, msgpack.unpackb
 
 _ARRAY, _OBJECT, _CALLBACK, _TABLE = (each.value for each in (Code.ARRAY, Code.OBJECT, Code.CALLBACK, Code.TABLE))
 _CONTAINERS = frozenset({list, tuple, Named, set, frozenset, dict})
@@ -159,7 +161,7 @@ class Unpacker:
             raise _malformed(f"extension type {code} is unknown")
         return leaves.MAKERS[code](*fields)
 
-    def _table(self, ipc: ExtType, is_pandas: bool, series_column: int | None) -> Any:
+    def _table(self, ipc: Any, is_pandas: bool, series_column: int | None) -> Any:
         if type(ipc) is not ExtType or ipc.code != _ARRAY:
             raise _malformed("a table has no bytes")
         handle = packed.handle_in(ipc.data)[0]

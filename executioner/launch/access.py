@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from urllib.parse import quote, unquote
 
 from executioner.launch import installer_settings
@@ -17,9 +17,8 @@ class Access:
     An index for which none are found is left to the installer, which reads netrc.
     """
 
-    def __init__(self, declared: Iterable[Index] = ()) -> None:
-        """`declared` are the project's indexes, whose URLs may have credentials that its lock lacks."""
-        pips = installer_settings.of_pip()
+    def __init__(self, pips: Mapping[str, str], declared: Iterable[Index] = ()) -> None:
+        """`pips` are pip's settings. `declared` are the project's indexes, whose URLs may have credentials."""
         urls = f"{pips.get('index-url', '')} {pips.get('extra-index-url', '')}".split()
         self._known = [*declared, *installer_settings.indexes_of_uv(), *map(Index.at, urls)]
         self._moved = {each.name: each.url for each in installer_settings.indexes_in_uvs_variables()}
@@ -40,6 +39,13 @@ class Access:
         user, password = (quote(each, safe="") for each in self._credentials(index))
         url = self.url_for_uv(index)
         return url.replace("://", f"://{user}:{password}@", 1) if user or password else url
+
+    def variables_for_pip(self, index: Index) -> dict[str, str]:
+        """Those that make it the only index. An empty variable would not hide what pip.conf says."""
+        url = self.url_for_pip(index)
+        if index.is_flat:
+            return {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": url}
+        return {"PIP_INDEX_URL": url, "PIP_EXTRA_INDEX_URL": url}
 
     def advice(self, package: str, index: Index) -> str:
         """uv says the same of an explicit index that lacks a package as of one that refuses the credentials."""

@@ -3,11 +3,11 @@
 import json
 import os
 import subprocess
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 
 from executioner import system
+from executioner.common.pythons import Python
 from executioner.errors import UnavailableError
 
 _MARK = "executioner-variables"
@@ -15,12 +15,12 @@ _SHOW = f"import json, os; print(); print('{_MARK}' + json.dumps(dict(os.environ
 _OF_THE_SHELL = ("_", "SHLVL", "PWD", "OLDPWD", "PROMPT", "LC_CTYPE")
 
 
-def activated(variables: Mapping[str, str]) -> dict[str, str]:
-    """For this Python's own environment, if that is conda's and not active yet. The PATH is ready already."""
-    prefix, result = Path(sys.prefix), dict(variables)
-    if not (prefix / "conda-meta").is_dir() or variables.get("CONDA_PREFIX") == sys.prefix:
+def activated(python: Python, variables: Mapping[str, str]) -> dict[str, str]:
+    """If its environment is conda's and not active yet. The PATH is ready already."""
+    prefix, result = Path(python.prefix), dict(variables)
+    if not python.is_conda or variables.get("CONDA_PREFIX") == python.prefix:
         return result
-    result |= {"CONDA_PREFIX": sys.prefix, "CONDA_DEFAULT_ENV": prefix.name}
+    result |= {"CONDA_PREFIX": python.prefix, "CONDA_DEFAULT_ENV": prefix.name}
     for file in (*sorted(prefix.glob("etc/conda/env_vars.d/*")), *prefix.glob("conda-meta/state")):
         try:
             found = json.loads(file.read_bytes())
@@ -29,11 +29,11 @@ def activated(variables: Mapping[str, str]) -> dict[str, str]:
         own = found.get("env_vars", {}) if file.name == "state" else found
         result |= {name: str(value) for name, value in own.items() if value != "***unset***"}
     scripts = sorted(prefix.glob(f"etc/conda/activate.d/*{system.processes.script_suffix}"))
-    return _after(scripts, result) if scripts else result
+    return _after(scripts, python, result) if scripts else result
 
 
-def _after(scripts: list[Path], variables: dict[str, str]) -> dict[str, str]:
-    command = system.processes.after_scripts(list(map(os.fspath, scripts)), [sys.executable, "-ISc", _SHOW])
+def _after(scripts: list[Path], python: Python, variables: dict[str, str]) -> dict[str, str]:
+    command = system.processes.after_scripts(list(map(os.fspath, scripts)), [python.executable, "-ISc", _SHOW])
     try:
         done = subprocess.run(command, env=variables, stdin=subprocess.DEVNULL, capture_output=True)
     except OSError as error:

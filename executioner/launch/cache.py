@@ -14,14 +14,15 @@ from executioner import system
 
 DAY = 86400
 UNUSED_DAYS = 30
-_KINDS = ("environments", "pythons", "code", "bundles")
-# These are made again whenever they are missing, or were left by a killed process.
-_DAYS_OF_LOOSE_FILES = {"partial": 1, "notes": UNUSED_DAYS, "servers": UNUSED_DAYS, "wheels": UNUSED_DAYS}
+# Written last, so a folder without it is what a killed installer left. It says what the folder has.
+READY = "ready"
+LIBRARY = "lib"  # Within a folder of `packages`.
+_KINDS = ("environments", "packages", "pythons", "code", "bundles")
 
 
 class Entry(NamedTuple):
     folder: Path
-    # None if a release without such marks has made it, and may be using it.
+    # None if it has no mark yet.
     used: float | None
     is_in_use: bool
 
@@ -39,6 +40,10 @@ def is_writable(folder: Path) -> bool:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             return os.access(folder, os.W_OK)
     return False
+
+
+def is_ready(folder: Path) -> bool:
+    return (folder / READY).exists()
 
 
 def mark_used(folder: Path) -> None:
@@ -66,11 +71,10 @@ def entries(cache: Path) -> Iterator[Entry]:
 def prune(cache: Path, days: float = UNUSED_DAYS) -> list[Path]:
     """Returns what it has removed. An environment comes before its Python, and both have the same last use."""
     removed = [each.folder for each in list(entries(cache)) if _remove(each.folder, time.time() - days * DAY)]
-    for kind, kept_days in _DAYS_OF_LOOSE_FILES.items():
-        for each in cache.glob(f"{kind}/*"):
-            with contextlib.suppress(OSError):
-                if each.stat().st_mtime < time.time() - kept_days * DAY:
-                    _delete(each)
+    for each in cache.glob("partial/*"):  # Killed processes leave these.
+        with contextlib.suppress(OSError):
+            if each.stat().st_mtime < time.time() - DAY:
+                _delete(each)
     return removed
 
 

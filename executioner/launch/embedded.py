@@ -3,32 +3,29 @@
 import contextlib
 import json
 import os
-import sys
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
-from executioner import system
+from executioner import supplied, system
+from executioner.common.pythons import Python
 from executioner.errors import InvalidRequestError, UnavailableError
 
 WORDS = ["serve", "--embedded"]
-
-
-def command(python: str) -> list[str]:
-    """With -E the launcher's PYTHONHOME and PYTHONPATH do not count, and with -P not the working folder."""
-    unwritten = ["-B"] if sys.dont_write_bytecode else []
-    return [python, "-E", "-P", "-X", "utf8", *unwritten, "-m", "executioner"]
 
 
 class EmbeddedServer:
     def __init__(
         self,
         flags: Sequence[str],
-        python: str = sys.executable,
+        python: Python | None = None,
         *,
         stdin: int | None = None,
         become: Callable[[list[str]], NoReturn] | None = None,
     ) -> None:
-        """Its workers read `stdin`. With `become`, for a process without threads, it may be a fork that calls that."""
+        """Its workers run under `python`, or else under this one, and read `stdin`.
+
+        With `become`, for a process without threads, it may be a fork that calls that.
+        """
         their_input, lifeline = os.pipe()
         report, their_output = os.pipe()
         self._lifeline, self._report = open(lifeline, "wb"), open(report, "rb")  # noqa: SIM115
@@ -40,15 +37,16 @@ class EmbeddedServer:
             self._report.close()
             become(WORDS)
 
+        command = [*supplied.server_command("executioner"), *WORDS]
         try:
             self._wait = system.processes.start_apart(
-                [*command(python), *WORDS], their_input, their_output, shared, in_fork if become else None
+                command, their_input, their_output, shared, in_fork if become else None
             )
         finally:
             for descriptor in (their_input, their_output, *shared):
                 os.close(descriptor)
         with contextlib.suppress(OSError):
-            start = {"flags": list(flags), "stdin": shared[0] if shared else None}
+            start = {"flags": list(flags), "stdin": shared[0] if shared else None, "python": python and vars(python)}
             self._lifeline.write(json.dumps(start).encode() + b"\n")
             self._lifeline.flush()
 

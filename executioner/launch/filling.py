@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from executioner.errors import UnavailableError
 from executioner.launch import installers, locked
 from executioner.launch.access import Access
+from executioner.launch.inputs import Inputs
 from executioner.launch.installers import Installer, Progress
-from executioner.launch.pyprojects import Declared
 from executioner.launch.routing import Routing
 from executioner.launch.sources import Index, Sources, of_requirements
 
@@ -27,9 +27,9 @@ class Filling:
     progress: Progress
     lock: int | None  # The descriptor of the file that keeps other processes from making this environment.
 
-    def from_lock(self, text: str, server: Path | None) -> None:
+    def from_lock(self, text: str) -> None:
         """The hashes rule out any other file, so here pip is as safe as uv."""
-        installer, access = self.installer, Access()
+        installer, access = self.installer, Access(self.installer.pip_settings)
         options = [] if installer.has_wheels else locked.options(text)
         if installer.uv:
             self._route(of_requirements(text))
@@ -40,16 +40,17 @@ class Filling:
                 self._install_from(index, access, arguments)
             else:
                 self._install(arguments)
-        if server:
-            self._install(["--no-deps", "--no-index", "--", str(server)])
 
-    def from_requirements(
-        self, project: Declared, files: list[str], files_text: str, named: list[str], has_folders: bool
-    ) -> None:
-        """`files` are in pip's format. `has_folders` says whether some package is built from a local folder."""
-        installer, sources = self.installer, project.sources
+    def from_indexes(self, indexes: Inputs, named: list[str]) -> None:
+        """`indexes` have options in their text, and no files."""
+        files = [str(self._written("indexes.txt", [indexes.pip_text]))] if indexes.pip_text else []
+        self.from_requirements(replace(indexes, pip_files=files), named)
+
+    def from_requirements(self, inputs: Inputs, named: list[str]) -> None:
+        installer, project, files, files_text = self.installer, inputs.project, inputs.pip_files, inputs.pip_text
+        sources = project.sources
         if sources.default and not installer.uv:
-            installer.variables["PIP_INDEX_URL"] = Access().url_for_pip(sources.default)
+            installer.variables["PIP_INDEX_URL"] = Access(installer.pip_settings).url_for_pip(sources.default)
         is_beyond_pip = sources.has_several_indexes() or installer.pips_extras or installer.has_indexes_for_uv
         if (is_beyond_pip or _REMOTE_FILE.search(files_text)) and not installer.asks_no_index:
             installer.insist_on_uv(self.scratch, self.progress, self.lock)
@@ -64,7 +65,8 @@ class Filling:
             shared += routing.arguments_to_install(
                 routing.resolve(everything, project.requirements, self.progress, FAILURE)
             )
-        if installer.uv and has_folders:  # uv would use its last build of a folder whose pyproject.toml is the same.
+        # uv would use its last build of a folder whose pyproject.toml is the same.
+        if installer.uv and any(each.is_dir() for each in inputs.local):
             shared.append("--no-cache" if "UV_OFFLINE" in installer.variables else "--refresh")
         listed = [f"--requirement={each}" for each in files]
         # With one hash among them, pip wants one for everything.
@@ -95,7 +97,7 @@ class Filling:
         url = access.url_for_pip(index)
         beside = {"UV_FIND_LINKS": url, "PIP_FIND_LINKS": url} if index.is_flat else {"PIP_EXTRA_INDEX_URL": url}
         try:
-            self._install([*["--no-index"] * index.is_flat, *arguments], beside | locked.for_pip(index, access))
+            self._install([*["--no-index"] * index.is_flat, *arguments], beside | access.variables_for_pip(index))
         except UnavailableError as error:
             if not _LACKS_BUILD_TOOLS.search(str(error)):
                 raise

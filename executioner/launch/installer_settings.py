@@ -1,6 +1,9 @@
-"""What the user has told pip and uv, in files and in variables."""
+"""What the user has told pip and uv.
 
-import configparser
+pip is asked. uv tells only its indexes (see `routing`), and may have settings without being installed.
+So its files are read.
+"""
+
 import contextlib
 import os
 import re
@@ -9,24 +12,13 @@ from pathlib import Path
 from typing import Any
 
 from executioner import system
-from executioner.errors import UnavailableError
+from executioner.launch.pips import Pip
 from executioner.launch.sources import Index
 
 
-def of_pip() -> dict[str, str]:
-    """Those that `pip install` would go by."""
-    sections: dict[str, dict[str, str]] = {"global": {}, "install": {}}
-    for file in _pips_files():
-        parser = configparser.RawConfigParser()
-        try:
-            parser.read(file)
-        except (configparser.Error, UnicodeError) as error:
-            # To go on would be to ask the public index for private names. The error's text may quote a password.
-            raise UnavailableError(f"pip's settings in {file} cannot be read: {type(error).__name__}") from None
-        for section in sections.keys() & parser.sections():
-            sections[section] |= {_plain(name): value for name, value in parser[section].items()}
-    levels = (*sections.values(), _variables("PIP_"))
-    return {name: value for level in levels for name, value in level.items() if value}
+def of_pip(pip: Pip | None) -> dict[str, str]:
+    """Those that `pip install` would go by. Where there is no pip, only its variables count."""
+    return (pip.settings() if pip else {}) | {name: value for name, value in _variables("PIP_").items() if value}
 
 
 def of_uv() -> set[str]:
@@ -63,15 +55,6 @@ def _uvs_tables() -> list[dict[str, Any]]:
         for folder in (Path.cwd(), *Path.cwd().parents)
     )
     return [*map(_table, system.machine.uv_files()), next(filter(None, near), {})]
-
-
-def _pips_files() -> list[Path]:
-    """The most binding last."""
-    named = os.environ.get("PIP_CONFIG_FILE", "")
-    if named == os.devnull:
-        return []
-    shared, users = system.machine.pip_files()
-    return shared + ([Path(named)] if os.path.exists(named) else users)
 
 
 def _variables(prefix: str) -> dict[str, str]:

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from executioner import system
 from executioner.errors import UnavailableError
-from executioner.launch import cache, installer_settings
+from executioner.launch import cache, installer_settings, pips
+from executioner.launch.needs import UnfitPythonError
 from executioner.launch.sources import without_secrets
 
 # Each would have packages found in, or put into, some other place than the new environment.
@@ -25,6 +26,7 @@ _PIP_TO_UV = {
     "constraint": "UV_CONSTRAINT",
     "client-cert": "SSL_CLIENT_CERT",
 }
+_UVS_CONSTRAINTS = ("UV_CONSTRAINT", "UV_OVERRIDE")
 _INDEX_LINE = re.compile(r"^\s*(-i|--index-url)", re.MULTILINE)
 _NO_INDEX_LINE = re.compile(r"^\s*--no-index\b", re.MULTILINE)
 _UVS_DEFAULT = {"default-index", "index-url", "no-index"}
@@ -34,17 +36,22 @@ Progress = Callable[[str], None]
 
 
 class Installer:
-    def __init__(self, folder: Path, files_text: str, uv: str = "") -> None:
-        """`folder` is the environment's, and `files_text` is that of the requirements files."""
-        self.uv = uv or shutil.which("uv")
+    def __init__(self, folder: Path, files_text: str, uv: str = "", base: str = sys.executable) -> None:
+        """`folder` is the environment's, `base` its Python, and `files_text` that of the requirements files."""
+        self.uv, self._pip = uv or shutil.which("uv"), pips.find([base, sys.executable])
+        if not (self.uv or self._pip):  # As on Debian, without python3-venv.
+            raise UnfitPythonError(f"{sys.executable} has no pip, and there is no uv on the PATH")
+        self._base = base
         self.python = str(system.machine.python_in(folder))
         self.variables = {name: value for name, value in os.environ.items() if name not in _DROPPED}
         self.variables |= {"PIP_USER": "0", "PIP_NO_INPUT": "1", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
+        self.variables |= {"PIP_REQUIRE_VIRTUALENV": "0", "PIP_ROOT_USER_ACTION": "ignore"}  # For `--target`.
         if not cache.is_writable(system.machine.cache_folder()):
             self.variables = {"UV_NO_CACHE": "1", "PIP_NO_CACHE_DIR": "1"} | self.variables
         self._folder = folder
         self._options: list[str] = []
-        self._uvs, self._pips = installer_settings.of_uv(), installer_settings.of_pip()
+        self.pip_settings = installer_settings.of_pip(self._pip)
+        self._uvs, self._pips = installer_settings.of_uv(), dict(self.pip_settings)
         if _INDEX_LINE.search(files_text):  # For pip that line replaces these, and for uv they would replace it.
             self._pips |= {"index-url": "", "extra-index-url": ""}
         self.has_wheels = False
@@ -60,17 +67,24 @@ class Installer:
         self._options += ["--no-index", f"--find-links={wheels.absolute().as_uri()}"]
         self.has_wheels = self.asks_no_index = True
 
+    def drop_constraints(self) -> None:
+        """The machine's are meant for the user's packages."""
+        self._pips["constraint"] = ""
+        self.variables = {name: value for name, value in self.variables.items() if name not in _UVS_CONSTRAINTS}
+        self.variables["PIP_CONSTRAINT"] = os.devnull
+
     def create(self) -> list[str]:
         if self.uv:
-            return [self.uv, "venv", "--no-project", "--python", sys.executable, str(self._folder)]
-        return [sys.executable, "-I", "-m", "venv", str(self._folder)]
+            return [self.uv, "venv", "--no-project", "--python", self._base, str(self._folder)]
+        return [self._base, "-I", "-m", "venv", "--without-pip", str(self._folder)]
 
     def install(self, arguments: list[str]) -> list[str]:
         """uv refuses an option that is given twice."""
         arguments = [*dict.fromkeys(self._options), *(each for each in arguments if each not in self._options)]
         if self.uv:
             return [self.uv, "pip", "install", "--python", self.python, "--compile-bytecode", *arguments]
-        return [self.python, "-I", "-u", "-m", "pip", "install", "--progress-bar=off", *arguments]
+        assert self._pip
+        return [*self._pip.command(), "--python", self.python, "install", "--progress-bar=off", *arguments]
 
     def resolve(self, arguments: list[str]) -> list[str]:
         assert self.uv
@@ -156,8 +170,13 @@ def run(
             process.kill()
             raise
     if process.returncode and failure:
-        raise UnavailableError("\n".join([f"{failure}. The installer said:", *last]))
+        raise UnavailableError("\n".join([f"{failure}. The installer said:", *last, ending(process.returncode)]))
     return process.returncode
+
+
+def ending(status: int) -> str:
+    """Windows ends a program that cannot start with a code that is looked up in hexadecimal."""
+    return f"It ended with status {status if status < 256 else hex(status)}."
 
 
 def _is_on(text: str) -> bool:

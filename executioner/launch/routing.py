@@ -47,8 +47,8 @@ class Resolved(NamedTuple):
 class Routing:
     def __init__(self, installer: Installer, sources: Sources, scratch: Path, python: str) -> None:
         """The installer must have uv. `python` is the one to resolve for."""
-        self._installer, self._sources, self._scratch, self._python = installer, sources, scratch, python
-        self._access = Access(sources.indexes())
+        self.installer, self._sources, self._scratch, self._python = installer, sources, scratch, python
+        self._access = Access(installer.pip_settings, sources.indexes())
 
     @cached_property
     def assigned(self) -> dict[str, list[Choice]]:
@@ -59,7 +59,7 @@ class Routing:
     @cached_property
     def machines(self) -> list[Index]:
         """The indexes that uv finds in the machine's settings and in pip's, in its order. The default one is last."""
-        return [] if self._installer.asks_no_index else self._listed_by_uv([], self._installer.variables)
+        return [] if self.installer.asks_no_index else self._listed_by_uv([], self.installer.variables)
 
     def declared_at(self, url: str, package: str) -> Index | None:
         """The index of the project that has this address here, if any."""
@@ -69,13 +69,13 @@ class Routing:
 
     def put_indexes_in_order(self) -> None:
         """Changes the installer's variables."""
-        sources, variables = self._sources, self._installer.variables
+        sources, variables = self._sources, self.installer.variables
         if sources.strategy:
             variables.setdefault("UV_INDEX_STRATEGY", sources.strategy)
         if not self.machines:
             return
         *extras, default = self.machines
-        pips = list(map(Index.at, self._installer.pips_extras))
+        pips = list(map(Index.at, self.installer.pips_extras))
         middle = self._distinct([*sources.first, *sources.extras, *extras, *pips, sources.default or default])
         first = self._distinct(sources.first)
         middle = middle[len(first) :]
@@ -100,7 +100,7 @@ class Routing:
 
     def resolve(self, arguments: list[str], direct: Iterable[str], progress: Progress, failure: str) -> list[Resolved]:
         """For all platforms. `arguments` name the files of requirements, and `direct` are some that they have."""
-        assigned = {} if self._installer.asks_no_index else self.assigned
+        assigned = {} if self.installer.asks_no_index else self.assigned
         required = [each for each in direct if canonical(each) in assigned]
         found = self._resolve(arguments, assigned, required, progress, failure)
         # uv heeds the markers of a source only for a direct dependency, so the others become such for a second round.
@@ -161,7 +161,7 @@ class Routing:
         if "--output-file" not in command:
             command += ["--output-file", str(self._new_folder() / "resolved.txt")]
         try:
-            installers.run(self._installer.resolve(command), self._installer.variables, progress, failure)
+            installers.run(self.installer.resolve(command), self.installer.variables, progress, failure)
         except UnavailableError as error:
             missing = [each for each in re.findall(r"(\S+)\s+was\s+not\s+found", str(error)) if each in self.assigned]
             if not missing:
@@ -188,7 +188,7 @@ class Routing:
                     raise InvalidRequestError(f"two indexes have the name {index.name!r}; rename one of them")
                 indexes[index.name] = index.settings | {"name": index.name, "url": url, "explicit": True}
                 sources.setdefault(package, []).append({"index": index.name} | ({"marker": marker} if marker else {}))
-                self._installer.variables |= self._access.variables_for_uv(index)
+                self.installer.variables |= self._access.variables_for_uv(index)
         project = {"name": name, "version": "0", "dependencies": requirements}
         uv = {"index": list(indexes.values()), "sources": sources}
         file = self._new_folder() / "pyproject.toml"
@@ -207,8 +207,8 @@ class Routing:
     def _is_mirror(self, index: Index) -> bool:
         """One that refuses our credentials counts as private. It then comes first, and uv stops at it."""
         project = self._project("executioner-probe", [_PUBLIC_PACKAGE], {_PUBLIC_PACKAGE: [Choice(index)]})
-        command = self._installer.resolve(["--no-deps", "--python", self._python, str(project)])
-        variables = {name: value for name, value in self._installer.variables.items() if name != "UV_CONSTRAINT"}
+        command = self.installer.resolve(["--no-deps", "--python", self._python, str(project)])
+        variables = {name: value for name, value in self.installer.variables.items() if name != "UV_CONSTRAINT"}
         said: list[str] = []
         status = installers.run(command, variables, said.append)
         if status not in (0, _NO_SOLUTION):
@@ -222,14 +222,14 @@ class Routing:
     @cached_property
     def _pypi(self) -> str:
         """It is uv's index when there are no settings."""
-        variables = {name: value for name, value in self._installer.variables.items() if not name.startswith("UV_")}
+        variables = {name: value for name, value in self.installer.variables.items() if not name.startswith("UV_")}
         return plain(self._listed_by_uv(["--no-config", "--no-cache"], variables)[-1].url)
 
     def _listed_by_uv(self, options: list[str], variables: dict[str, str]) -> list[Index]:
-        assert self._installer.uv
+        assert self.installer.uv
         folder = self._new_folder()
         (nothing := folder / "nothing.txt").touch()
-        command = [self._installer.uv, "pip", "compile", "--quiet", "--offline", "--no-header", "--emit-index-url"]
+        command = [self.installer.uv, "pip", "compile", "--quiet", "--offline", "--no-header", "--emit-index-url"]
         command += [*options, "--python", self._python, "--output-file", str(folder / "listed.txt"), str(nothing)]
         installers.run(command, variables, lambda _: None, "uv's indexes could not be listed")
         text = (folder / "listed.txt").read_text("utf-8")

@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 from executioner import system
 from executioner.errors import ExecutionerError
 from executioner.launch import cache
+from executioner.launch.needs import NotInstalledError, UnfitPythonError
 
 
 def main(answer: Callable[[dict[str, Any], Callable[[str], None]], str]) -> NoReturn:
@@ -18,8 +19,15 @@ def main(answer: Callable[[dict[str, Any], Callable[[str], None]], str]) -> NoRe
     try:
         _say(result=answer(request, lambda line: _say(progress=line)))
     except ExecutionerError as error:
-        _say(kind=error.kind, message=str(error))
+        _say(**described(error))
     os._exit(0)
+
+
+def described(error: ExecutionerError) -> dict[str, str]:
+    fields = {"kind": error.kind, "message": str(error)}
+    if isinstance(error, UnfitPythonError):
+        return fields | {"remedy": "another Python", "version": error.version}
+    return fields | {"remedy": "install"} if isinstance(error, NotInstalledError) else fields
 
 
 def _say(**fields: str) -> None:

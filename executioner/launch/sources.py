@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from executioner.errors import InvalidRequestError
@@ -75,6 +75,10 @@ class Sources:
         of_packages = [each.source for choices in self.assigned.values() for each in choices]
         found = [*of_packages, *self.first, *self.extras, self.default, *self.last, *self.recorded.values()]
         return [each for each in found if each and each.url]
+
+    def unassigned(self) -> "Sources":
+        """Without what holds for certain packages."""
+        return replace(self, assigned={}, recorded={}, addresses=[])
 
     def has_several_indexes(self) -> bool:
         return bool(self.first or self.extras or self.last or self.assigned or self.recorded)

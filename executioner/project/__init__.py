@@ -1,1 +1,1 @@
-"""The goals of the build plugins. They run from the zip in the jar, beside uv, pip and packaging."""
+"""The goals of the build plugins. They run in a cached environment with uv, pip and packaging."""

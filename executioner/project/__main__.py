@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from executioner import generate, system
+from executioner import generate, supplied, system
+from executioner.common import pythons
 from executioner.errors import InvalidRequestError
 from executioner.generate import java, modules
 from executioner.launch import activation, installers, serving
@@ -56,10 +57,11 @@ def _generate(request: Request, progress: Progress) -> None:
 def _test(request: Request, progress: Progress) -> None:
     path = os.pathsep.join([*system.machine.command_folders(sys.prefix), os.environ.get("PATH", "")])
     variables = {name: value for name, value in os.environ.items() if name != "PYTHONHOME"}
-    variables |= {"PATH": path, "PYTHONPATH": str(Path(request.root, SOURCES)), "PYTHONUTF8": "1"}
+    code = os.pathsep.join([str(Path(request.root, SOURCES)), supplied.BOOT])
+    variables |= {"PATH": path, "PYTHONPATH": code, "PYTHONUTF8": "1"}
     command = [sys.executable, "-B", "-u", "-m", "pytest", "-p", "no:cacheprovider", f"--junitxml={request.out}", TESTS]
     os.chdir(request.root)
-    if installers.run(command, activation.activated(variables), progress) not in (0, _NO_TESTS):
+    if installers.run(command, activation.activated(pythons.own(), variables), progress) not in (0, _NO_TESTS):
         raise InvalidRequestError(f"the Python tests have failed; see above, or {request.out}")
 
 

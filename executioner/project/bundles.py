@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from executioner import system
 from executioner.errors import UnavailableError
 from executioner.launch import cache, installers, locked
 from executioner.launch.access import Access
@@ -32,7 +33,7 @@ class NeedsCondaError(Exception):
 
 
 def pack(request: Request, progress: Progress) -> None:
-    lock = locks.current(request).partition(locks.TESTS_LINE)[0]
+    lock = locks.current(request).partition(locked.TESTS_LINE)[0]
     declared = locks.declared(request)
     about: dict[str, Any] = {"requirements": list(map(without_secrets, declared.requirements)), "interpreters": []}
     folders: list[tuple[Path, str]] = []
@@ -61,7 +62,8 @@ def _wheels(request: Request, platform: str, lock: str, sources: Sources, progre
 
     markers = dict(zip(_MARKERS, _SYSTEMS[platform], strict=True))
     groups = []
-    for index, entries in locked.groups(lock):
+    # The two parts may have one package in two versions, which pip takes only one at a time.
+    for index, entries in (*locked.groups(locked.of_user(lock)), *locked.groups(locked.of_server(lock))):
         wanted = []
         for each in entries:
             pin, *hashes = each.strip().split(" \\\n")
@@ -71,7 +73,9 @@ def _wheels(request: Request, platform: str, lock: str, sources: Sources, progre
 
     def fetch(folder: Path) -> None:
         progress(f"Fetching the wheels for {platform}")
-        installer, access = request.installer(), Access(sources.indexes())
+        installer = request.installer()
+        installer.drop_constraints()
+        access = Access(installer.pip_settings, sources.indexes())
         # The lock was made by uv, so what it has from the machine's indexes is on those that uv knows.
         machines = list(map(access.url_for_pip, request.routing(Sources()).machines))
         usual = {"PIP_INDEX_URL": machines[-1], "PIP_EXTRA_INDEX_URL": " ".join(machines)} if machines else {}
@@ -79,23 +83,23 @@ def _wheels(request: Request, platform: str, lock: str, sources: Sources, progre
             command = [sys.executable, "-I", "-u", "-m", "pip", "download", "--progress-bar=off", "--no-deps"]
             command += ["--only-binary=:all:", *(f"--platform={each}" for each in _tags(platform)), f"--dest={folder}"]
             command.append(f"--requirement={request.write('wheels.txt', [*locked.options(lock), *wanted])}")
-            variables = installer.variables | (locked.for_pip(index, access) if index else usual)
+            variables = installer.variables | (access.variables_for_pip(index) if index else usual)
             installers.run(command, variables, progress, f"not all packages have a wheel for {platform}")
 
     return _kept(
-        request, [platform, *locks.values(lock, "python"), *(pin for _, pins in groups for pin in pins)], fetch
+        request, [platform, *locked.values(lock, "python"), *(pin for _, pins in groups for pin in pins)], fetch
     )
 
 
 def _tags(platform: str) -> list[str]:
-    system, _, _, machine = _SYSTEMS[platform]
-    if system == "linux":
+    name, _, _, machine = _SYSTEMS[platform]
+    if name == "linux":
         return [*(f"manylinux_2_{each}_{machine}" for each in range(GLIBC, 4, -1)), f"manylinux2014_{machine}"]
-    return [f"macosx_{MACOS}_0_{machine}" if system == "darwin" else "win_amd64"]
+    return [f"macosx_{MACOS}_0_{machine}" if name == "darwin" else "win_amd64"]
 
 
 def _interpreter(request: Request, platform: str, lock: str, progress: Progress) -> Path:
-    pins = [*locks.values(lock, platform), *(each for each in request.installers if each.startswith(f"{platform}/"))]
+    pins = [*locked.values(lock, platform), *(each for each in request.installers if each.startswith(f"{platform}/"))]
 
     def fetch(folder: Path) -> None:
         if not request.conda:
@@ -124,7 +128,7 @@ def _kept(request: Request, parts: list[str], fetch: Callable[[Path], None]) -> 
         fetch(partial)
         folder.parent.mkdir(exist_ok=True)
         try:
-            partial.rename(folder)
+            system.machine.patiently(lambda: folder.exists() or partial.rename(folder))
         except OSError:
             if not folder.exists():  # Else another build was quicker.
                 raise

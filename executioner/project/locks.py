@@ -10,19 +10,25 @@ import platform
 import re
 import subprocess
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from executioner.errors import InvalidRequestError, UnavailableError
-from executioner.launch import locked, pyprojects, sources, wheel
+from executioner.launch import installers, locked, pyprojects, sources
 from executioner.launch.installers import Progress
+from executioner.launch.needs import NUMPY, OF_THE_SERVER
 from executioner.launch.routing import Resolved, Routing
 from executioner.launch.sources import Index, canonical, without_secrets
 from executioner.project.request import Request
 
 NAME = "executioner.lock"
-TESTS_LINE = "#: for tests\n"
+# The checksum of a lock of version 1 also covers what the server needed then.
+_SERVERS_IN_VERSION_1 = (
+    "grpcio>=1.60", "msgpack>=1.0.5", "numpy>=1.26", "packaging>=22", "prometheus_client>=0.17", "protobuf>=4.25",
+    "threadpoolctl>=3.1",
+)  # fmt: skip
 _HOW = "mvn executioner:lock, or gradle pythonLock"
 _OPTION = re.compile(r"^\s*((?:-i|-f|--(?:extra-)?index-url|--find-links)[ =]*\S+://\S+|--trusted-host[ =]*\S+)", re.M)
 _INDEX_OPTIONS = ("-i", "--index-url", "--extra-index-url")
@@ -39,14 +45,11 @@ def declared(request: Request) -> pyprojects.Declared:
 
 def current(request: Request) -> str:
     text = _read(request)
-    version = values(text, "python")
-    if values(text, "inputs") != [_inputs(request)] or (request.python and version != [request.python]):
+    version = locked.values(text, "python")
+    inputs = _inputs(request, _SERVERS_IN_VERSION_1 if locked.is_version_1(text) else ())
+    if locked.values(text, "inputs") != [inputs] or (request.python and version != [request.python]):
         raise InvalidRequestError(f"{NAME} is older than the project's requirements; run {_HOW}")
     return text
-
-
-def values(lock: str, word: str) -> list[str]:
-    return re.findall(rf"^#: {word} (.*)$", lock, re.MULTILINE)
 
 
 def update(request: Request, progress: Progress) -> None:
@@ -70,20 +73,29 @@ def update(request: Request, progress: Progress) -> None:
     # pip would replace a package of conda's, if it wanted another version.
     constraints = [*wanted.constraints, *(f"{name}=={min(each)}" for name, each in of_conda.items() if len(each) == 1)]
     constraints += wanted.sources.addresses
-    preferred = [*wanted.preferences, *(Resolved(each, "").pin for each in locked.entries(old))]
+    preferred = [*wanted.preferences, *(Resolved(each, "").pin for each in locked.entries(locked.of_user(old)))]
     routing = request.routing(wanted.sources)
     routing.put_indexes_in_order()
-    needed = [*wanted.requirements, *wheel.requirements()]
+    needed = [*wanted.requirements, NUMPY]
     main = _resolve(request, routing, _pip_files(request), needed, constraints, preferred, progress)
     constraints += [each.pin for each in main]
     names = {canonical(each.entry) for each in main}
     for_tests = _resolve(request, routing, [], wanted.for_tests, constraints, preferred, progress)
     for_tests = [each for each in for_tests if canonical(each.entry) not in names]
-    indexes = {each: routing.declared_at(each.url, canonical(each.entry)) for each in (*main, *for_tests)}
-    head += _index_lines([each for each in indexes.values() if each])
+    general = request.routing(wanted.sources.unassigned())
+    general.put_indexes_in_order()
+    general.installer.drop_constraints()
+    preferred = [Resolved(each, "").pin for each in locked.entries(locked.of_server(old))]
+    servers = _resolve(request, general, [], list(OF_THE_SERVER), [], preferred, progress)
+    parts = [
+        [(each.entry, through.declared_at(each.url, canonical(each.entry))) for each in part]
+        for part, through in ((main, routing), (servers, general), (for_tests, routing))
+    ]
+    head += _index_lines([index for part in parts for _, index in part if index])
     head += [each for each in _options(request) if not each.startswith(_INDEX_OPTIONS)]
-    first, second = ([locked.with_index(each.entry, indexes[each]) for each in part] for part in (main, for_tests))
-    text = without_secrets("".join([*(f"{each}\n" for each in head), *first, TESTS_LINE, *second]))
+    first, second, third = ([locked.with_index(*each) for each in part] for part in parts)
+    lines = [*(f"{each}\n" for each in head), *first, locked.SERVER_LINE, *second, locked.TESTS_LINE, *third]
+    text = without_secrets("".join(lines))
     (partial := Path(request.root, f".{NAME}.partial")).write_bytes(text.encode())
     progress(f"Wrote {partial.replace(Path(request.root, NAME))}")
 
@@ -108,7 +120,7 @@ def _index_lines(indexes: list[Index]) -> list[str]:
     return lines
 
 
-def _inputs(request: Request) -> str:
+def _inputs(request: Request, also: Sequence[str] = ()) -> str:
     """The same whatever the comments and the ends of lines. A constraint's file counts by its text."""
     lines = (re.sub(r"(^|\s)#.*", "", each).strip() for each in request.files_text.splitlines())
     pinned = [each for each in lines if re.fullmatch(r"[\w.-]+(\[.*\])?\s*[<>=!~]=?\s*\d[^\"']*", each)]
@@ -122,7 +134,7 @@ def _inputs(request: Request) -> str:
         pinned if _pip_files(request) else [],
         request.conda_requirements,
         request.platforms,
-        wheel.requirements(),
+        also,
     ]
     described: list[object] = [sorted(map(without_secrets, each)) for each in parts]
     # Without sources nothing is added, so the locks of versions that knew none stay current.
@@ -162,9 +174,12 @@ def _conda_pins(request: Request, system: str, version: str, old: str, of_python
     specs = [f"python={version}", "pip", *["libstdcxx"] * system.startswith("linux"), *request.conda_requirements]
     kept = [
         "{}={}={}".format(*re.sub(r".*/|\.(conda|tar\.bz2)#.*", "", each).rsplit("-", 2))
-        for each in values(old, system)
+        for each in locked.values(old, system)
     ]
-    is_unchanged = (values(old, "python"), values(old, "conda")) == ([version], list(request.conda_requirements))
+    is_unchanged = (locked.values(old, "python"), locked.values(old, "conda")) == (
+        [version],
+        list(request.conda_requirements),
+    )
     solved = _solve(request, system, [*specs, *kept] if is_unchanged else specs)
     for each in solved:
         if each["name"] != "pip" and any(need.split()[0] == "python" for need in each["depends"]):
@@ -181,6 +196,6 @@ def _solve(request: Request, system: str, specs: list[str]) -> list[dict[str, An
         command, env=variables, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", errors="replace"
     )
     if done.returncode:
-        said = without_secrets((done.stdout + done.stderr)[-3000:])
+        said = without_secrets((done.stdout + done.stderr)[-3000:]) + installers.ending(done.returncode)
         raise UnavailableError(f"the conda packages could not be locked for {system}. The installer said:\n{said}")
     return list(json.loads(done.stdout)["actions"]["LINK"])

@@ -8,6 +8,7 @@ import struct
 import sys
 from collections.abc import Mapping
 
+from executioner import supplied
 from executioner.data import scratch
 from executioner.data.launch import Launch, Sandbox
 from executioner.sandbox import kernel, landlock, namespaces, policy, seccomp, variables
@@ -62,7 +63,7 @@ def confine(sandbox: Sandbox, directory: str, segment_socket: int) -> None:
 def around(launch: Launch, arguments: list[str], environment: Mapping[str, str]) -> tuple[list[str], Mapping[str, str]]:
     """For a new process. It is confined ahead of its imports, whose threads the sandbox would not bind."""
     ours = {_LAUNCH: launch.dumps()} | (variables.TO_COME if environment == variables.TO_COME else {})
-    return [sys.executable, "-P", "-m", __name__, *arguments], os.environ | ours
+    return [sys.executable, *supplied.worker_arguments(__name__, launch.borrowed), *arguments], os.environ | ours
 
 
 def _settle_variables() -> None:

@@ -3,12 +3,12 @@
 import os
 import platform
 import re
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 import executioner
 from executioner import system
+from executioner.common.pythons import Python
 from executioner.common.settings import Settings
 from executioner.data.launch import Sandbox
 from executioner.errors import InvalidRequestError, UnavailableError
@@ -19,7 +19,7 @@ _SYSTEM = (
     "/usr", "/bin", "/sbin", "/lib", "/lib64", "/sys",
     "/dev/random", "/dev/urandom", "/etc/ld.so.cache", "/etc/localtime", "/etc/timezone", "/etc/os-release",
     "/etc/passwd", "/etc/group", "/etc/nsswitch.conf", "/etc/mime.types", "/etc/fonts", "/etc/ssl/openssl.cnf",
-    "/etc/pki/tls/openssl.cnf", "/etc/crypto-policies", "/etc/python3", f"/etc/python3.{sys.version_info.minor}",
+    "/etc/pki/tls/openssl.cnf", "/etc/crypto-policies", "/etc/python3",
 )  # fmt: skip
 _FOR_NETWORK = (
     "/etc/hosts", "/etc/host.conf", "/etc/resolv.conf", "/etc/gai.conf", "/etc/services", "/etc/protocols",
@@ -30,7 +30,7 @@ _OLDEST_LINUX = (5, 9)
 NO_MEANS = "the sandbox needs Landlock (Linux 5.13), or else user namespaces on Linux 5.9, and here it has neither"
 
 
-def of(settings: Settings, import_path: list[str], directory: str) -> Sandbox | None:
+def of(settings: Settings, python: Python, import_path: list[str], directory: str) -> Sandbox | None:
     """`directory` is the server's own."""
     if not settings.sandbox:
         if settings.sandbox_read or settings.sandbox_write or settings.sandbox_network:
@@ -40,14 +40,16 @@ def of(settings: Settings, import_path: list[str], directory: str) -> Sandbox | 
         raise UnavailableError(why)
     if settings.debug:
         raise InvalidRequestError("a debugger cannot attach to a confined worker; leave out --debug or --sandbox")
-    return _rules(settings, import_path, directory, settings.sandbox_write, settings.sandbox_network)
+    return _rules(settings, python, import_path, directory, settings.sandbox_write, settings.sandbox_network)
 
 
-def for_workspace(settings: Settings, import_path: list[str], directory: str, *, network: bool) -> Sandbox:
+def for_workspace(
+    settings: Settings, python: Python, import_path: list[str], directory: str, *, network: bool
+) -> Sandbox:
     """Without --sandbox-write, where tenants would meet."""
     if network and settings.sandbox and not settings.sandbox_network:
         raise InvalidRequestError("this server allows no network; start it with --sandbox-network")
-    return _rules(settings, import_path, directory, (), network)
+    return _rules(settings, python, import_path, directory, (), network)
 
 
 def why_not() -> str:
@@ -65,10 +67,12 @@ def why_not() -> str:
 
 
 def _rules(
-    settings: Settings, import_path: list[str], directory: str, writable: Sequence[str], network: bool
+    settings: Settings, python: Python, import_path: list[str], directory: str, writable: Sequence[str], network: bool
 ) -> Sandbox:
-    python = [sys.prefix, sys.base_prefix, os.path.dirname(executioner.__file__), *import_path]
-    readable = [*python, *_SYSTEM, *proc.ABOUT_THE_MACHINE, *(_FOR_NETWORK * network), *settings.sandbox_read]
+    ours = [executioner.__file__, *python.borrowed.values()]
+    readable = [python.prefix, python.base_prefix, f"/etc/python{python.minor_version}", *import_path]
+    readable += [each.removesuffix("/__init__.py") for each in ours]
+    readable += [*_SYSTEM, *proc.ABOUT_THE_MACHINE, *(_FOR_NETWORK * network), *settings.sandbox_read]
     for secret in filter(None, [settings.token_file, settings.tls_key, directory]):
         for path in (*readable, *writable):
             if Path(secret).resolve().is_relative_to(Path(path).resolve()):

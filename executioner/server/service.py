@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import os
 from collections.abc import Hashable
 from typing import Any
 
@@ -15,7 +14,6 @@ from executioner.errors import ExecutionerError, InvalidRequestError, Overloaded
 from executioner.server import heartbeats, unary, workspaces
 from executioner.server.heartbeats import Write
 from executioner.server.segment_socket import Tickets
-from executioner.supervisor import inheritance
 from executioner.supervisor.interpreter import Interpreter
 from executioner.supervisor.plain import Plain
 from executioner.supervisor.quota import Quota
@@ -105,8 +103,8 @@ class Service:
         if request.requirements or request.pyprojects:
             from executioner.supervisor import requirements
 
-            import_path = inheritance.import_path(self._supervisor.settings, os.environ)
-            await asyncio.to_thread(requirements.check, request.requirements, import_path, request.pyprojects)
+            check = requirements.Check(self._supervisor.python, self._supervisor.import_path)
+            await asyncio.to_thread(check.run, request.requirements, request.pyprojects)
         client = self._supervisor.attach(account)
         try:
             if request.import_path:

@@ -1,14 +1,13 @@
 """What a worker inherits, so that it is the same under a shell, a JVM, a notebook or no environment at all."""
 
 import fnmatch
-import functools
 import os
 import re
-import sys
 from collections.abc import Mapping
 
 from executioner import system
 from executioner.common import targets
+from executioner.common.pythons import Python
 from executioner.common.settings import Settings
 from executioner.system.contract import PORTABLE_VARIABLE
 
@@ -35,7 +34,7 @@ _LIBRARY_PATHS = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "DYLD_FALLBACK_LIBRARY
 _JVM_FILES = [f"lib{name}.{suffix}" for name in ("jvm", "java", "jli") for suffix in ("so", "dylib")]
 
 
-def environment(settings: Settings, launcher: Mapping[str, str]) -> dict[str, str]:
+def environment(settings: Settings, python: Python, launcher: Mapping[str, str]) -> dict[str, str]:
     kept = {
         name: value
         for name, value in launcher.items()
@@ -48,35 +47,23 @@ def environment(settings: Settings, launcher: Mapping[str, str]) -> dict[str, st
         if own := [each for each in kept.pop(name).split(os.pathsep) if not _is_from_a_jvm(each)]:
             kept[name] = os.pathsep.join(own)
     machine = system.machine
-    ours = {"LANG": machine.locale, "PYTHONUTF8": "1", "PATH": _path(kept.get("PATH") or machine.default_path)}
+    ours = {"LANG": machine.locale, "PYTHONUTF8": "1", "PATH": _path(python, kept.get("PATH") or machine.default_path)}
     ours |= {"HOME": kept.get("HOME") or machine.home(), PORTABLE_VARIABLE: launcher.get(PORTABLE_VARIABLE, "")}
     kept |= {name: value for name, value in ours.items() if value}
-    if os.path.isdir(os.path.join(sys.prefix, "conda-meta")):
-        kept = dict(_activated(tuple(kept.items())))
+    if python.is_conda:
+        from executioner.launch import activation
+
+        kept = activation.activated(python, kept)
     for name, equals, value in (each.partition("=") for each in settings.environment):
         if (equals or name in launcher) and name != targets.TOKEN_VARIABLE:
             kept[name] = value if equals else launcher[name]
     return kept
 
 
-def import_path(settings: Settings, launcher: Mapping[str, str]) -> list[str]:
-    """A worker's `sys.path`, as far as the server can tell."""
-    dropped = [] if sys.flags.ignore_environment else _python_path(launcher)
-    ours = map(os.path.abspath, sys.path[0 if sys.flags.safe_path else 1 :])  # Without the folder of our own script.
-    added = [*settings.import_path, *_python_path(environment(settings, launcher))]
-    return added + [each for each in ours if each not in dropped or each.startswith(sys.prefix)]
-
-
-@functools.cache
-def _activated(variables: tuple[tuple[str, str], ...]) -> Mapping[str, str]:
-    from executioner.launch import activation
-
-    return activation.activated(dict(variables))
-
-
-def _python_path(variables: Mapping[str, str]) -> list[str]:
-    text = variables.get("PYTHONPATH")
-    return list(map(os.path.abspath, text.split(os.pathsep))) if text else []
+def import_path(settings: Settings, python: Python, inherited: Mapping[str, str]) -> list[str]:
+    """A worker's `sys.path`, as far as the server can tell. `inherited` is what `environment` has returned."""
+    named = inherited.get("PYTHONPATH")
+    return [*settings.import_path, *map(os.path.abspath, named.split(os.pathsep) if named else ()), *python.path]
 
 
 def _is_from_a_jvm(entry: str) -> bool:
@@ -85,9 +72,9 @@ def _is_from_a_jvm(entry: str) -> bool:
     return entry.endswith("libjsig.so") or any(os.path.exists(os.path.join(folder, name)) for name in _JVM_FILES)
 
 
-def _path(given: str) -> str:
-    """As if this Python's environment were activated."""
-    if sys.prefix == sys.base_prefix and not os.path.isdir(os.path.join(sys.prefix, "conda-meta")):
+def _path(python: Python, given: str) -> str:
+    """As if its environment were activated."""
+    if python.prefix == python.base_prefix and not python.is_conda:
         return given
-    own = system.machine.command_folders(sys.prefix)
+    own = system.machine.command_folders(python.prefix)
     return os.pathsep.join([*own, *(each for each in given.split(os.pathsep) if each not in own)])

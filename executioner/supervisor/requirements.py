@@ -1,6 +1,5 @@
 """Holds a client's requirements against what is installed."""
 
-import sys
 import tomllib
 from collections.abc import Iterable, Iterator
 from importlib import metadata
@@ -9,19 +8,40 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 from packaging.version import InvalidVersion
 
+from executioner.common.pythons import Python
 from executioner.errors import InvalidRequestError
 from executioner.launch.pyprojects import dependencies
 
 
-def check(requirements: Iterable[str], import_path: list[str], pyprojects: Iterable[str] = ()) -> None:
-    """`pyprojects` are the texts of such files."""
-    requirements = [*requirements, *(each for text in pyprojects for each in _declared_in(text))]
-    seen: set[str] = set()
-    if unmet := [each for text in requirements for each in _unmet(_parsed(text), "", import_path, seen)]:
-        raise InvalidRequestError(
-            f"the server's Python, {sys.executable}, lacks what the client requires: {'; '.join(unmet)}. "
-            "Install that there, or add it to the server's image"
-        )
+class Check:
+    def __init__(self, python: Python, import_path: list[str]) -> None:
+        self._python = python
+        self._import_path = import_path
+        self._seen: set[str] = set()
+
+    def run(self, requirements: Iterable[str], pyprojects: Iterable[str]) -> None:
+        """`pyprojects` are the texts of such files."""
+        requirements = [*requirements, *(each for text in pyprojects for each in _declared_in(text))]
+        if unmet := [each for text in requirements for each in self._unmet(_parsed(text), "")]:
+            raise InvalidRequestError(
+                f"the server's Python, {self._python.executable}, lacks what the client requires: {'; '.join(unmet)}. "
+                "Install that there, or add it to the server's image"
+            )
+
+    def _unmet(self, wanted: Requirement, extra: str) -> Iterator[str]:
+        applies = not wanted.marker or wanted.marker.evaluate(self._python.markers() | {"extra": extra})
+        if not applies or str(wanted) in self._seen:
+            return
+        self._seen.add(str(wanted))
+        found = next(iter(metadata.distributions(name=canonicalize_name(wanted.name), path=self._import_path)), None)
+        if found is None:
+            yield f"{wanted.name}{wanted.specifier} (not installed)"
+        elif not _allows(wanted, found.version):
+            yield f"{wanted.name}{wanted.specifier} (it has {found.version})"
+        else:
+            for each in wanted.extras:
+                for needed in found.requires or ():
+                    yield from self._unmet(_parsed(needed), each)
 
 
 def _declared_in(pyproject: str) -> list[str]:
@@ -42,21 +62,6 @@ def _parsed(text: str) -> Requirement:
         raise InvalidRequestError(
             f"the requirement {shown!r} cannot be checked; write it as NAME==VERSION or NAME @ URL"
         ) from None
-
-
-def _unmet(wanted: Requirement, extra: str, import_path: list[str], seen: set[str]) -> Iterator[str]:
-    if (wanted.marker and not wanted.marker.evaluate({"extra": extra})) or str(wanted) in seen:
-        return
-    seen.add(str(wanted))
-    found = next(iter(metadata.distributions(name=canonicalize_name(wanted.name), path=import_path)), None)
-    if found is None:
-        yield f"{wanted.name}{wanted.specifier} (not installed)"
-    elif not _allows(wanted, found.version):
-        yield f"{wanted.name}{wanted.specifier} (it has {found.version})"
-    else:
-        for each in wanted.extras:
-            for needed in found.requires or ():
-                yield from _unmet(_parsed(needed), each, import_path, seen)
 
 
 def _allows(wanted: Requirement, version: str) -> bool:

@@ -6,7 +6,6 @@ for one wheel at a time, and the dependencies are followed here.
 
 import importlib.metadata
 import shutil
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -15,32 +14,34 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
+from executioner.common.pythons import Python
 from executioner.errors import InvalidRequestError, UnavailableError
 from executioner.launch import installers, serving
 from executioner.launch.filling import Filling
 from executioner.launch.installers import Installer, Progress
-from executioner.launch.managed import Needs
+from executioner.launch.needs import Needs
 
 _MOST_ROUNDS = 40
-# A worker has imported these before any cell, so another version would get mixed up with them.
+# Unless they are borrowed, a worker has imported these before any cell, and another version would get mixed in.
 _IN_USE = ("msgpack", "numpy", "threadpoolctl")
 
 
 class Fetcher:
-    def __init__(self, folder: Path, present: dict[str, list[Any]], progress: Progress) -> None:
+    def __init__(self, python: Python, folder: Path, present: dict[str, list[Any]], progress: Progress) -> None:
         """`present` has the version and the dependencies of each package that the workspace has of its own."""
         needs = Needs()
         if needs.offline and not needs.wheels:
             raise UnavailableError("the server is offline, and has no folder of wheels (EXECUTIONER_WHEELS)")
         (scratch := folder / "scratch").mkdir()
-        self._installer = installer = Installer(scratch / "environment", "")
-        installer.python = sys.executable
+        self._installer = installer = Installer(scratch / "environment", "", base=python.executable)
+        installer.python = python.executable
         installer.variables |= {"TMPDIR": str(scratch), "UV_NO_CACHE": "1", "PIP_NO_CACHE_DIR": "1"}
         if needs.wheels:
             installer.use_only(Path(needs.wheels))
         Filling(installer, scratch, (), progress, None).keep_indexes_apart()
         self._folder = folder / "packages"
         self._progress = progress
+        self._python = python
         self._present = {name: (version, requires) for name, (version, requires) in present.items()}
 
     def fetch(self, wanted: list[Requirement]) -> None:
@@ -72,23 +73,22 @@ class Fetcher:
     def _found(self, name: str) -> tuple[str, list[str]] | None:
         if name in self._present:
             return self._present[name]
-        try:
-            return _described(importlib.metadata.distribution(name))
-        except importlib.metadata.PackageNotFoundError:
-            return None
+        found = next(iter(importlib.metadata.distributions(name=name, path=list(self._python.path))), None)
+        return _described(found) if found else None
 
     def _dependencies(self, name: str, extra: str) -> list[Requirement]:
         try:
             declared = [*map(Requirement, (self._found(name) or ("", []))[1])]
         except InvalidRequirement as error:
             raise InvalidRequestError(f"{name} has a dependency that cannot be read: {error}") from None
-        needed = [each for each in declared if not each.marker or each.marker.evaluate({"extra": extra})]
+        markers = self._python.markers() | {"extra": extra}
+        needed = [each for each in declared if not each.marker or each.marker.evaluate(markers)]
         if remote := next((each for each in needed if each.url and not self._found(each.name)), None):
             raise InvalidRequestError(f"{name} needs {remote.name} from a URL, and only the index is asked")
         return needed
 
     def _fetch_one(self, name: str, versions: SpecifierSet) -> None:
-        if name in _IN_USE and (found := self._found(name)):
+        if name in _IN_USE and name not in self._python.borrowed and (found := self._found(name)):
             raise InvalidRequestError(f"{name}{versions} is needed, but a workspace cannot replace {name} {found[0]}")
         shutil.rmtree(target := self._folder / name, ignore_errors=True)
         # With the brackets, no name is taken for that of a file.
@@ -103,7 +103,7 @@ def _described(distribution: importlib.metadata.Distribution) -> tuple[str, list
 
 
 def _answer(request: dict[str, Any], progress: Progress) -> str:
-    fetcher = Fetcher(Path(request["folder"]), request["present"], lambda line: None)
+    fetcher = Fetcher(Python(**request["python"]), Path(request["folder"]), request["present"], lambda line: None)
     fetcher.fetch([*map(Requirement, request["requirements"])])
     return ""
 

@@ -3,7 +3,6 @@
 import asyncio
 import dataclasses
 import os
-import sys
 from collections.abc import Callable
 
 from executioner import system
@@ -11,7 +10,6 @@ from executioner.channel import heads
 from executioner.common import wire
 from executioner.data import scratch
 from executioner.sandbox import policy
-from executioner.supervisor import inheritance
 from executioner.supervisor.environment import THREAD_VARIABLES
 from executioner.supervisor.family import Family
 from executioner.supervisor.interpreter import Interpreter
@@ -37,11 +35,12 @@ class Interpreters:
         self._client = client
         self._request = wire.Open(session=True, results=wire.Open.RESULTS_INLINE, packs_frames=request.packs_frames)
         self._request.memory_limit = request.memory_limit or min(_DEFAULT_MEMORY, server.memory_limit)
-        folders = [*system.machine.command_folders(sys.prefix), system.machine.default_path]
+        folders = [*system.machine.command_folders(supervisor.python.prefix), system.machine.default_path]
         self._variables = _VARIABLES | {"LANG": system.machine.locale, "PATH": os.pathsep.join(folders)}
         self._variables |= request.environment
-        import_path = inheritance.import_path(server, os.environ)
-        sandbox = policy.for_workspace(server, import_path, supervisor.directory, network=settings.network)
+        sandbox = policy.for_workspace(
+            server, supervisor.python, supervisor.import_path, supervisor.directory, network=settings.network
+        )
         sandbox = sandbox._replace(disk_limit=settings.disk_limit, process_limit=settings.process_limit)
         self.family = Family(supervisor.directory, sandbox)
         self._launch = dataclasses.replace(

@@ -15,6 +15,8 @@ from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
 
+from executioner import supplied
+from executioner.common.pythons import Python
 from executioner.data import scratch
 from executioner.errors import ExecutionerError, InvalidRequestError, UnavailableError
 from executioner.sandbox import tree
@@ -45,7 +47,8 @@ def check(requirements: Sequence[str]) -> None:
 
 
 class Packages:
-    def __init__(self, files: Files, store: str, starter: Starter) -> None:
+    def __init__(self, files: Files, store: str, starter: Starter, python: Python) -> None:
+        self._python = python
         self._files = files
         self._store = store
         self._starter = starter
@@ -70,7 +73,8 @@ class Packages:
 
     async def fetch(self, requirements: Sequence[str], present: dict[str, list[Any]], folder: Path) -> None:
         request = {"requirements": list(requirements), "present": present, "folder": str(folder)}
-        command = [sys.executable, "-P", "-m", "executioner.workspace.fetching"]
+        request["python"] = vars(self._python)
+        command = supplied.server_command("executioner.workspace.fetching")
         with self._starter.helping(command, json.dumps(request).encode() + b"\n", folder / "said") as ended:
             while not ended.done():
                 await asyncio.wait([ended], timeout=_LOOK_SECONDS)

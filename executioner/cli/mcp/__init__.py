@@ -14,7 +14,7 @@ def mcp(options: argparse.Namespace, launcher: Launcher) -> int:
     """Agents give a server only seconds to answer, so all that takes longer is left to the `Setup`."""
     if not importlib.util.find_spec("mcp"):
         only_the_sdk = {"requirements": ["mcp>=2"] if options.requirements else []}
-        launcher.switch_python(argparse.Namespace(**vars(options) | only_the_sdk))
+        launcher.switch_to(launcher.python(argparse.Namespace(**vars(options) | only_the_sdk)), ["mcp"])
         raise InvalidRequestError(f"{sys.executable} lacks the MCP SDK; install jvm-executioner[mcp] there")
     plan = Plan.of(options)
 

@@ -1,18 +1,15 @@
 """The workspace that the flags ask for, and how it is described to a model. All of it is known before it opens."""
 
 import argparse
-import re
-import subprocess
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 from executioner.cli.launcher import with_companions
 from executioner.cli.parser import parsed, variables
-from executioner.common import settings
+from executioner.common import pythons, settings
 from executioner.errors import InvalidRequestError
-from executioner.launch import existing, sources
+from executioner.launch import sources
 
 _NEVER = 1e9
 _MOST_NAMED = 40
@@ -84,19 +81,8 @@ def _packages(options: argparse.Namespace) -> str:
         return f"{', '.join([*asked, 'numpy'])}, and whatever else the server has"
     if asked and not options.python:
         return ", ".join(dict.fromkeys([*with_companions(asked), "numpy", "pillow"]))
-    installed = _installed(existing.python_of(options.python) if options.python else None)
+    installed = sorted((pythons.named(options.python) if options.python else pythons.own()).installed())
     return _some(list(dict.fromkeys([*asked, *(each for each in _WELL_KNOWN if each in installed), *installed])))
-
-
-def _installed(python: str | None) -> list[str]:
-    """By the names of their folders, since reading each one's metadata is slow."""
-    folders = sys.path
-    if python:
-        command = [python, "-I", "-c", "import sys; print(*sys.path, sep='\\n')"]
-        asked = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
-        folders = asked.stdout.splitlines()
-    names = (each.name.partition("-")[0] for folder in folders for each in Path(folder).glob("*.dist-info"))
-    return sorted({re.sub(r"[_.]+", "-", each).lower() for each in names})
 
 
 def _some(names: list[str]) -> str:

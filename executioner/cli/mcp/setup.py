@@ -59,7 +59,7 @@ class Setup:
             _lock(plan.state, stack)
         python = self._launcher.python(options, also_needed=["pillow>=10.1"])
         flags = ["--sandbox-network"] * (options.network and bool(options.sandbox))
-        client = stack.enter_context(self._launcher.client(options, flags, python=python))()
+        client = stack.enter_context(self._launcher.client(options, python, flags))()
 
         from executioner.client import WorkspaceSpec
 

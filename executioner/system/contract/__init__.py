@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from executioner.system.contract.host import Machine, MemoryGroup, Processes, Sockets
-from executioner.system.contract.server import Began, Child, Death, Pipe, Serving, Starter, Usage
+from executioner.system.contract.server import Began, Child, Death, Pipe, Serving, Starter, Usage, WorkerCommand
 from executioner.system.contract.sharing import Block, Mapped, Memory, Page
 from executioner.system.contract.worker import (
     Ends,
@@ -20,7 +20,7 @@ from executioner.system.contract.worker import (
 __all__ = [
     "Began", "Block", "Child", "Death", "Ends", "ForkPlan", "Forking", "Holdings", "Inside", "Machine", "Mapped",
     "Memory", "MemoryGroup", "Offspring", "OutputPoll", "Page", "Pipe", "Poll", "Processes", "Program", "Serving",
-    "Sockets", "Starter", "Usage",
+    "Sockets", "Starter", "Usage", "WorkerCommand",
 ]  # fmt: skip
 
 # Has Linux do as macOS must.

@@ -8,10 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn, Protocol
-
-if TYPE_CHECKING:  # Importing it takes longer than a whole run.
-    pass
+from typing import NoReturn, Protocol
 
 
 class MemoryGroup(Protocol):
@@ -53,10 +50,6 @@ class Machine(ABC):
         """One that only this user can have written."""
 
     @abstractmethod
-    def pip_files(self) -> tuple[list[Path], list[Path]]:
-        """Those of all users and those of this one, the most binding last."""
-
-    @abstractmethod
     def uv_files(self) -> list[Path]: ...
 
     def authorities(self) -> list[str] | None:
@@ -69,6 +62,10 @@ class Machine(ABC):
     @abstractmethod
     def command_folders(self, environment: str) -> list[str]:
         """What activating it puts on the PATH."""
+
+    def patiently(self, change: Callable[[], object]) -> None:
+        """Renames or removes something that has just been written, and that another program may hold for a moment."""
+        change()
 
     def storable(self, name: str) -> str:
         """A name that a file can have. Where it differs, characters are moved up by U+F000."""
@@ -114,10 +111,6 @@ class Processes(ABC):
     @abstractmethod
     def after_scripts(self, scripts: Sequence[str], command: Sequence[str]) -> Sequence[str] | str:
         """Runs a command with the variables that these scripts of the system's shell leave."""
-
-    @abstractmethod
-    def quote(self, command: Sequence[str]) -> str:
-        """For a person to type."""
 
 
 class Sockets(ABC):

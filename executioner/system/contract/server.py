@@ -149,6 +149,12 @@ class Starter(ABC):
     async def close(self) -> None: ...
 
 
+class WorkerCommand(NamedTuple):
+    python: str
+    real_python: str  # On Windows, that of a virtual environment only starts this one.
+    arguments: Callable[[str], list[str]]  # They have Python call `Inside.main` for a folder.
+
+
 class Serving(ABC):
     """For the server's process."""
 
@@ -158,11 +164,11 @@ class Serving(ABC):
 
     @abstractmethod
     def starter(
-        self, arguments: Callable[[str], list[str]], directory: str, environment: Mapping[str, str], stdin: int | None
+        self, command: WorkerCommand, directory: str, environment: Mapping[str, str], stdin: int | None
     ) -> Callable[[], Starter]:
         """Does at once what can go on while gRPC loads. Call the result in the event loop.
 
-        `arguments` has Python call `Inside.main` for a folder. `stdin` is a lent descriptor for workers to read.
+        `stdin` is a lent descriptor for workers to read.
         """
 
     @abstractmethod

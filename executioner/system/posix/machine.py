@@ -38,10 +38,6 @@ class Machine(contract.Machine):
             raise PermissionError(f"{folder} is open to another user; name a cache with EXECUTIONER_CACHE")
         return folder
 
-    def pip_files(self) -> tuple[list[Path], list[Path]]:
-        shared = [*(each / "pip/pip.conf" for each in _shared_folders()), Path("/etc/pip.conf")]
-        return shared, [Path(os.path.expanduser("~/.pip/pip.conf")), _user_folder() / "pip/pip.conf"]
-
     def uv_files(self) -> list[Path]:
         return [folder / "uv/uv.toml" for folder in (*_shared_folders(), Path("/etc"), _user_folder())]
 
@@ -96,15 +92,11 @@ class Processes(contract.Processes):
         return None
 
     def after_scripts(self, scripts: Sequence[str], command: Sequence[str]) -> Sequence[str]:
+        import shlex
         import shutil
 
-        steps = [*(self.quote([".", each]) for each in scripts), self.quote(["exec", *command])]
+        steps = [*(shlex.join([".", each]) for each in scripts), shlex.join(["exec", *command])]
         return [shutil.which("bash") or "/bin/sh", "-c", "\n".join(steps)]
-
-    def quote(self, command: Sequence[str]) -> str:
-        import shlex
-
-        return shlex.join(command)
 
 
 def _shared_folders() -> list[Path]:

@@ -6,7 +6,6 @@ import os
 import resource
 import signal
 import socket
-import sys
 from collections.abc import Callable, Coroutine, Mapping
 from typing import Any, NamedTuple
 
@@ -18,6 +17,7 @@ from executioner.system.posix.reaper import Reaper
 class Started(NamedTuple):
     """A template."""
 
+    python: str
     pid: int
     control: socket.socket
     printed: int
@@ -40,9 +40,9 @@ class Serving(contract.Serving):
         self._reaper.adopt_orphans()
 
     def starter(
-        self, arguments: Callable[[str], list[str]], directory: str, environment: Mapping[str, str], stdin: int | None
+        self, command: contract.WorkerCommand, directory: str, environment: Mapping[str, str], stdin: int | None
     ) -> Callable[[], contract.Starter]:
-        start = functools.partial(_start_template, arguments(directory), environment, stdin)
+        start = functools.partial(_start_template, [command.python, *command.arguments(directory)], environment, stdin)
         first = start()
 
         return lambda: self._in_loop(first, start)
@@ -83,7 +83,7 @@ class Serving(contract.Serving):
         return resource.getrlimit(resource.RLIMIT_NOFILE)[0]
 
 
-def _start_template(arguments: list[str], environment: Mapping[str, str], stdin: int | None) -> Started:
+def _start_template(command: list[str], environment: Mapping[str, str], stdin: int | None) -> Started:
     with contextlib.ExitStack() as ours, contextlib.ExitStack() as others:
         control, theirs = socket.socketpair()
         ours.enter_context(control)
@@ -99,8 +99,8 @@ def _start_template(arguments: list[str], environment: Mapping[str, str], stdin:
         ]
         # Never a fork: gRPC's threads do not survive one. In a group of its own, where Ctrl-C does not reach it.
         pid = os.posix_spawn(
-            sys.executable,
-            [sys.executable, *arguments, "template", str(theirs.fileno())],
+            command[0],
+            [*command, "template", str(theirs.fileno())],
             environment,
             file_actions=streams,
             setpgroup=0,
@@ -108,7 +108,7 @@ def _start_template(arguments: list[str], environment: Mapping[str, str], stdin:
             setsigdef=signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP},
         )
         ours.pop_all()
-    return Started(pid, control, printed)
+    return Started(command[0], pid, control, printed)
 
 
 def _withhold_descriptors() -> None:

@@ -8,7 +8,6 @@ import logging
 import os
 import signal
 import socket
-import sys
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 
@@ -127,7 +126,7 @@ class _Template:
         self._settled = asyncio.Event()
         self.was_ready = False
         self.why_spawned = ""
-        pid, self._control, self._printed = started
+        self._python, pid, self._control, self._printed = started
         self.pid, self.exit_code = exits.add(pid)
         self.exit_code.add_done_callback(self._on_exit)
         self._control.setblocking(False)
@@ -214,5 +213,5 @@ class _Template:
 
     def _why_dead(self) -> str:
         printed = self._output.strip()
-        ended = f"the template process ({sys.executable}) ended with status {self.exit_code.result()}"
+        ended = f"the template process ({self._python}) ended with status {self.exit_code.result()}"
         return f"{ended}:\n{printed}" if printed else ended

@@ -11,7 +11,6 @@ import secrets
 import socket
 import struct
 import subprocess
-import sys
 from collections.abc import Callable, Mapping
 
 from executioner.system import contract
@@ -67,7 +66,8 @@ class _Pipe(contract.Pipe):
 class Child(contract.Child):
     def __init__(
         self,
-        arguments: list[str],
+        command: contract.WorkerCommand,
+        directory: str,
         environment: Mapping[str, str],
         page: contract.Page,
         began: Callable[[], contract.Began],
@@ -79,7 +79,7 @@ class Child(contract.Child):
             self.segment_socket, segments = _socket_pair(ours)
             self.stdout, self.stderr = out, err = _Pipe(ours, theirs), _Pipe(ours, theirs)
             self._events = [_event(ours) for _ in range(3)]
-            self._process = _spawn(arguments, environment, out.their_end, err.their_end)
+            self._process = _spawn(command, directory, environment, out.their_end, err.their_end)
             self.pid = self._process.pid
             try:
                 self._introduce(self._far_end, segments, page)
@@ -154,12 +154,14 @@ class Child(contract.Child):
         return self._process.wait()
 
 
-def _spawn(arguments: list[str], environment: Mapping[str, str], stdout: int, stderr: int) -> subprocess.Popen[bytes]:
+def _spawn(
+    command: contract.WorkerCommand, directory: str, environment: Mapping[str, str], stdout: int, stderr: int
+) -> subprocess.Popen[bytes]:
     """A virtual environment's python.exe only starts the real one, with this variable, and is not the worker."""
-    real: str = getattr(sys, "_base_executable", sys.executable)
-    variables = {**environment, "__PYVENV_LAUNCHER__": sys.executable} if real != sys.executable else environment
+    is_real = command.python == command.real_python
+    variables = environment if is_real else {**environment, "__PYVENV_LAUNCHER__": command.python}
     return subprocess.Popen(
-        [real, *arguments],
+        [command.real_python, *command.arguments(directory)],
         env=variables,
         stdin=subprocess.PIPE,
         stdout=stdout,

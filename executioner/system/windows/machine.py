@@ -18,6 +18,7 @@ from executioner.system.windows import api, jobs
 
 _UNSTORABLE = re.compile(r'[\x00-\x1f<>:"\\|?*]|[. ]$|^(?=(con|prn|aux|nul|com\d|lpt\d) *(\.|$)).', re.IGNORECASE)
 _EXCLUSIVELY_AT_ONCE = 3
+_PAUSES = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2, 6.4)
 _CONDA_FOLDERS = ("", "Library/mingw-w64/bin", "Library/usr/bin", "Library/bin", "Scripts", "bin")
 
 
@@ -35,10 +36,6 @@ class Machine(contract.Machine):
 
         return Path(tempfile.gettempdir(), "executioner-cache")
 
-    def pip_files(self) -> tuple[list[Path], list[Path]]:
-        shared, user = (each / "pip/pip.ini" for each in _settings_folders())
-        return [shared], [Path(os.path.expanduser("~/pip/pip.ini")), user]
-
     def uv_files(self) -> list[Path]:
         return [each / "uv/uv.toml" for each in _settings_folders()]
 
@@ -48,6 +45,17 @@ class Machine(contract.Machine):
     def command_folders(self, environment: str) -> list[str]:
         is_conda = Path(environment, "conda-meta").is_dir()
         return [str(Path(environment, each)) for each in (_CONDA_FOLDERS if is_conda else ["Scripts"])]
+
+    def patiently(self, change: Callable[[], object]) -> None:
+        """Virus scanners and indexers open each new file."""
+        for pause in _PAUSES:
+            try:
+                change()
+            except PermissionError:
+                time.sleep(pause)
+            else:
+                return
+        change()
 
     def storable(self, name: str) -> str:
         return _UNSTORABLE.sub(lambda found: chr(0xF000 + ord(found[0])), name)
@@ -101,11 +109,8 @@ class Processes(contract.Processes):
         return lambda: stream().read(1 << 18)
 
     def after_scripts(self, scripts: Sequence[str], command: Sequence[str]) -> str:
-        steps = [*(f'call "{each}"' for each in scripts), self.quote(command)]
+        steps = [*(f'call "{each}"' for each in scripts), subprocess.list2cmdline(command)]
         return f'cmd /d /s /c "{" & ".join(steps)}"'
-
-    def quote(self, command: Sequence[str]) -> str:
-        return subprocess.list2cmdline(command)
 
 
 def at_end_of_stdin(then: Callable[[], object]) -> None:

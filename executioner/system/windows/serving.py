@@ -17,12 +17,12 @@ class Serving(contract.Serving):
                 signal.signal(number, lambda *_: None)
 
     def starter(
-        self, arguments: Callable[[str], list[str]], directory: str, environment: Mapping[str, str], stdin: int | None
+        self, command: contract.WorkerCommand, directory: str, environment: Mapping[str, str], stdin: int | None
     ) -> Callable[[], contract.Starter]:
         def in_loop() -> contract.Starter:
             from executioner.system.windows.starter import Starter
 
-            return Starter(arguments, environment)
+            return Starter(command, environment)
 
         return in_loop
 

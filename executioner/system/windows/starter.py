@@ -10,8 +10,8 @@ from executioner.system.windows.child import Child
 class Starter(contract.Starter):
     why_spawned = "Windows cannot fork"
 
-    def __init__(self, arguments: Callable[[str], list[str]], environment: Mapping[str, str]) -> None:
-        self._arguments = arguments
+    def __init__(self, command: contract.WorkerCommand, environment: Mapping[str, str]) -> None:
+        self._command = command
         self._environment = environment
         self._children: set[Child] = set()
 
@@ -23,7 +23,7 @@ class Starter(contract.Starter):
         environment: Mapping[str, str] | None,
         launch: str,
     ) -> Child:
-        child = Child(self._arguments(directory), environment or self._environment, page, began)
+        child = Child(self._command, directory, environment or self._environment, page, began)
         self._children.add(child)
         child.exit_code.add_done_callback(lambda _: self._children.remove(child))
         return child

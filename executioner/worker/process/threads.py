@@ -4,6 +4,8 @@ import functools
 import os
 from typing import Any
 
+from executioner import supplied
+
 # threadpoolctl sets it when it is imported, which would silence OpenMP's warning about a second copy of itself.
 _UNWANTED = "KMP_DUPLICATE_LIB_OK"
 
@@ -11,11 +13,10 @@ _UNWANTED = "KMP_DUPLICATE_LIB_OK"
 @functools.cache
 def find_pools() -> Any:
     was_set = _UNWANTED in os.environ
-    from threadpoolctl import ThreadpoolController
-
+    threadpoolctl = supplied.load("threadpoolctl")
     if not was_set:
         os.environ.pop(_UNWANTED, None)
-    return ThreadpoolController()
+    return threadpoolctl.ThreadpoolController()
 
 
 def resize(count: int) -> None:

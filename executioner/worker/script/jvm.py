@@ -76,7 +76,7 @@ def _jpype() -> Any:
     except ImportError as error:
         raise InvalidRequestError(
             f"a classpath needs JPype, which {sys.executable} cannot import ({error}); "
-            "install jpype1 there, or jvm-executioner[jvm]"
+            "add jpype1 to the requirements, or install it there"
         ) from None
     return jpype
 

@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- The server, for the jar to carry. Python runs it from this zip to make an environment. -->
+<!-- The server, for the jar to carry. The client unpacks it into its cache. -->
 <assembly xmlns="http://maven.apache.org/ASSEMBLY/2.2.0">
   <id>server</id>
   <formats>
@@ -17,9 +17,4 @@
       </includes>
     </fileSet>
   </fileSets>
-  <files>
-    <file>
-      <source>${project.basedir}/../../../pyproject.toml</source>
-    </file>
-  </files>
 </assembly>

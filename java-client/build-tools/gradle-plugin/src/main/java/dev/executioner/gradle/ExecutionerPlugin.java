@@ -4,6 +4,8 @@ import dev.executioner.internal.launch.ProjectBuild;
 import java.util.Map;
 import org.gradle.api.Plugin;
 import org.gradle.api.Project;
+import org.gradle.api.Task;
+import org.gradle.api.specs.Spec;
 import org.gradle.api.plugins.JavaPlugin;
 import org.gradle.api.tasks.SourceSet;
 import org.gradle.api.tasks.SourceSetContainer;
@@ -11,6 +13,14 @@ import org.gradle.api.tasks.TaskProvider;
 
 /** The plugin {@code dev.executioner}. */
 public final class ExecutionerPlugin implements Plugin<Project> {
+  /** No lambda, which the configuration cache could not keep. */
+  private static final class HasPython implements Spec<Task> {
+    @Override
+    public boolean isSatisfiedBy(Task task) {
+      return ((PythonTask) task).build().hasPython();
+    }
+  }
+
   @Override
   public void apply(Project project) {
     project.getPluginManager().apply(JavaPlugin.class);
@@ -27,6 +37,7 @@ public final class ExecutionerPlugin implements Plugin<Project> {
             task -> {
               task.setGroup("python");
               task.getSettings().set(settings);
+              task.onlyIf(new HasPython());
             });
 
     var lock = tasks.register("pythonLock", PythonTask.Lock.class);

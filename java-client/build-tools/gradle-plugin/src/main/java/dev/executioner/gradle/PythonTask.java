@@ -3,6 +3,7 @@ package dev.executioner.gradle;
 import dev.executioner.internal.launch.ProjectBuild;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.Map;
 import org.gradle.api.DefaultTask;
 import org.gradle.api.file.ConfigurableFileCollection;
 import org.gradle.api.file.DirectoryProperty;
@@ -37,6 +38,7 @@ public abstract class PythonTask extends DefaultTask {
         settings.getConda().get(),
         settings.getPlatforms().get(),
         isOffline,
+        Map.of(), // Gradle makes its proxies the JVM's.
         getLogger()::lifecycle,
         getLogger()::info);
   }

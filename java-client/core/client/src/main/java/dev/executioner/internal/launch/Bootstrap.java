@@ -2,6 +2,7 @@ package dev.executioner.internal.launch;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.gson.JsonArray;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
 import dev.executioner.error.CancelledException;
@@ -9,36 +10,58 @@ import dev.executioner.internal.Errors;
 import dev.executioner.internal.Threads;
 import java.io.BufferedReader;
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.OutputStream;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.function.Consumer;
 
-/** Runs a module from the copy of the server that this jar carries. */
+/**
+ * Runs a module of the Python package that this jar carries. It gets a line of JSON, answers in
+ * such lines, and ends with all that it has started when its input is closed.
+ */
 public final class Bootstrap {
-  static final String LAUNCH = "executioner.launch";
-  private static final int UNFIT = 78;
-  private static final String PROGRAM =
-      """
-      import sys, runpy
-      if sys.version_info < (3, 11): sys.exit(78)
-      own = '.'.join(map(str, sys.version_info[:3])) + '.'
-      if sys.argv[3:] and not any(own.startswith(each + '.') for each in sys.argv[3:]): sys.exit(78)
-      sys.path.insert(0, sys.argv[1])
-      runpy.run_module(sys.argv[2], run_name='__main__')
-      """;
+  private static final int TOO_OLD = 78;
 
-  /** It ended without an answer. */
-  static final class BrokenPython extends IOException {
+  /** This Python will not do, but another may. */
+  static final class Unfit extends RuntimeException {
     private static final long serialVersionUID = 1;
 
-    BrokenPython(String message) {
+    /** The one to fetch if there is no other. Empty for any. */
+    final String version;
+
+    /** Whether it did not get as far as an answer. */
+    final boolean isBroken;
+
+    final String printed;
+
+    Unfit(String why, String version) {
+      super(why);
+      this.version = version;
+      isBroken = false;
+      printed = "";
+    }
+
+    Unfit(String why, String printed, Throwable cause) {
+      super(why, cause);
+      this.printed = printed;
+      isBroken = true;
+      version = "";
+    }
+
+    static Unfit ended(String python, int status, String printed) {
+      String why = status == TOO_OLD ? " is older than 3.11" : " ended with status " + status;
+      return new Unfit(python + why, printed, null);
+    }
+  }
+
+  /** The request needs packages, and was not allowed to install them. */
+  static final class NotInstalled extends RuntimeException {
+    private static final long serialVersionUID = 1;
+
+    NotInstalled(String message) {
       super(message);
     }
   }
@@ -53,33 +76,35 @@ public final class Bootstrap {
                 + "|Locking|Wrote|Removed|Warning:) (?!.*\\.metadata).*");
   }
 
-  static byte[] server() throws IOException {
-    try (InputStream zip = Bootstrap.class.getResourceAsStream("server.zip")) {
-      if (zip == null) {
-        throw new IOException(
-            "this jar was repacked without dev/executioner/internal/launch/server.zip");
-      }
-      return zip.readAllBytes();
+  /** Only the plugins' goals see the packages of the Python that runs them. */
+  static ProcessBuilder process(String python, ServerOptions options, String... module)
+      throws IOException {
+    List<String> arguments = new ArrayList<>();
+    arguments.add(module[0].equals(ProjectBuild.MODULE) ? "-s" : "-S");
+    arguments.add(Code.ours(options.cache()).resolve("executioner/boot").toString());
+    arguments.addAll(List.of(module));
+    return Pythons.process(python, arguments);
+  }
+
+  static Process start(ProcessBuilder builder) {
+    try {
+      return Pythons.start(builder);
+    } catch (IOException e) {
+      throw new Unfit(
+          "cannot run " + builder.command().get(0) + " (" + e.getMessage() + ")", "", e);
     }
   }
 
-  /** Empty if that Python will not do. It ends, with its installer, when its input is closed. */
-  static Optional<String> ask(
+  static String ask(
       String python,
       String module,
-      Versions versions,
-      Cache cache,
+      ServerOptions options,
       JsonObject request,
       Consumer<String> progress)
       throws IOException {
-    byte[] server = server();
-    Path zip = cache.write("servers", Cache.nameFor(server) + ".zip", server);
-    request.addProperty("cache", cache.root().toString());
-    List<String> arguments = new ArrayList<>(List.of("-I", "-c", PROGRAM, zip.toString(), module));
-    arguments.addAll(versions.accepted());
-    ProcessBuilder builder = Pythons.process(python, arguments.toArray(String[]::new));
-    Network.passProxies(builder.environment());
-    Process process = Pythons.start(builder);
+    ProcessBuilder builder = process(python, options, module);
+    builder.environment().putAll(options.network.variables());
+    Process process = start(builder);
     try {
       return await(
           () -> {
@@ -109,6 +134,12 @@ public final class Bootstrap {
     }
   }
 
+  static JsonArray array(List<String> texts) {
+    JsonArray array = new JsonArray();
+    texts.forEach(array::add);
+    return array;
+  }
+
   static void send(JsonObject line, OutputStream input) {
     try {
       input.write((line + "\n").getBytes(UTF_8));
@@ -128,12 +159,17 @@ public final class Bootstrap {
 
   static RuntimeException failure(JsonObject report) {
     String message = report.get("message").getAsString();
+    if (report.has("remedy")) {
+      return report.get("remedy").getAsString().equals("install")
+          ? new NotInstalled(message)
+          : new Unfit(message, report.get("version").getAsString());
+    }
     return report.get("kind").getAsString().equals("invalid_request")
         ? Errors.invalid(message)
         : Errors.unavailable(message, null);
   }
 
-  private static Optional<String> read(String python, Process process, Consumer<String> progress)
+  private static String read(String python, Process process, Consumer<String> progress)
       throws IOException, InterruptedException {
     StringBuilder other = new StringBuilder();
     try (BufferedReader output = process.inputReader(UTF_8)) {
@@ -145,7 +181,7 @@ public final class Bootstrap {
         if (report.has("progress")) {
           progress.accept(report.get("progress").getAsString());
         } else if (report.has("result")) {
-          return Optional.of(report.get("result").getAsString());
+          return report.get("result").getAsString();
         } else if (report.has("kind")) {
           throw failure(report);
         } else {
@@ -153,9 +189,6 @@ public final class Bootstrap {
         }
       }
     }
-    if (process.waitFor() == UNFIT) {
-      return Optional.empty();
-    }
-    throw new BrokenPython(python + " ended with status " + process.exitValue() + other);
+    throw Unfit.ended(python, process.waitFor(), other.toString());
   }
 }

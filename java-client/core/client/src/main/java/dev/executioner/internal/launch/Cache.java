@@ -7,9 +7,6 @@ import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
-import java.util.Arrays;
-import java.util.UUID;
 import java.util.zip.CRC32;
 import java.util.zip.CRC32C;
 import java.util.zip.Checksum;
@@ -48,7 +45,7 @@ record Cache(Path root) {
 
   private boolean isWritable() {
     try {
-      return root.isAbsolute() && Files.isWritable(folder("notes"));
+      return root.isAbsolute() && Files.isWritable(folder("code"));
     } catch (IOException e) {
       return false;
     }
@@ -70,17 +67,5 @@ record Cache(Path root) {
       Platform.current().createPrivate(root);
     }
     return Files.createDirectories(root.resolve(name));
-  }
-
-  /** Other JVMs see the whole file, or none. */
-  Path write(String folder, String name, byte[] content) throws IOException {
-    Path path = folder(folder).resolve(name);
-    // Windows replaces no file that another process is reading.
-    if (Files.exists(path) && Arrays.equals(Files.readAllBytes(path), content)) {
-      path.toFile().setLastModified(System.currentTimeMillis());
-      return path;
-    }
-    Path partial = Files.write(folder("partial").resolve(UUID.randomUUID().toString()), content);
-    return Files.move(partial, path, StandardCopyOption.ATOMIC_MOVE);
   }
 }

@@ -3,6 +3,7 @@ package dev.executioner.internal.launch;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.executioner.internal.Errors;
+import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -17,6 +18,8 @@ import java.util.TreeMap;
 import java.util.jar.JarEntry;
 import java.util.jar.JarFile;
 import java.util.stream.Stream;
+import java.util.zip.ZipEntry;
+import java.util.zip.ZipInputStream;
 
 /** A folder of the project's Python code, read whole: without hidden files and compiled ones. */
 final class Code {
@@ -52,13 +55,40 @@ final class Code {
     }
   }
 
+  /** A folder with the Python package that this jar carries. */
+  static Path ours(Cache cache) throws IOException {
+    byte[] archive;
+    try (InputStream zip = Code.class.getResourceAsStream("server.zip")) {
+      if (zip == null) {
+        throw new IOException(
+            "this jar was repacked without dev/executioner/internal/launch/server.zip");
+      }
+      archive = zip.readAllBytes();
+    }
+    Path folder = cache.root().resolve("code").resolve(Cache.nameFor(archive));
+    Code code = new Code();
+    if (!Files.exists(folder)) {
+      try (ZipInputStream entries = new ZipInputStream(new ByteArrayInputStream(archive))) {
+        for (ZipEntry each; (each = entries.getNextEntry()) != null; ) {
+          if (!each.isDirectory()) {
+            code.files.put(each.getName(), entries.readAllBytes());
+          }
+        }
+      }
+    }
+    return code.unpack(cache, folder);
+  }
+
   /** A folder with these files, which other JVMs may be making at the same time. */
   Path unpack(Cache cache) {
     ByteArrayOutputStream listing = new ByteArrayOutputStream();
     files.forEach(
         (name, content) ->
             listing.writeBytes((name + "\0" + Cache.nameFor(content)).getBytes(UTF_8)));
-    Path folder = cache.root().resolve("code").resolve(Cache.nameFor(listing.toByteArray()));
+    return unpack(cache, cache.root().resolve("code").resolve(Cache.nameFor(listing.toByteArray())));
+  }
+
+  private Path unpack(Cache cache, Path folder) {
     try (Scratch scratch = new Scratch(cache)) {
       if (!Files.exists(folder)) {
         Path partial = Files.createDirectory(scratch.path("code"));

@@ -23,6 +23,7 @@ import java.util.function.Consumer;
  */
 final class Conda {
   private final ServerOptions options;
+  private final String version;
   private final Project project;
   private final Scratch scratch;
   private final Consumer<String> progress;
@@ -30,8 +31,10 @@ final class Conda {
   private final Map<String, String> variables = new HashMap<>();
   private String program;
 
-  Conda(ServerOptions options, Scratch scratch, Consumer<String> progress) throws IOException {
+  /** {@code version} is Python's. If it is null, the launch in Python fills it in. */
+  Conda(ServerOptions options, String version, Scratch scratch, Consumer<String> progress) throws IOException {
     this.options = options;
+    this.version = version;
     this.scratch = scratch;
     this.progress = progress;
     project = options.project();
@@ -42,24 +45,29 @@ final class Conda {
       variables.put(name, scratch.path(name).toString());
     }
     variables.put("CONDA_CHANNELS", "conda-forge");
-    Network.passProxies(variables);
+    variables.putAll(options.network.variables());
+    variables.putAll(Platform.current().variablesForInstaller());
   }
 
   /** What decides the content of a prefix: the lock's files, or else specs. */
-  static List<String> wanted(ServerOptions options) {
+  static List<String> wanted(ServerOptions options, String version) {
     List<String> wanted = new ArrayList<>(options.project().condaPins());
     if (wanted.isEmpty()) {
-      wanted.addAll(List.of("python=" + options.versions().toFetch(), "pip"));
+      wanted.addAll(List.of(version == null ? "python" : "python=" + version, "pip"));
       wanted.addAll(Platform.current().condaLibraries());
       wanted.addAll(options.condaRequirements());
     }
     return wanted;
   }
 
-  /** Made once, and kept in the cache. */
+  /** Where that Python is kept, once it has been fetched. */
+  static Path prefix(ServerOptions options, String version) {
+    String identity = Platform.current().name() + wanted(options, version);
+    return options.cache().root().resolve("pythons").resolve(Cache.nameFor(identity.getBytes(UTF_8)));
+  }
+
   Path python() throws IOException {
-    String name = Cache.nameFor((Platform.current().name() + wanted(options)).getBytes(UTF_8));
-    Path prefix = options.cache().root().resolve("pythons").resolve(name);
+    Path prefix = prefix(options, version);
     if (!Files.exists(prefix)) {
       List<String> command = creation();
       Path made = scratch.path("python");
@@ -76,7 +84,7 @@ final class Conda {
     String what =
         String.join(
                 " ",
-                "Python " + options.versions().toFetch(),
+                version == null ? "Python" : "Python " + version,
                 String.join(" ", options.condaRequirements()))
             .strip();
     if (options.isOffline && !project.hasInterpreter()) {
@@ -103,7 +111,7 @@ final class Conda {
     if (project.condaPins().isEmpty()) {
       command.addAll(
           List.of("--override-channels", "--channel", mirror == null ? "conda-forge" : mirror));
-      command.addAll(wanted(options));
+      command.addAll(wanted(options, version));
       return command;
     }
     String channel = project.hasInterpreter() ? null : channel();
@@ -122,7 +130,7 @@ final class Conda {
   /** For Python to run it too. */
   JsonObject describe(List<String> command) {
     JsonObject all = new JsonObject();
-    all.add("command", ManagedEnvironment.array(command));
+    all.add("command", Bootstrap.array(command));
     all.add("variables", new JsonObject());
     variables.forEach(all.getAsJsonObject("variables")::addProperty);
     return all;
@@ -145,10 +153,8 @@ final class Conda {
     if (program == null) {
       String home = CondaSettings.copyOfHome(scratch.path("home")).toString();
       variables.putAll(Map.of("HOME", home, "USERPROFILE", home));
-      List<Path> installed = new ArrayList<>();
-      Pythons.addCommand("micromamba", installed);
-      program =
-          (installed.isEmpty() || project.hasInterpreter() ? own() : installed.get(0)).toString();
+      Path installed = project.hasInterpreter() ? null : Pythons.command("micromamba");
+      program = (installed == null ? own() : installed).toString();
     }
     return program;
   }
@@ -163,11 +169,26 @@ final class Conda {
       throw Errors.unavailable(
           "micromamba would have to be fetched, which offline mode forbids", null);
     }
-    return installer.fetch(mirror, scratch.path("bin"), progress);
+    return installer.fetch(options.network, mirror, scratch.path("bin"), progress);
+  }
+
+  /** Windows reports why a program could not start by a negative status, such as 0xc0000135. */
+  private String whyFailed(int status, String printed) {
+    String start =
+        "Python could not be installed, and nothing of it was kept. %s ended with status %s"
+            .formatted(program, status < 0 ? "0x" + Integer.toHexString(status) : status);
+    return printed.isEmpty()
+        ? start + " and printed nothing, so it may lack a library, or be forbidden to run there"
+        : start
+            + ". Check the version, the packages and the network; EXECUTIONER_CONDA_MIRROR names a"
+            + " mirror of conda-forge. The installer said:"
+            + Network.masked(Texts.end(printed, 3000));
   }
 
   private String run(List<String> command, Consumer<String> lines) throws IOException {
     ProcessBuilder builder = new ProcessBuilder(command).redirectErrorStream(true);
+    // Windows takes Path for PATH.
+    builder.environment().keySet().removeIf(each -> each.equals("Path") && variables.containsKey("PATH"));
     builder.environment().putAll(variables);
     Platform.current().dropOwn(builder.environment());
     Process process = Pythons.start(builder);
@@ -188,12 +209,7 @@ final class Conda {
             if (process.waitFor() == 0) {
               return printed.toString();
             }
-            throw Errors.unavailable(
-                "Python could not be installed, and nothing of it was kept. Check the version, the"
-                    + " packages and the network; EXECUTIONER_CONDA_MIRROR names a mirror of"
-                    + " conda-forge. The installer said:"
-                    + Network.masked(Texts.end(printed.toString(), 3000)),
-                null);
+            throw Errors.unavailable(whyFailed(process.exitValue(), printed.toString()), null);
           });
     } finally {
       process.destroyForcibly();

@@ -22,11 +22,7 @@ import java.util.concurrent.TimeUnit;
 final class EmbeddedServer {
   private static final Duration STOP = Duration.ofSeconds(10);
   private static final int KEPT_OUTPUT = 8000;
-  private static final String REMEDY =
-      "; name a Python 3.11 or newer with python(path) on the builder or with EXECUTIONER_PYTHON,"
-          + " or name none";
 
-  private final ServerOptions options;
   private final String python;
   private final Process process;
   private final StringBuilder earlyOutput = new StringBuilder();
@@ -34,11 +30,14 @@ final class EmbeddedServer {
   /** Null if the server ended without one. */
   private final CompletableFuture<String> readyLine = new CompletableFuture<>();
 
-  EmbeddedServer(String python, List<String> flags, ServerOptions options) {
+  /** Null until the launch has settled on one. From then on, no other Python would do better. */
+  volatile String workersPython;
+
+  EmbeddedServer(String python, JsonObject request, List<String> flags, ServerOptions options)
+      throws IOException {
     this.python = python;
-    this.options = options;
     ProcessBuilder builder =
-        Pythons.process(python, "-P", "-m", "executioner", "serve", "--embedded");
+        Bootstrap.process(python, options, "executioner", "serve", "--embedded");
     builder.environment().putAll(options.environment);
     // For the packages that workspaces install.
     if (options.isOffline) {
@@ -48,15 +47,12 @@ final class EmbeddedServer {
       builder.environment().put("EXECUTIONER_WHEELS", options.wheels);
     }
     Platform.current().passZone(builder.environment());
-    try {
-      process = Pythons.start(builder);
-    } catch (IOException e) {
-      throw Errors.unavailable("cannot run " + python + " (" + e.getMessage() + ")" + REMEDY, e);
-    }
+    process = Bootstrap.start(builder);
     Threads.factory("server-output").newThread(this::readOutput).start();
     // Not as arguments, which others can read, and which a JVM without a locale cannot spell.
     JsonObject start = new JsonObject();
-    start.add("flags", ManagedEnvironment.array(flags));
+    start.add("flags", Bootstrap.array(flags));
+    start.add("request", request);
     Bootstrap.send(start, process.getOutputStream());
   }
 
@@ -71,32 +67,16 @@ final class EmbeddedServer {
           "the server (" + python + ") was not ready " + why + printed(), null);
     }
     String line = readyLine.join();
-    if (line == null) {
-      throw Errors.unavailable(whyNotStarted() + printed(), null);
+    if (line == null && workersPython == null && awaitExit()) {
+      throw Bootstrap.Unfit.ended(python, process.exitValue(), printed());
+    } else if (line == null) {
+      throw Errors.unavailable("the server did not start under " + python + printed(), null);
     }
     JsonObject report = JsonParser.parseString(line).getAsJsonObject();
     if (report.get("ready").getAsBoolean()) {
       return report.getAsJsonArray("targets").get(0).getAsString();
     }
     throw Bootstrap.failure(report);
-  }
-
-  private String whyNotStarted() {
-    String plain = "the server did not start under " + python + REMEDY;
-    try {
-      return printed().contains("No module named")
-          ? Bootstrap.ask(
-                  python,
-                  Bootstrap.LAUNCH,
-                  Versions.ANY,
-                  options.cache(),
-                  new JsonObject(),
-                  line -> {})
-              .orElse(plain)
-          : plain;
-    } catch (IOException e) {
-      return plain;
-    }
   }
 
   void close() {
@@ -126,6 +106,8 @@ final class EmbeddedServer {
             Threads.LOG.log(Level.WARNING, "server: {0}", printed().strip());
           }
           readyLine.complete(line);
+        } else if (line.startsWith("{\"python\"")) {
+          workersPython = JsonParser.parseString(line).getAsJsonObject().get("python").getAsString();
         } else {
           remember(line);
         }

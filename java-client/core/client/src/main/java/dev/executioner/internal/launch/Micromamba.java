@@ -63,7 +63,7 @@ record Micromamba(String platform, String version, String sha256) {
   }
 
   /** {@code mirror} may be null. */
-  Path fetch(String mirror, Path folder, Consumer<String> progress) throws IOException {
+  Path fetch(Network network, String mirror, Path folder, Consumer<String> progress) throws IOException {
     String address =
         mirror != null
             ? mirror + "/" + path()
@@ -71,7 +71,7 @@ record Micromamba(String platform, String version, String sha256) {
     progress.accept("Fetching the installer micromamba from " + Network.masked(address));
     byte[] archive;
     try {
-      archive = Bootstrap.await(() -> Network.read(URI.create(address)));
+      archive = Bootstrap.await(() -> network.read(URI.create(address)));
     } catch (IOException | IllegalArgumentException e) {
       throw Errors.unavailable(
           Network.masked(address + " cannot be fetched (" + e + ")")

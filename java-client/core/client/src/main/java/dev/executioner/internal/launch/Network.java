@@ -9,19 +9,23 @@ import java.net.Proxy;
 import java.net.URI;
 import java.net.URLConnection;
 import java.util.Base64;
+import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Properties;
 import java.util.stream.Stream;
 
-/** Downloads and installers go by the JVM's proxy and by the usual variables alike. */
-final class Network {
+/**
+ * Downloads and installers go by the build's proxies, the usual variables and the JVM's proxies, in
+ * that order.
+ *
+ * @param ofBuild as variables, such as {@code https_proxy}
+ */
+record Network(Map<String, String> ofBuild) {
   private static final int PATIENCE_MILLIS = 60_000;
   private static final int MAX_BYTES = 64 << 20;
 
-  private Network() {}
-
-  static byte[] read(URI address) throws IOException {
+  byte[] read(URI address) throws IOException {
     Proxy proxy = proxyFor(address);
     URLConnection connection =
         proxy == null ? address.toURL().openConnection() : address.toURL().openConnection(proxy);
@@ -41,23 +45,36 @@ final class Network {
     return text.toString().replaceAll("//[^/@\\s]*@", "//").replaceAll("/t/[^/\\s]+/", "/t/***/");
   }
 
-  /** Adds the JVM's proxies to an installer's variables, unless those name their own. */
-  static void passProxies(Map<String, String> variables) {
+  /** Those to add to an installer's. */
+  Map<String, String> variables() {
+    Map<String, String> variables = new HashMap<>();
+    ofBuild.keySet().forEach(each -> set(variables, each, ofBuild.get(each)));
     Properties jvm = System.getProperties();
     for (String scheme : new String[] {"http", "https"}) {
       String host = jvm.getProperty(scheme + ".proxyHost", "");
       if (!host.isEmpty() && variable(scheme + "_proxy").isEmpty()) {
         String port = jvm.getProperty(scheme + ".proxyPort", scheme.equals("http") ? "80" : "443");
-        variables.put(scheme + "_proxy", "http://" + host + ":" + port);
+        set(variables, scheme + "_proxy", "http://" + host + ":" + port);
         String direct = jvm.getProperty("http.nonProxyHosts", "localhost|127.0.0.1");
-        variables.put(
-            "no_proxy", direct.replace("*", "").replace('|', ',') + "," + variable("no_proxy"));
+        set(variables, "no_proxy", asNoProxy(direct) + "," + variable("no_proxy"));
       }
     }
+    return variables;
+  }
+
+  /** From the form that the JVM and Maven have. */
+  static String asNoProxy(String nonProxyHosts) {
+    return nonProxyHosts.replace("*", "").replace('|', ',');
+  }
+
+  /** Installers differ in which spelling wins. */
+  private static void set(Map<String, String> variables, String name, String value) {
+    variables.put(name, value);
+    variables.put(name.toUpperCase(Locale.ROOT), value);
   }
 
   /** Null to leave it to the JVM. */
-  private static Proxy proxyFor(URI address) {
+  private Proxy proxyFor(URI address) {
     String named = variable(address.getScheme() + "_proxy");
     if (named.isEmpty() || address.getHost() == null) {
       return null;
@@ -73,8 +90,8 @@ final class Network {
         : new Proxy(Proxy.Type.HTTP, InetSocketAddress.createUnresolved(proxy.getHost(), port));
   }
 
-  private static String variable(String name) {
-    return System.getenv()
-        .getOrDefault(name, System.getenv().getOrDefault(name.toUpperCase(Locale.ROOT), ""));
+  private String variable(String name) {
+    String inCapitals = System.getenv().getOrDefault(name.toUpperCase(Locale.ROOT), "");
+    return ofBuild.getOrDefault(name, System.getenv().getOrDefault(name, inCapitals));
   }
 }

@@ -1,11 +1,13 @@
 package dev.executioner.internal.launch;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
+import com.google.gson.JsonObject;
 import dev.executioner.internal.Errors;
 import dev.executioner.internal.proto.Service.AttachRequest;
 import dev.executioner.internal.rpc.Connection;
 import dev.executioner.internal.rpc.Connections;
 import dev.executioner.internal.rpc.WarmUp;
+import java.io.IOException;
 import java.util.List;
 import java.util.function.Consumer;
 
@@ -13,8 +15,11 @@ import java.util.function.Consumer;
 public final class OwnServer implements Connections.Server {
   private final ServerOptions serverOptions;
   private final Connection.Options options;
-  private final String python;
+  private final Launcher launcher;
   private final List<String> flags;
+
+  /** Null until a server has been ready. Later ones keep to it, whatever has been edited since. */
+  private volatile String workersPython;
 
   @GuardedBy("this")
   private EmbeddedServer running;
@@ -22,16 +27,12 @@ public final class OwnServer implements Connections.Server {
   @GuardedBy("this")
   private boolean isClosed;
 
-  /** Makes the environment, unless one is named or cached. */
   public OwnServer(
       ServerOptions serverOptions, Connection.Options options, Consumer<String> progress) {
     this.serverOptions = serverOptions;
     this.options = options;
     flags = serverOptions.flags();
-    python =
-        serverOptions.python != null
-            ? Pythons.named(serverOptions.python)
-            : ManagedEnvironment.python(serverOptions, progress);
+    launcher = new Launcher(serverOptions, progress);
   }
 
   @Override
@@ -41,6 +42,22 @@ public final class OwnServer implements Connections.Server {
 
   @Override
   public String target() {
+    return launcher.withSomePython(
+        python -> {
+          try {
+            return startUnder(python);
+          } catch (Bootstrap.NotInstalled e) {
+            workersPython = launcher.installUnder(python);
+            return startUnder(python);
+          }
+        });
+  }
+
+  private String startUnder(String python) throws IOException {
+    JsonObject request = launcher.request();
+    if (workersPython != null) {
+      request.addProperty("python", workersPython);
+    }
     EmbeddedServer started;
     synchronized (this) {
       if (isClosed) {
@@ -48,10 +65,12 @@ public final class OwnServer implements Connections.Server {
       } else if (running != null) {
         running.close();
       }
-      started = running = new EmbeddedServer(python, flags, serverOptions);
+      started = running = new EmbeddedServer(python, request, flags, serverOptions);
     }
     WarmUp.run(options);
-    return started.target(options.startTimeout());
+    String target = started.target(options.startTimeout());
+    workersPython = started.workersPython;
+    return target;
   }
 
   @Override

@@ -9,7 +9,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 
@@ -18,6 +17,7 @@ import java.util.stream.Stream;
  * cached environment with the project's version of Python.
  *
  * @param python its version, or null to leave that to the lock, the project or the machine
+ * @param proxies those of the build, as variables such as {@code https_proxy}
  * @param log gets the main steps, and {@code detail} all else that installers print
  */
 public record ProjectBuild(
@@ -27,10 +27,12 @@ public record ProjectBuild(
     List<String> conda,
     List<String> platforms,
     boolean isOffline,
+    Map<String, String> proxies,
     Consumer<String> log,
     Consumer<String> detail) {
   public static final String SOURCES = "src/main/python";
   public static final String TESTS = "src/test/python";
+  static final String MODULE = "executioner.project";
 
   /** The files that the goals read besides the code, whether they exist or not. */
   public static List<Path> settingsFiles(Path root) {
@@ -50,6 +52,17 @@ public record ProjectBuild(
     return (group.isEmpty() ? "" : group.replace('-', '_') + ".") + "python";
   }
 
+  /** From hosts that are separated by {@code |}, and may have a {@code *}. */
+  public static String asNoProxy(String nonProxyHosts) {
+    return Network.asNoProxy(nonProxyHosts);
+  }
+
+  /** Else the module has only inherited the plugin, and is left alone. */
+  public boolean hasPython() {
+    return Stream.of(SOURCES, TESTS, Project.LOCK, "pyproject.toml", "requirements.txt")
+        .anyMatch(each -> Files.exists(root.resolve(each)));
+  }
+
   public void lock(boolean upgrades) throws IOException {
     JsonObject request = request("lock");
     request.addProperty("upgrade", upgrades);
@@ -66,8 +79,8 @@ public record ProjectBuild(
     JsonObject request = lockedRequest("generate");
     request.addProperty("package", javaPackage);
     request.addProperty("with_async", withAsync);
-    request.add("modules", ManagedEnvironment.array(modules));
-    request.add("libraries", ManagedEnvironment.array(libraries));
+    request.add("modules", Bootstrap.array(modules));
+    request.add("libraries", Bootstrap.array(libraries));
     request.addProperty("out", out.toString());
     if (libraries.isEmpty()) {
       askTools(request, false);
@@ -119,7 +132,7 @@ public record ProjectBuild(
     }
     options.project = Project.at(Location.onDisk(index.toString()));
     options.needsOwnPython = true;
-    ManagedEnvironment.python(options, this::progress);
+    new Launcher(options, this::progress).install();
     options.project.code(false).forEach(each -> Code.read(each).unpack(options.cache()));
     log.accept("Start the program with EXECUTIONER_CACHE=" + options.cache().root());
   }
@@ -141,19 +154,20 @@ public record ProjectBuild(
     JsonObject request = new JsonObject();
     request.addProperty("goal", goal);
     request.addProperty("root", root.toString());
+    request.addProperty("cache", options().cache().root().toString());
     request.addProperty("python", python);
     request.addProperty("offline", isOffline);
-    request.add("conda_requirements", ManagedEnvironment.array(conda));
-    request.add("platforms", ManagedEnvironment.array(platforms));
+    request.add("conda_requirements", Bootstrap.array(conda));
+    request.add("platforms", Bootstrap.array(platforms));
     request.add(
         "installers",
-        ManagedEnvironment.array(
+        Bootstrap.array(
             Micromamba.ALL.stream().map(each -> each.path() + "#" + each.sha256()).toList()));
     Requirements declared = declared();
     request.add(
-        "files", ManagedEnvironment.array(declared.files.stream().map(Source::text).toList()));
+        "files", Bootstrap.array(declared.files.stream().map(Source::text).toList()));
     request.addProperty("files_text", declared.filesText());
-    request.add("listed", ManagedEnvironment.array(declared.toCheck()));
+    request.add("listed", Bootstrap.array(declared.toCheck()));
     return request;
   }
 
@@ -179,7 +193,9 @@ public record ProjectBuild(
   private ServerOptions options() {
     ServerOptions options = new ServerOptions(Map.of());
     options.project = Project.NONE;
+    options.python = null;
     options.isOffline |= isOffline;
+    options.network = new Network(proxies);
     return options;
   }
 
@@ -188,23 +204,24 @@ public record ProjectBuild(
     askTools(lockedRequest("check"), false);
     ServerOptions options = options();
     options.project = locked();
-    ask(ManagedEnvironment.python(options, this::progress), options, request, log);
+    ask(new Launcher(options, this::progress).install(), options, request, log);
   }
 
   /** The answer is empty, unless it turns out to need conda. */
   private String askTools(JsonObject request, boolean withConda) throws IOException {
     ServerOptions options = options();
-    Versions declared = declared().versions();
-    Optional<String> kept = locked().locked("python").stream().filter(declared::allows).findAny();
-    options.versions =
-        Optional.ofNullable(python).or(() -> kept).map(Versions::of).orElse(declared);
+    if (python != null) {
+      options.add("python-version", python);
+    }
+    options.preferredVersion = locked().locked("python").stream().findAny().orElse(null);
+    options.built = declared().files.stream().map(Source::text).toList();
     options.requirements.named.addAll(List.of("uv>=0.9", "pip>=24", "packaging>=22"));
-    options.needsServer = false;
-    String tools = ManagedEnvironment.python(options, this::progress);
+    options.isForWorkers = false;
+    String tools = new Launcher(options, this::progress).install();
     try (Scratch scratch = new Scratch(options.cache())) {
       request.addProperty("scratch", Files.createDirectory(scratch.path("work")).toString());
       if (withConda) {
-        Conda installer = new Conda(options, scratch, this::progress);
+        Conda installer = new Conda(options, python, scratch, this::progress);
         request.add("conda", installer.describe(List.of(installer.program())));
         request.addProperty("channel", installer.channel());
       }
@@ -215,9 +232,11 @@ public record ProjectBuild(
   private static String ask(
       String python, ServerOptions options, JsonObject request, Consumer<String> lines)
       throws IOException {
-    return Bootstrap.ask(
-            python, "executioner.project", Versions.ANY, options.cache(), request, lines)
-        .orElseThrow();
+    try {
+      return Bootstrap.ask(python, MODULE, options, request, lines);
+    } catch (Bootstrap.Unfit e) {
+      throw new IOException(e.getMessage() + e.printed, e);
+    }
   }
 
   private void progress(String line) {

@@ -37,37 +37,42 @@ final class Pythons {
     return (!Files.exists(own) && Files.exists(ofProject) ? ofProject : own).toString();
   }
 
-  static List<Path> onThePath() {
-    List<Path> found = new ArrayList<>();
-    for (String command : Platform.current().pythonCommands()) {
-      addCommand(command, found);
+  /** Only running one tells whether it is a Python, and which. {@code version} may be null. */
+  static List<String> onThePath(String version) {
+    List<String> found = new ArrayList<>();
+    for (String each : Platform.current().pythonCommands(version)) {
+      Path path = command(each);
+      if (path != null && !found.contains(path.toString())) {
+        found.add(path.toString());
+      }
     }
     return found;
   }
 
-  static void addCommand(String command, List<Path> found) {
+  /** Null if the PATH has none of that name. */
+  static Path command(String name) {
     String folders =
         Objects.requireNonNullElse(System.getenv("PATH"), "/usr/local/bin:/usr/bin:/bin");
     for (String folder : folders.split(File.pathSeparator, -1)) {
       try {
-        Path path = Path.of(folder).resolve(Platform.current().fileOf(command)).toAbsolutePath();
-        if (Files.isRegularFile(path) && Files.isExecutable(path)) {
-          found.add(path);
-          return;
+        Path path = Path.of(folder).resolve(Platform.current().fileOf(name)).toAbsolutePath();
+        if (Platform.current().mayBeProgram(path)) {
+          return path;
         }
       } catch (InvalidPathException e) {
         // Without a locale, this JVM cannot spell that folder.
       }
     }
+    return null;
   }
 
-  /** With -E no PYTHON variable counts, and with -P not the working folder. */
-  static ProcessBuilder process(String python, String... arguments) {
+  /** With -E no PYTHON variable counts. */
+  static ProcessBuilder process(String python, List<String> arguments) {
     List<String> command = new ArrayList<>(List.of(python, "-E", "-X", "utf8"));
     if (!System.getenv().getOrDefault("PYTHONDONTWRITEBYTECODE", "").isEmpty()) {
       command.add("-B");
     }
-    command.addAll(List.of(arguments));
+    command.addAll(arguments);
     ProcessBuilder process = new ProcessBuilder(command).redirectErrorStream(true);
     Map<String, String> variables = process.environment();
     variables.remove("EXECUTIONER_TOKEN"); // It is some other server's.

@@ -27,7 +27,6 @@ final class Requirements {
     final Code packed = new Code();
     Location first;
     String pyproject;
-    Versions versions = Versions.ANY;
   }
 
   /** Changes whenever a file does, or one that it includes. */
@@ -49,15 +48,6 @@ final class Requirements {
         .filter(Objects::nonNull)
         .map(text -> text.replaceAll("(?<=://)[^/\\s\"']*@", ""))
         .toList();
-  }
-
-  /** Those that a pyproject.toml among the files allows. */
-  Versions versions() {
-    return files.stream()
-        .map(file -> read(file).versions)
-        .filter(each -> !each.accepted().isEmpty())
-        .findFirst()
-        .orElse(Versions.ANY);
   }
 
   /** For an installer. One from a jar is unpacked, with those that it includes. */
@@ -90,11 +80,9 @@ final class Requirements {
   /** Python makes sense of it, and of the lock beside it. */
   private static void readProject(Reading whole) throws IOException {
     whole.pyproject = text(whole.first, whole.first.read(), whole);
-    for (String name : List.of("uv.lock", "poetry.lock", "uv.toml")) {
+    for (String name : List.of("uv.lock", "poetry.lock", "uv.toml", ".python-version")) {
       text(whole.first.beside(name), whole.first.beside(name).readIfThere(), whole);
     }
-    Location pin = whole.first.beside(".python-version");
-    whole.versions = Versions.declared(text(pin, pin.readIfThere(), whole), whole.pyproject);
   }
 
   private static String text(Location file, byte[] bytes, Reading whole) {

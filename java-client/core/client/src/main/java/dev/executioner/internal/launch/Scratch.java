@@ -1,9 +1,9 @@
 package dev.executioner.internal.launch;
 
+import dev.executioner.internal.system.Platform;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.util.Comparator;
 import java.util.UUID;
 import java.util.stream.Stream;
@@ -32,7 +32,7 @@ final class Scratch implements AutoCloseable {
   void publish(Path made, Path target) throws IOException {
     try {
       Files.createDirectories(target.getParent());
-      Files.move(made, target, StandardCopyOption.ATOMIC_MOVE);
+      Platform.current().rename(made, target);
     } catch (IOException e) {
       if (!Files.exists(target)) {
         throw e;

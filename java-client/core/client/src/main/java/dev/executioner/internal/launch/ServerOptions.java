@@ -24,12 +24,18 @@ public final class ServerOptions {
   String condaMirror = variable("EXECUTIONER_CONDA_MIRROR");
   boolean isOffline = String.valueOf(variable("EXECUTIONER_OFFLINE")).matches("(?i)1|true|yes");
   boolean needsOwnPython;
-  boolean needsServer = true;
+  Network network = new Network(Map.of());
+
+  /** Else it is for the tools of a build, whose Python is one that these files allow. */
+  boolean isForWorkers = true;
+
+  List<String> built = List.of();
 
   /** Each is null until it is set or sought. */
-  Versions versions;
+  String preferredVersion;
 
   Project project;
+  private String version;
   private String projectName;
   private final List<String> conda = new ArrayList<>();
   private final ClassLoader loader =
@@ -53,7 +59,13 @@ public final class ServerOptions {
         python = null;
       }
       case "conda-environment" -> python = Pythons.CONDA + value;
-      case "python-version" -> versions = Versions.of(value);
+      case "python-version" -> {
+        if (!value.matches("3\\.(1[1-9]|[2-9]\\d)(\\.\\d+)?")) {
+          throw Errors.invalid(
+              "the Python version is '" + value + "': expected 3.11 or newer, such as 3.13 or 3.13.2");
+        }
+        version = value;
+      }
       case "conda" -> {
         if (value.isBlank() || value.strip().startsWith("-")) {
           throw Errors.invalid("'" + value + "' is not a conda package such as ffmpeg>=7");
@@ -128,7 +140,7 @@ public final class ServerOptions {
           !requirements.named.isEmpty()
               || !requirements.files.isEmpty()
               || !conda.isEmpty()
-              || versions != null;
+              || version != null;
       if (hasOwnNeeds && projectName != null) {
         throw Errors.invalid(
             "the project "
@@ -140,11 +152,10 @@ public final class ServerOptions {
     return project;
   }
 
-  Versions versions() {
+  /** Of Python. Null if it is left open, or to a pyproject.toml. */
+  String version() {
     List<String> locked = project().locked("python");
-    return !locked.isEmpty()
-        ? Versions.of(locked.get(0))
-        : versions != null ? versions : requirements.versions();
+    return locked.isEmpty() ? version : locked.get(0);
   }
 
   List<String> condaRequirements() {

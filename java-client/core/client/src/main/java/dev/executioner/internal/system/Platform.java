@@ -1,7 +1,9 @@
 package dev.executioner.internal.system;
 
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.util.List;
 import java.util.Map;
 
@@ -62,11 +64,6 @@ public abstract class Platform {
   /** One that only this user can have written. */
   public abstract Path temporaryCache() throws IOException;
 
-  /** The reverse of {@link #pythonIn}. */
-  public Path environmentOf(Path python) {
-    return python.getParent().getParent();
-  }
-
   static String processor(String ofArm) {
     String name = System.getProperty("os.arch");
     return List.of("amd64", "x86_64").contains(name) ? "64" : name.equals("aarch64") ? ofArm : name;
@@ -77,8 +74,22 @@ public abstract class Platform {
 
   public abstract Path pythonIn(Path environment);
 
-  /** The names to look for on the PATH, the likeliest first. */
-  public abstract List<String> pythonCommands();
+  /** The names to look for on the PATH, the likeliest first. {@code version} may be null. */
+  public abstract List<String> pythonCommands(String version);
+
+  public boolean mayBeProgram(Path file) {
+    return Files.isRegularFile(file) && Files.isExecutable(file);
+  }
+
+  /** Those that micromamba needs to start. */
+  public Map<String, String> variablesForInstaller() {
+    return Map.of();
+  }
+
+  /** Others see all of the folder at its new place, or none. */
+  public void rename(Path folder, Path target) throws IOException {
+    Files.move(folder, target, StandardCopyOption.ATOMIC_MOVE);
+  }
 
   /** The name of a command's file. */
   public String fileOf(String command) {

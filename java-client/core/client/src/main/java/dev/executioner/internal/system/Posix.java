@@ -5,6 +5,7 @@ import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 
@@ -56,8 +57,13 @@ abstract class Posix extends Platform {
 
   /** {@code python3} may be too old, as that of macOS is. */
   @Override
-  public List<String> pythonCommands() {
-    return List.of("python3", "python3.11", "python3.12", "python3.13", "python3.14", "python3.15");
+  public List<String> pythonCommands(String version) {
+    List<String> all = new ArrayList<>(List.of("python3"));
+    for (int minor = 11; minor <= 15; minor++) {
+      boolean isWanted = version != null && version.startsWith("3." + minor);
+      all.add(isWanted ? 0 : all.size(), "python3." + minor);
+    }
+    return all;
   }
 
   @Override

@@ -4,16 +4,24 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import java.io.IOException;
 import java.io.InputStream;
+import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
+import java.nio.file.LinkOption;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.locks.LockSupport;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Python's gRPC has no Unix sockets here, so such a path names a file with a port and a secret. */
 final class Windows extends Platform {
+  private static final Duration FIRST_PAUSE = Duration.ofMillis(50);
+  private static final Duration LONGEST_PAUSE = Duration.ofSeconds(15);
   private static final Pattern ON_A_DRIVE = Pattern.compile("/?([A-Za-z]:[/\\\\].*)");
   private static final Pattern ADDRESS =
       Pattern.compile("127\\.0\\.0\\.1:(\\d{1,5}) ([0-9a-f]*)\n");
@@ -63,13 +71,6 @@ final class Windows extends Platform {
     return Path.of(System.getProperty("java.io.tmpdir"), "executioner-cache").toAbsolutePath();
   }
 
-  @Override
-  public Path environmentOf(Path python) {
-    return python.getParent().endsWith("Scripts")
-        ? super.environmentOf(python)
-        : python.getParent();
-  }
-
   /** It takes its rights from the folder above, and a user's own folders are private. */
   @Override
   public void createPrivate(Path folder) throws IOException {
@@ -84,8 +85,43 @@ final class Windows extends Platform {
   }
 
   @Override
-  public List<String> pythonCommands() {
+  public List<String> pythonCommands(String version) {
     return List.of("python", "python3", "py");
+  }
+
+  /**
+   * The Store and python.org's install manager put an execution alias on the PATH. That is a kind
+   * of link which can be run, but which Java cannot follow.
+   */
+  @Override
+  public boolean mayBeProgram(Path file) {
+    return Files.exists(file, LinkOption.NOFOLLOW_LINKS) && !Files.isDirectory(file);
+  }
+
+  /**
+   * It needs the Visual C++ runtime, which a new Windows lacks and each JRE brings. The system's
+   * own comes first, since it may be newer.
+   */
+  @Override
+  public Map<String, String> variablesForInstaller() {
+    Path ofJre = Path.of(System.getProperty("java.home"), "bin");
+    return Map.of("PATH", Objects.toString(System.getenv("PATH"), "") + ";" + ofJre);
+  }
+
+  /** A virus scanner opens each new file, and until it is done their folder cannot be renamed. */
+  @Override
+  public void rename(Path folder, Path target) throws IOException {
+    for (long pause = FIRST_PAUSE.toNanos(); ; pause *= 2) {
+      try {
+        super.rename(folder, target);
+        return;
+      } catch (FileSystemException e) {
+        if (pause > LONGEST_PAUSE.toNanos() || Files.exists(target) || !Files.exists(folder)) {
+          throw e;
+        }
+        LockSupport.parkNanos(pause);
+      }
+    }
   }
 
   @Override
