@@ -15,7 +15,7 @@ JAPICMP := build/tools/japicmp
 ADAPTERS_BUILD := $(MVN) -P adapters package dependency:build-classpath -Dmdep.outputFile=target/classpath
 JAVA_FILES = $(shell find java-client deploy examples benchmarks tests -name '*.java' -not -path '*/target/*')
 JAR_SOURCES := $(shell find proto java-client/pom.xml java-client/core/arrays java-client/core/client -type f \( -name '*.proto' -o -name pom.xml -o -path '*/src/main/*' \)) \
-  pyproject.toml $(shell find executioner -name '*.py')
+  $(shell find executioner -name '*.py')
 
 # SHORT=1 runs a selection of a slow suite, as CI does.
 SELECTION := $(if $(SHORT),-m 'not lengthy')
@@ -169,7 +169,7 @@ bench: $(JAR)
 
 lint: lint-python lint-java
 
-# Also needs buf.
+# Also needs buf and actionlint.
 lint-python: $(VENV)/installed-lint
 	@command -v buf >/dev/null || { echo "make lint needs buf: install it from conda-forge or buf.build" >&2; exit 1; }
 	$(BIN)/ruff format --check .
@@ -178,6 +178,7 @@ lint-python: $(VENV)/installed-lint
 	$(BIN)/mypy --platform win32 executioner/system/windows/*.py
 	$(BIN)/mypy --platform darwin executioner/system/macos.py
 	$(BIN)/lint-imports
+	actionlint
 	buf lint proto
 	buf format --diff --exit-code proto
 	rm -rf build/protos && mkdir -p build/protos && scripts/generate-python-protos "$(CURDIR)/build/protos"

@@ -4,7 +4,7 @@
 
   <groupId>dev.executioner</groupId>
   <artifactId>executioner-benchmarks</artifactId>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <name>Executioner benchmarks</name>
 
   <properties>

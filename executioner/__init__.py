@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar, overload
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "CallbackError",
     "LostStateWarning",

@@ -4,7 +4,7 @@
 
   <groupId>dev.executioner</groupId>
   <artifactId>executioner-parent</artifactId>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <packaging>pom</packaging>
   <name>Executioner</name>
   <description>Runs Python for JVM programs in isolated interpreters.</description>

@@ -1,16 +1,16 @@
 import gc
-import sys
 from collections.abc import Iterator
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support import credentials
+from tests.support.processes import IS_LINUX
 from tests.support.server import Server, serve
 
 # These import what only Linux has, or test nothing else.
 _LINUX_ONLY = ["integration/test_portable.py", "integration/test_sandbox.py", "unit/test_watchdog.py"]
-collect_ignore = [] if sys.platform == "linux" else _LINUX_ONLY
+collect_ignore = [] if IS_LINUX else _LINUX_ONLY
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
@@ -21,7 +21,7 @@ def pytest_collection_finish():
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("linux") and sys.platform != "linux":
+    if item.get_closest_marker("linux") and not IS_LINUX:
         pytest.skip("it needs Linux")
 
 

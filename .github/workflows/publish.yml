@@ -1,4 +1,4 @@
-# Publishes a tag such as v0.2.0. docs/contributing.md lists the secrets that it needs.
+# Publishes a tag such as v0.3.0. docs/contributing.md lists the accounts and secrets that it needs.
 name: publish
 
 on:
@@ -7,7 +7,7 @@ on:
 
 jobs:
   publish:
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
     environment: publish
     permissions:
       contents: read
@@ -15,19 +15,26 @@ jobs:
     env:
       MAVEN_GPG_PASSPHRASE: ${{ secrets.GPG_PASSPHRASE }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.13"
-      - uses: actions/setup-java@v4
+      - uses: actions/setup-java@v5
         with:
           distribution: temurin
-          java-version: "17"
+          java-version: | # The tests use both, and the last one builds.
+            25
+            17
           server-id: central
           server-username: CENTRAL_USERNAME
           server-password: CENTRAL_PASSWORD
           gpg-private-key: ${{ secrets.GPG_PRIVATE_KEY }}
           gpg-passphrase: MAVEN_GPG_PASSPHRASE
+      - uses: ./.github/actions/prepare-ubuntu
+      - name: Install grpcurl with the image's Miniconda
+        run: |
+          "$CONDA/bin/conda" create --yes --prefix "$RUNNER_TEMP/tools" --override-channels --channel conda-forge grpcurl
+          sudo install "$RUNNER_TEMP/tools/bin/grpcurl" /usr/local/bin
       - run: make test
       - run: make dist URL="$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
       - name: Maven Central

@@ -64,8 +64,8 @@ def _in_turns(case: Case, results: Results) -> None:
             }
         else:
             sides = {
-                "managed": lambda: _nanos_to_find(cache, ""),
-                "executioner": lambda: _nanos_to_find(cache, str(*Path(cache).glob("environments/*/bin/python"))),
+                "managed": lambda: _nanos_to_start(cache, ""),
+                "executioner": lambda: _nanos_to_start(cache, str(*Path(cache).glob("environments/*/bin/python"))),
             }
         _, *turns = ({name: side() for name, side in sides.items()} for _ in range(16))
     for name in sides:
@@ -80,7 +80,7 @@ def _nanos_of(case: Case, command: list[str]) -> float:
     return time.perf_counter_ns() - start
 
 
-def _nanos_to_find(cache: str, python: str) -> float:
+def _nanos_to_start(cache: str, python: str) -> float:
     case = Case("warm", "executioner")
     output = _java(case, "dev.executioner.bench.Probe", case.name, EXECUTIONER_CACHE=cache, EXECUTIONER_PYTHON=python)
     return float(output.partition(" p50 ")[2].split()[0])

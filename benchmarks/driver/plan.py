@@ -129,7 +129,7 @@ WORKS = {
     "forest-32": "Single rows on a scikit-learn forest, 32 callers",
     "run": "A trivial run with numpy, in a fresh interpreter",
     "start": "`start()` to the first result, in a cold JVM",
-    "warm": "Its step of finding the Python",
+    "warm": "The same in a cached environment, and with that named",
     "command": "`executioner run -c pass`, and `python -c 'import numpy'`",
     "pandas": "A steady stream of distinct pandas snippets",
     "load-256": "Reading an NPY file of 256 MiB, from the page cache",

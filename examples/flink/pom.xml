@@ -15,7 +15,7 @@
     <dependency>
       <groupId>dev.executioner</groupId>
       <artifactId>executioner-flink</artifactId>
-      <version>0.2.0</version>
+      <version>0.3.0</version>
     </dependency>
     <dependency>
       <groupId>org.apache.flink</groupId>
@@ -35,7 +35,7 @@
       <plugin>
         <groupId>dev.executioner</groupId>
         <artifactId>executioner-maven-plugin</artifactId>
-        <version>0.2.0</version>
+        <version>0.3.0</version>
         <executions>
           <execution>
             <goals>

@@ -15,7 +15,7 @@
     <dependency>
       <groupId>dev.executioner</groupId>
       <artifactId>executioner-client</artifactId>
-      <version>0.2.0</version>
+      <version>0.3.0</version>
     </dependency>
   </dependencies>
 
@@ -25,7 +25,7 @@
       <plugin>
         <groupId>dev.executioner</groupId>
         <artifactId>executioner-maven-plugin</artifactId>
-        <version>0.2.0</version>
+        <version>0.3.0</version>
         <configuration>
           <javaPackage>com.example</javaPackage>
           <platforms>linux-64</platforms>

@@ -21,7 +21,7 @@
     <dependency>
       <groupId>dev.executioner</groupId>
       <artifactId>executioner-spring-boot-starter</artifactId>
-      <version>0.2.0</version>
+      <version>0.3.0</version>
     </dependency>
     <dependency>
       <groupId>org.springframework.boot</groupId>
@@ -39,7 +39,7 @@
       <plugin>
         <groupId>dev.executioner</groupId>
         <artifactId>executioner-maven-plugin</artifactId>
-        <version>0.2.0</version>
+        <version>0.3.0</version>
         <configuration>
           <javaPackage>com.example</javaPackage>
           <async>true</async>

@@ -16,7 +16,7 @@
     <dependency>
       <groupId>dev.executioner</groupId>
       <artifactId>executioner-client</artifactId>
-      <version>0.2.0</version>
+      <version>0.3.0</version>
     </dependency>
     <dependency>
       <groupId>org.springframework.ai</groupId>

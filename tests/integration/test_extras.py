@@ -21,11 +21,11 @@ def test_a_script_imports_a_class_from_the_classpath(server, tmp_path):
 @pytest.mark.parametrize(
     ("missing", "words", "remedy"),
     [
-        ("pyarrow", ["-c", "import pandas; y = pandas.DataFrame({'a': [1]})", "-o", "y"], "jvm-executioner[tables]"),
-        ("jpype", ["-c", "pass", "--classpath", "."], "jvm-executioner[jvm]"),
+        ("pyarrow", ["-c", "import pandas; y = pandas.DataFrame({'a': [1]})", "-o", "y"], "--with pyarrow"),
+        ("jpype", ["-c", "pass", "--classpath", "."], "add jpype1 to the requirements"),
     ],
 )
-def test_a_missing_package_is_named_with_its_extra(tmp_path, missing, words, remedy):
+def test_a_missing_package_is_named_with_the_remedy(tmp_path, missing, words, remedy):
     (tmp_path / "hide.py").write_text(f"import sys\nsys.modules[{missing!r}] = None")
     done = executioner(
         "run", "--json", *words, env={"EXECUTIONER_IMPORT_PATH": str(tmp_path), "EXECUTIONER_PRELOAD": "hide"}

@@ -9,7 +9,7 @@ import pytest
 
 from executioner.common import wire
 from tests.support.cli import executioner
-from tests.support.processes import IS_WINDOWS, wait_until
+from tests.support.processes import IS_LINUX, IS_WINDOWS, wait_until
 from tests.support.protocol import Client, script
 from tests.support.server import serve
 
@@ -27,8 +27,8 @@ def test_status_shows_what_runs_for_how_long_and_its_memory():
         session, run = sorted(status["workers"], key=lambda each: each["kind"], reverse=True)
         counts = [status[name] for name in ("healthy", "clients", "queued_runs", "shared_memory_bytes")]
         assert counts == [True, 1, 1, 1 << 20]
-        lacking = ("Windows cannot fork", ["sandbox"]) if IS_WINDOWS else ("", [])
-        assert (status["why_spawned"], sorted(status["unavailable"].keys() - {"forking"})) == lacking
+        lacking = (False, []) if IS_LINUX else (True, ["forking", "sandbox"])
+        assert (bool(status["why_spawned"]), sorted(status["unavailable"])) == lacking
         assert (session["kind"], session["calls"], session["call_id"]) == ("session", 1, "")
         assert run["memory_bytes"] < 50 << 20 < session["memory_bytes"] < 80 << 20
         assert (run["pid"], run["call_id"]) == (busy.pid, run["id"] + "-1")

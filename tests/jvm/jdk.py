@@ -27,7 +27,8 @@ def home() -> Path:
 
 def find(version: int) -> Path:
     """A JDK of this version. CI installs those that the machine lacks, so only elsewhere is the test skipped."""
-    for each in (home(), *Path("/usr/lib/jvm").glob("*"), *ROOT.glob("build/tools/jdk-*/lib/jvm")):
+    of_runner = Path(os.environ.get(f"JAVA_HOME_{version}_X64") or home())
+    for each in (home(), of_runner, *Path("/usr/lib/jvm").glob("*"), *ROOT.glob("build/tools/jdk-*/lib/jvm")):
         if (each / "bin/javac").exists() and f'JAVA_VERSION="{version}' in (each / "release").read_text():
             return each
     return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"there is no JDK {version}")

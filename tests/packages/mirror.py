@@ -1,5 +1,6 @@
 """A mirror on loopback with a few of conda-forge's real files, which can be made to misbehave."""
 
+import base64
 import contextlib
 import functools
 import http.server
@@ -39,6 +40,7 @@ class Mirror(http.server.ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), functools.partial(_Handler, directory=folder))
         self.address = f"http://127.0.0.1:{self.server_port}"
         self.asked: list[str] = []
+        self.logins: set[str] = set()
         self.faults: dict[str, str] = {}
         self.has_stalled, self.is_over = threading.Event(), threading.Event()
 
@@ -57,6 +59,8 @@ def serving(folder: Path):
 class _Handler(http.server.SimpleHTTPRequestHandler):
     def send_head(self):
         self.server.asked.append(self.path)
+        if login := self.headers["Proxy-Authorization"]:
+            self.server.logins.add(base64.b64decode(login.split()[1]).decode())
         self.fault = next((fault for part, fault in self.server.faults.items() if part in self.path), None)
         self.path = urllib.parse.urlsplit(self.path).path
         return self.send_error(404) if self.fault == "missing" else super().send_head()

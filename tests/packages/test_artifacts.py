@@ -30,7 +30,8 @@ def test_an_installation_does_the_main_job_away_from_the_checkout(program, wheel
         wheels,
         what,
     )
-    assert main_job(program.run(jdk.variables(str(own)))) == own
+    nothing_fetched = {"EXECUTIONER_OFFLINE": "1", "EXECUTIONER_CACHE": str(tmp_path / "cache")}
+    assert main_job(program.run(jdk.variables(str(own), **nothing_fetched))) == own
     run = (own / "bin/executioner", "run", "-c", "import executioner as e; print(e.__file__)")
     assert check(*run, cwd=tmp_path, env=jdk.environment()).startswith(str(own))
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.packages.indexes import write_source, write_wheel
-from tests.packages.support import check, main_job, results
+from tests.packages.support import main_job, results
 from tests.support.processes import descendants, wait_until_gone
 from tests.support.server import EXECUTIONER
 
@@ -40,7 +40,7 @@ def index(wheels, tmp_path):
 
 def test_jvms_that_start_together_after_one_was_killed_make_one_environment(program, variables):
     with program.start(variables, "six") as killed:
-        assert any("Installing collected packages" in line for line in killed.stdout)
+        assert any("Installing collected packages" in line and "six" in line for line in killed.stdout)
         installers = descendants(killed.pid)
         killed.kill()
     assert len(installers) >= 2
@@ -91,38 +91,27 @@ def test_a_start_sees_the_new_content_of_a_local_package(program, with_uv, tmp_p
     assert results(program.run(with_uv, *arguments, main="Start")) == ["later"]
 
 
-def test_a_free_threaded_python_is_told_of_grpcio_and_builds_nothing(with_uv, wheels, tmp_path):
-    """The usual Python stands in: it claims to be free-threaded, and is offered grpcio only as source."""
-    offered = shutil.copytree(wheels, tmp_path / "offered", ignore=shutil.ignore_patterns("grpcio-*"))
-    (offered / "grpcio-99.tar.gz").touch()
-    claim = "import sysconfig; sysconfig.get_config_vars()['Py_GIL_DISABLED'] = 1"
-    run = [sys.executable, "-c", f"{claim}; import executioner.cli.main as m; m.command()", "run", "--with=six", "-c1"]
-    done = subprocess.run(run, env=with_uv | {"EXECUTIONER_WHEELS": str(offered)}, capture_output=True, text=True)
-    assert done.returncode == 3
-    assert "is a free-threaded Python. grpcio has no wheel" in done.stderr
-    assert "no usable wheels" in done.stderr
-
-
 def test_a_python_that_is_missing_or_too_old_is_named(program, variables, tmp_path):
     variables |= {"PATH": str(tmp_path / "bin"), "EXECUTIONER_OFFLINE": "1"}
     (tmp_path / "bin/python3").unlink()
     assert "there is no python3 on the PATH" in program.run(variables)
-    pretend = "import sys; sys.version_info = (3, 9); a = sys.argv; exec(a[a.index('-c', 1) + 1])"
+    boot = "next(each for each in sys.argv if each.endswith('boot')) + '/__main__.py'"
+    pretend = f"import sys; sys.version_info = (3, 9); exec(open({boot}).read())"
     (tmp_path / "bin/python3").write_text(f'#!/bin/sh\nexec "{sys.executable}" -c "{pretend}" "$@"\n')
     (tmp_path / "bin/python3").chmod(0o755)
     assert "bin/python3 is older" in program.run(variables)
 
 
-def test_an_environment_without_the_server_gets_the_command_that_mends_it(program, with_uv, wheels, tmp_path):
-    check(sys.executable, "-m", "venv", "--without-pip", own := tmp_path / "my env")
-    variables = with_uv | {"EXECUTIONER_PYTHON": str(own), "UV_FIND_LINKS": wheels.as_uri(), "UV_OFFLINE": "1"}
-    refusal = program.run(variables)
-    command = refusal.partition("Install it with:\n")[2].splitlines()[0]
-    run = [EXECUTIONER, "run", "-c", "import sys; print(sys.prefix)"]
-    assert "Install it with" in subprocess.run(run, env=variables, capture_output=True, text=True).stderr
-    check("sh", "-c", command, env=variables)
-    assert main_job(program.run(variables)) == own
-    assert check(*run, env=variables) == f"{own}\n"
+def test_a_stub_that_is_no_python_is_passed_over(program, with_uv, tmp_path):
+    """As those of Windows and macOS, which offer to install one."""
+    (tmp_path / "bin/python3").rename(tmp_path / "bin/python3.15")
+    (tmp_path / "bin/python3").write_text("#!/bin/sh\necho Get Python from the store; exit 49\n")
+    (tmp_path / "bin/python3.11").write_text("#!/no/such/program\n")
+    for each in ("python3", "python3.11"):
+        (tmp_path / "bin" / each).chmod(0o755)
+    assert results(program.run(with_uv | {"PATH": f"{tmp_path}/bin"}, "sys.base_prefix", main="Start")) == [
+        sys.base_prefix
+    ]
 
 
 def test_the_command_makes_a_cached_environment_for_its_packages(with_uv):

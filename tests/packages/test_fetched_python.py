@@ -69,8 +69,8 @@ def test_a_python_is_fetched_once_though_the_first_try_was_killed(program, bare,
         ("/micromamba-", "missing", "Name a mirror of conda-forge"),
         ("/micromamba-", "cut", "micromamba-"),
         ("/micromamba-", "altered", "was cut short or altered, and is not used"),
-        ("/python-3", "missing", "nothing of it was kept. Check"),
-        ("/python-3", "altered", "nothing of it was kept. Check"),
+        ("/python-3", "missing", "ended with status 1. Check"),
+        ("/python-3", "altered", "ended with status 1. Check"),
     ],
 )
 def test_a_bad_download_leaves_nothing_and_says_what_to_do(program, bare, mirror, file, fault, said):
@@ -79,6 +79,20 @@ def test_a_bad_download_leaves_nothing_and_says_what_to_do(program, bare, mirror
     assert any(file in each for each in mirror.asked)
     assert not kept(bare)
     assert not list(Path(bare["EXECUTIONER_CACHE"]).glob("partial/*"))
+
+
+def test_an_installer_that_cannot_start_does_not_blame_the_network(program, bare, tmp_path):
+    (tmp_path / "bin/micromamba").write_text("#!/bin/sh\nexit 53\n")
+    (tmp_path / "bin/micromamba").chmod(0o755)
+    printed = program.run(bare, VERSION, WHICH, main="Start")
+    assert ("micromamba ended with status 53 and printed nothing" in printed, "network" in printed) == (True, False)
+
+
+def test_the_version_of_a_pyproject_is_fetched_if_the_machine_has_another(program, bare, tmp_path):
+    (tmp_path / "bin/python3").symlink_to(tool("python3.14"))
+    (tmp_path / "bin/uv").symlink_to(tool("uv"))
+    (file := tmp_path / "pyproject.toml").write_text("[project]\nrequires-python = '>=3.12,<3.13'")
+    assert results(program.run(bare, f"file={file}", "sys.version_info[:2]", main="Start")) == ["(3, 12)"]
 
 
 def test_offline_forbids_it(program, bare, mirror):
@@ -111,13 +125,13 @@ def test_a_conda_package_is_a_requirement_beside_those_of_pip(program, bare, tmp
     assert results(program.run(bare, VERSION, "conda=jq", "needs=six", code, main="Start")) == ["('six', '3')"]
 
 
-def test_a_named_conda_environment_is_activated(program, variables, wheels, mirror, tmp_path):
+def test_a_named_conda_environment_is_activated(program, variables, mirror, tmp_path):
     prefix = tmp_path / "my envs/science"
     channel = ["--override-channels", "-c", f"{mirror.address}/conda-forge"]
     own = os.environ | {"MAMBA_ROOT_PREFIX": str(tmp_path / "root"), "HOME": str(tmp_path)}
     check(tool("micromamba"), "create", "--yes", "-p", prefix, *channel, "python", "libstdcxx", env=own)
-    (server,) = wheels.glob("jvm_executioner-*")
-    check(tool("uv"), "pip", "install", "--python", prefix / "bin/python", server.as_uri())
+    check(tool("uv"), "pip", "install", "--python", prefix / "bin/python", "numpy")
+    del variables["EXECUTIONER_WHEELS"]
     (prefix / "etc/conda/activate.d").mkdir(parents=True, exist_ok=True)
     (prefix / "etc/conda/activate.d/a b.sh").write_text('echo noise\nexport DATA="$CONDA_PREFIX/$SET"\n')
     (prefix / "conda-meta/state").write_text('{"env_vars": {"SET": "share"}}')

@@ -14,6 +14,7 @@ import pytest
 
 from executioner.errors import UnavailableError
 from executioner.launch.installers import Installer
+from executioner.launch.pips import Pip
 from tests.jvm import jdk
 from tests.packages.support import check, tool
 
@@ -52,6 +53,12 @@ def indexes(tmp_path_factory, secrets):
     tls.load_cert_chain(secrets["server.crt"], secrets["server.key"])
     with serving(root) as plain, serving(root, tls) as secure:
         yield {name: f"{plain}/{name}" for name in VERSIONS} | {"secure": f"{secure}/private", "root": root}
+
+
+@pytest.fixture(scope="module")
+def newest_pip(tmp_path_factory):
+    check(sys.executable, "-m", "pip", "download", "--dest", folder := tmp_path_factory.mktemp("pip"), "pip")
+    return next(folder.iterdir())
 
 
 @pytest.fixture
@@ -157,9 +164,17 @@ def test_a_folder_of_wheels_goes_with_pips_own_refusal_of_indexes(home, tmp_path
     assert by_uv(tmp_path, wheels=indexes["root"] / "newer/sample") == "3"
 
 
+def test_the_newest_pip_tells_the_same_settings_as_this_one(home, tmp_path, newest_pip, indexes):
+    home({".pip/pip.conf": "[global]\nindex-url = {extra}\n[install]\npre = on", CONF: "[global]\nindex_url = {newer}"})
+    for pip in (Pip(sys.executable, ""), Pip(sys.executable, str(newest_pip))):
+        assert pip.settings().items() >= {"index-url": indexes["newer"], "pre": "on"}.items()
+
+
 def test_a_broken_file_of_pips_is_named_and_not_passed_over(home, tmp_path):
     home({CONF: "index-url = http://me:hunter2@localhost"})
-    with pytest.raises(UnavailableError, match=r"pip\.conf cannot be read") as refused:
+    with pytest.raises(
+        UnavailableError, match=r"pip's settings cannot be read; `.* config list` says which file"
+    ) as refused:
         by_uv(tmp_path)
     assert "hunter2" not in str(refused.value)
 

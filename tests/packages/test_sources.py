@@ -15,8 +15,10 @@ from urllib.parse import quote
 
 import pytest
 
+from executioner.common import pythons
 from executioner.errors import InvalidRequestError, UnavailableError
 from executioner.launch import managed
+from executioner.launch.needs import OF_THE_SERVER, Needs
 from executioner.project import bundles, locks
 from executioner.project.request import Request
 from tests.jvm import jdk
@@ -88,7 +90,7 @@ class Machine:
         return out
 
     def install(self, *requirements, **more):
-        needs = managed.Needs(requirements, **{"server": False} | more)
+        needs = Needs(requirements, **{"is_for_workers": False} | more)
         python = managed.python_with(needs, self.home / "cache", self.said.append)
         return Path(python).parent.parent
 
@@ -403,6 +405,19 @@ def test_a_changed_source_makes_the_lock_stale_and_gives_another_environment(mac
             locks.current(machine.request())
     machine.set(project("sample", more=assigned(url="<second>")))
     assert (origin(first), origin(machine.install(lock=machine.lock()))) == (PRIVATE, "second = '1'")
+
+
+@pytest.mark.parametrize("is_locked", [False, True])
+def test_the_servers_packages_come_through_the_projects_index_and_are_free_of_its_versions(machine, is_locked):
+    indexes.write_wheel(machine.served / "public/protobuf", "protobuf", "3", "public")
+    machine.set({"requirements.txt": "-i <public>\nprotobuf==3", "PIP_INDEX_URL": "<absent>"})
+    files, text = machine.files()
+    needs = Needs(lock=machine.lock()) if is_locked else Needs(files=files, files_text=text)
+    folder = managed.folder_with(OF_THE_SERVER, pythons.own(), needs, machine.home / "cache", machine.said.append)
+    assert Path(folder, "protobuf.py").read_text() == "public = '99'"
+    environment = Path(managed.python_with(needs, machine.home / "cache", machine.said.append)).parents[1]
+    assert origin(environment, "protobuf") == "public = '3'"
+    assert not list(environment.rglob("grpcio*"))
 
 
 def test_a_lock_of_version_1_is_current_and_installs(machine):

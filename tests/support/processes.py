@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 IS_WINDOWS = sys.platform == "win32"
+# With that variable the tests run as on macOS.
+IS_LINUX = sys.platform == "linux" and not os.environ.get("EXECUTIONER_PORTABLE")
 PATIENCE = 30
 KILL = 9  # SIGKILL. On Windows, `os.kill` ends the process with this code.
 # For snippets: the words of a command that takes long, and a wait that holds the GIL.

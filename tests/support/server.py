@@ -67,9 +67,8 @@ class Server:
 
 def environment(changes: Mapping[str, str] | None = None) -> dict[str, str]:
     """Ours, without the settings that a developer may have exported."""
-    return {name: value for name, value in os.environ.items() if not name.startswith("EXECUTIONER_")} | {
-        **(changes or {})
-    }
+    kept = (name for name in os.environ if not name.startswith("EXECUTIONER_") or name == "EXECUTIONER_PORTABLE")
+    return {name: os.environ[name] for name in kept} | {**(changes or {})}
 
 
 @contextlib.contextmanager

@@ -4,7 +4,7 @@
   <parent>
     <groupId>dev.executioner</groupId>
     <artifactId>executioner-parent</artifactId>
-    <version>0.2.0</version>
+    <version>0.3.0</version>
     <relativePath>../../pom.xml</relativePath>
   </parent>
 
@@ -115,10 +115,19 @@
 
   <build>
     <plugins>
-      <!-- The tests of JavaObject pass keywords. -->
       <plugin>
         <artifactId>maven-compiler-plugin</artifactId>
         <executions>
+          <!-- Else the JVM generates classes at each first use of + on strings, which slows start(). -->
+          <execution>
+            <id>default-compile</id>
+            <configuration>
+              <compilerArgs combine.children="append">
+                <arg>-XDstringConcat=inline</arg>
+              </compilerArgs>
+            </configuration>
+          </execution>
+          <!-- The tests of JavaObject pass keywords. -->
           <execution>
             <id>default-testCompile</id>
             <configuration>

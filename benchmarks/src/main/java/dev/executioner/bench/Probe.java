@@ -10,8 +10,6 @@ import dev.executioner.array.NdArray;
 import dev.executioner.array.Npy;
 import dev.executioner.bench.contenders.ExecutionerSession;
 import dev.executioner.bench.contenders.Python;
-import dev.executioner.internal.launch.OwnServer;
-import dev.executioner.internal.launch.ServerOptions;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -19,7 +17,6 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.LongStream;
 
@@ -38,8 +35,7 @@ public final class Probe {
         case "servers" -> Servers.measure(which.size(), figures);
         case "another", "rebuild" -> Forks.measure(which, figures);
         case "opening", "cell", "pausedcell" -> Workspaces.measure(which, figures);
-        case "start" -> start(figures);
-        case "warm" -> findPython(figures);
+        case "start", "warm" -> start(figures);
         case "idle" -> idle(which.size(), figures);
         case "long" -> longMap(which.size(), figures);
         case "heap" -> bareTwice(Input.floats(which.size()), figures);
@@ -100,13 +96,6 @@ public final class Probe {
       Check.equal(42, py.eval("6 * 7").asLong());
       figures.putTimes(new long[] {System.nanoTime() - start}, Usage.cpuNanos() - cpu);
     }
-  }
-
-  /** The one step of {@code start()} that a cached environment changes. It starts no process. */
-  private static void findPython(Figures figures) {
-    long start = System.nanoTime();
-    new OwnServer(new ServerOptions(Map.of()), null, System.out::println).close();
-    figures.put("p50", System.nanoTime() - start);
   }
 
   private static void idle(int count, Figures figures) throws InterruptedException {

@@ -33,15 +33,13 @@ class StartTest {
                 UnavailableException.class,
                 Executioner.builder().python(folder.resolve("absent"))::start))
         .hasMessageContainingAll("absent", "EXECUTIONER_PYTHON");
-    Path bare =
-        Files.writeString(
-            folder.resolve("bare"), "#!/bin/sh\nexec \"" + Server.PYTHON + "\" -S -I \"$@\"\n");
-    assertThat(bare.toFile().setExecutable(true)).isTrue();
+    Path broken =
+        Files.writeString(folder.resolve("broken"), "#!/bin/sh\necho no libpython\nexit 9");
+    assertThat(broken.toFile().setExecutable(true)).isTrue();
     assertThat(
-            assertThrows(
-                UnavailableException.class,
-                Executioner.builder().python(bare).cache(folder)::start))
-        .hasMessageContainingAll("jvm-executioner", "No module named executioner");
+            assertThrows(UnavailableException.class, Executioner.builder().python(broken)::start))
+        .hasMessageContainingAll(
+            "broken ended with status 9", "EXECUTIONER_PYTHON", "no libpython");
   }
 
   @Test

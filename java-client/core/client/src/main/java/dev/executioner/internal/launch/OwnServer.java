@@ -3,12 +3,14 @@ package dev.executioner.internal.launch;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import com.google.gson.JsonObject;
 import dev.executioner.internal.Errors;
+import dev.executioner.internal.Threads;
 import dev.executioner.internal.proto.Service.AttachRequest;
 import dev.executioner.internal.rpc.Connection;
 import dev.executioner.internal.rpc.Connections;
 import dev.executioner.internal.rpc.WarmUp;
 import java.io.IOException;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 
 /** The embedded server of one client. Each connection gets a new process, in place of the last. */
@@ -17,6 +19,7 @@ public final class OwnServer implements Connections.Server {
   private final Connection.Options options;
   private final Launcher launcher;
   private final List<String> flags;
+  private final CompletableFuture<?> warmUp;
 
   /** Null until a server has been ready. Later ones keep to it, whatever has been edited since. */
   private volatile String workersPython;
@@ -31,6 +34,7 @@ public final class OwnServer implements Connections.Server {
       ServerOptions serverOptions, Connection.Options options, Consumer<String> progress) {
     this.serverOptions = serverOptions;
     this.options = options;
+    warmUp = WarmUp.begin(options);
     flags = serverOptions.flags();
     launcher = new Launcher(serverOptions, progress);
   }
@@ -42,15 +46,20 @@ public final class OwnServer implements Connections.Server {
 
   @Override
   public String target() {
-    return launcher.withSomePython(
-        python -> {
-          try {
-            return startUnder(python);
-          } catch (Bootstrap.NotInstalled e) {
-            workersPython = launcher.installUnder(python);
-            return startUnder(python);
-          }
-        });
+    try {
+      return launcher.withSomePython(this::installAndStartUnder);
+    } finally {
+      Threads.await(warmUp, options.startTimeout());
+    }
+  }
+
+  private String installAndStartUnder(String python) throws IOException {
+    try {
+      return startUnder(python);
+    } catch (Bootstrap.NotInstalled e) {
+      workersPython = launcher.installUnder(python);
+      return startUnder(python);
+    }
   }
 
   private String startUnder(String python) throws IOException {
@@ -67,7 +76,6 @@ public final class OwnServer implements Connections.Server {
       }
       started = running = new EmbeddedServer(python, request, flags, serverOptions);
     }
-    WarmUp.run(options);
     String target = started.target(options.startTimeout());
     workersPython = started.workersPython;
     return target;

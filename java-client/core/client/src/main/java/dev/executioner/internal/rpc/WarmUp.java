@@ -1,5 +1,6 @@
 package dev.executioner.internal.rpc;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import com.google.protobuf.MessageLite;
 import dev.executioner.internal.Threads;
 import dev.executioner.internal.proto.Calls;
@@ -11,11 +12,15 @@ import dev.executioner.internal.servers.Endpoint;
 import dev.executioner.internal.servers.Transport;
 import io.grpc.netty.shaded.io.netty.util.Version;
 import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.stream.Stream;
 
 /** Most of a start is the JVM's loading of classes, so that is done while the server starts. */
 public final class WarmUp {
+  @GuardedBy("WarmUp.class")
+  private static CompletableFuture<?> begun;
+
   private WarmUp() {}
 
   /**
@@ -32,8 +37,18 @@ public final class WarmUp {
     System.getProperties().putIfAbsent(prefix.concat("machineId"), machine.toString());
   }
 
-  public static void run(Connection.Options options) {
-    Threads.BLOCKING.execute(WarmUp::loadMessages);
+  /** Leave gRPC alone until it is done: two threads that initialise Netty can deadlock. */
+  public static synchronized CompletableFuture<?> begin(Connection.Options options) {
+    if (begun == null) {
+      begun =
+          CompletableFuture.allOf(
+              CompletableFuture.runAsync(() -> connectToNothing(options), Threads.BLOCKING),
+              CompletableFuture.runAsync(WarmUp::loadMessages, Threads.BLOCKING));
+    }
+    return begun;
+  }
+
+  private static void connectToNothing(Connection.Options options) {
     Transport nowhere =
         new Transport(new Endpoint("unix:///"), Credentials.NONE, options.usesEpoll());
     var refused =
