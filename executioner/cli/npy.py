@@ -17,6 +17,8 @@ from executioner.data import dtypes
 _MAGIC = npy_format.MAGIC_PREFIX
 # Against zip bombs: an archive may inflate to this many times its size, or to the second figure if that is more.
 _RATIO, _LEAST_LIMIT = 100, 256 << 20
+_TOO_SHORT = "it holds less data than its header claims"
+_MAPPED_BEYOND_THE_END = 8  # Windows calls it ERROR_NOT_ENOUGH_MEMORY.
 
 
 def read(path: Path) -> NDArray[Any]:
@@ -93,12 +95,14 @@ def _explained(place: str = "") -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):  # About headers that Python 2 wrote.
             yield
-    except OSError:
-        raise
+    except OSError as error:
+        if getattr(error, "winerror", 0) != _MAPPED_BEYOND_THE_END:
+            raise
+        raise ValueError(place + _TOO_SHORT) from None
     except Exception as error:  # A broken header raises whatever parsing it ran into.
         reason = str(error)
         if "mmap length" in reason or isinstance(error, MemoryError):
-            reason = "it holds less data than its header claims"
+            reason = _TOO_SHORT
         elif "Python objects" in reason or reason.startswith("Object arrays"):
             reason = "it has pickled Python objects, which are never loaded"
         elif "max_header_size" in reason:

@@ -35,6 +35,7 @@ _BOOKKEEPING = {
     "numpy.matrix": "_getitem",
     "numpy.memmap": "_mmap|filename|offset|mode",
     "numpy.poly1d": "_variable",
+    "os._Environ": "(en|de)code(key|value)",
     "pandas.Timedelta": "_.*",
     "pathlib": "_.*",
     "pendulum": "_.*",

@@ -69,7 +69,7 @@ def test_a_latin_1_script_imports_its_neighbour_and_runs_in_the_callers_folder(t
     code = "# coding: latin-1\nimport near, os\nprint(near.word, 'é', __file__, os.getcwd())"
     (folder / "main.py").write_bytes(code.encode("latin-1"))
     done = executioner("run", "my scripts/main.py", cwd=tmp_path, env={"LC_ALL": "C"})
-    assert (done.stdout.decode(), done.stderr) == (f"hi é {folder}/main.py {tmp_path}\n", b"")
+    assert (done.stdout.decode(), done.stderr) == (f"hi é {folder / 'main.py'} {tmp_path}\n", b"")
 
 
 @pytest.mark.parametrize(

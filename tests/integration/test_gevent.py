@@ -51,7 +51,8 @@ def test_a_timeout_keeps_the_session(session, code):
 
 
 def test_a_timeout_kills_the_calls_process(client):
-    code = "child = subprocess.Popen(['sleep', '600'])\nprint(child.pid)\nchild.wait()"
+    code = "import sys\nchild = subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(600)'])"
+    code += "\nprint(child.pid)\nchild.wait()"
     stream = client.stream(session=True).start(script(PATCH + IMPORTS + code))
     child = int(stream.line())
     stream.send(cancel=wire.Cancel(call_id=1, deadline=True))

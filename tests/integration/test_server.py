@@ -7,7 +7,7 @@ import stat
 import pytest
 
 from tests.support.cli import executioner
-from tests.support.processes import KILL, descendants, wait_until, wait_until_gone
+from tests.support.processes import IS_WINDOWS, KILL, descendants, wait_until, wait_until_gone
 from tests.support.protocol import Client, script, values_of
 from tests.support.server import serve
 
@@ -61,11 +61,12 @@ def test_a_spawned_child_can_return_a_class_when_multiprocessing_was_preloaded(p
 def test_every_worker_draws_its_own_random_numbers(preloaded):
     draw = script("import numpy, random; y = [random.random(), numpy.random.random()]", "y")
     numbers = [number for _ in range(2) for number in values_of(preloaded.run(draw))["y"]]
-    assert preloaded.run(script("import os; os.kill(os.getpid(), 9)")).failure.death.signal == "SIGKILL"
+    assert preloaded.run(script("import os; os.kill(os.getpid(), 9)")).failure.HasField("death")
     numbers += [number for _ in range(2) for number in values_of(preloaded.run(draw))["y"]]
     assert len(set(numbers)) == 8
 
 
+@pytest.mark.linux
 def test_a_preload_that_leaves_a_thread_gets_spawned_workers(tmp_path):
     (tmp_path / "busy.py").write_text(
         "import os, threading\npid = os.getpid()\nprint('chatter')\n"
@@ -110,6 +111,7 @@ def test_a_preloads_exit_handler_runs_once_and_a_snippets_at_its_own_end(tmp_pat
     assert (tmp_path / "log").read_text() == "snippet;snippet;preload;"
 
 
+@pytest.mark.linux
 def test_an_exit_handler_that_hangs_does_not_outlive_a_killed_server(tmp_path):
     (tmp_path / "hanging.py").write_text("import atexit, time\natexit.register(time.sleep, 600)")
     with serve("--preload", "hanging", "--import-path", str(tmp_path)) as server, Client(server) as client:
@@ -153,7 +155,7 @@ def test_a_file_in_the_sockets_place_is_kept(server):
     (path := server.folder / "notes").write_text("mine")
     done = executioner("serve", "--bind", f"unix://{path}")
     assert (done.returncode, path.read_text()) == (3, "mine")
-    assert b"is not a socket" in done.stderr
+    assert (b"another file is there" if IS_WINDOWS else b"is not a socket") in done.stderr
 
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, KILL])

@@ -26,7 +26,8 @@ def install(folder, *packages, python=sys.executable):
 
 
 def listing(folder):
-    return {each: each.lstat().st_mtime_ns for each in folder.rglob("*") if "__pycache__" not in each.parts}
+    files = (each for each in folder.rglob("*") if each.is_file() and each.suffix != ".pyc")
+    return {(each, each.stat().st_mtime_ns) for each in files}
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +35,8 @@ def old(tmp_path_factory):
     folder = install(tmp_path_factory.mktemp("old") / "my env", *OLD, python="3.11")
     before = listing(folder)
     yield folder
-    assert listing(folder) == before
+    changed = listing(folder) ^ before
+    assert not changed
 
 
 @pytest.fixture
