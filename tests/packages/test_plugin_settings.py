@@ -62,9 +62,11 @@ def test_bundled_wheels_need_no_network_and_may_have_another_protobuf_than_the_s
     assert run(program, with_uv | {"UV_OFFLINE": "1"}, [root / "target/classes"], "offline", code) == ["3.20.3"]
 
 
-def test_a_lock_of_release_0_2_0_builds_and_runs_unchanged(program, building, root):
+@pytest.mark.parametrize("name", ["executioner-1-six.lock", "executioner-2.lock"])
+def test_a_lock_of_each_version_builds_and_runs_unchanged(program, building, root, name):
+    """Release 0.2.0 wrote the first, and 0.3.0 the second."""
     (root / "requirements.txt").write_text("six>=1.16\n")
-    sample = shutil.copy(jdk.ROOT / "tests/data/executioner-1-six.lock", root / "executioner.lock")
+    sample = shutil.copy(jdk.ROOT / "tests/data" / name, root / "executioner.lock")
     before = sample.read_bytes()
     maven(root, building)
     assert run(program, building, [root / "target/classes"], SIX) == ["1.17.0"]

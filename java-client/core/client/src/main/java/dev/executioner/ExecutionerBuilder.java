@@ -83,8 +83,8 @@ public final class ExecutionerBuilder {
   }
 
   /**
-   * A Python that has the server installed, or the folder of such a venv or conda environment. The
-   * default is {@code EXECUTIONER_PYTHON}, else a cached environment.
+   * Any Python from 3.11 on that has numpy, or the folder of such a venv or conda environment. It
+   * is not changed. The default is {@code EXECUTIONER_PYTHON}, else a cached environment.
    */
   public ExecutionerBuilder python(Path executable) {
     return python(executable.toAbsolutePath().toString());
