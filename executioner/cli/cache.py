@@ -11,6 +11,8 @@ from typing import Any
 from executioner.errors import InvalidRequestError
 from executioner.launch import cache as caches
 
+_KINDS = {"code": "code from a jar", "pythons": "a fetched Python", "bundles": "downloads for a build"}
+
 
 def cache(options: argparse.Namespace) -> int:
     root = Path(options.cache or caches.default()).absolute()
@@ -30,7 +32,7 @@ def cache(options: argparse.Namespace) -> int:
 
 
 def _describe(entry: caches.Entry) -> dict[str, Any]:
-    size, about = 0, ""
+    size, about = 0, _KINDS.get(entry.folder.parent.name, "")
     for folder, _, files in os.walk(entry.folder):
         with contextlib.suppress(OSError):
             size += sum(os.lstat(os.path.join(folder, each)).st_size for each in files)

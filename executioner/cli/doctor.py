@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from executioner.client import Client
 
 _PATIENCE = 120
+_LACKS_A_MODULE = re.compile("ModuleNotFoundError|has no numpy")
 _OWN_FIX = (
     "Check that the temporary folder (TMPDIR) is writable, and that `python -m pip check` passes for this Python."
 )
@@ -39,7 +41,7 @@ def doctor(options: argparse.Namespace, launcher: Launcher) -> int:
         try:
             py = client()
         except ExecutionerError as error:
-            fix = _REMOTE_FIX if options.connect else _LOADER_FIX if "ModuleNotFoundError" in str(error) else _OWN_FIX
+            fix = _REMOTE_FIX if options.connect else _LOADER_FIX if _LACKS_A_MODULE.search(str(error)) else _OWN_FIX
             checks, code = [Check("server", "failed", str(error), fix)], report.EXIT_CODES[error.kind]
         else:
             checks = [Check("server", "ok", options.connect or "started"), *_checks(py, options.modules, found)]

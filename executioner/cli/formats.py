@@ -21,9 +21,12 @@ def check(path: Path) -> str:
     """Its suffix. Raises ValueError if such a file cannot be read and written here."""
     if (suffix := path.suffix.lower()) not in _SUFFIXES:
         raise ValueError(f"its name must end in {', '.join(_SUFFIXES[:-1])} or {_SUFFIXES[-1]}")
-    if suffix in TABLE_SUFFIXES and not all(map(importlib.util.find_spec, ("pandas", "pyarrow"))):
+    if suffix in TABLE_SUFFIXES and (
+        missing := [each for each in ("pandas", "pyarrow") if not importlib.util.find_spec(each)]
+    ):
         raise ValueError(
-            f"a table needs pandas and pyarrow; install them for {sys.executable}, or use --with pandas and no --python"
+            f"a table needs pandas and pyarrow, and {sys.executable} lacks {' and '.join(missing)}. Install that, "
+            "use --with pandas and no --python, or have the script open the file itself"
         )
     return suffix
 

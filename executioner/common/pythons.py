@@ -70,7 +70,9 @@ def named(name: str) -> Python:
     folders = (Path(name), Path(name, ".venv"))
     places = [system.machine.python_in(each) for each in folders] if os.path.isdir(name) else [name]
     if not (found := next(filter(None, (shutil.which(str(each)) for each in places)), None)):
-        raise InvalidRequestError(f"{name} is neither a Python nor the folder of an environment")
+        raise InvalidRequestError(
+            f"{name} is neither a Python nor the folder of an environment; for conda's, see `conda env list`"
+        )
     return at(os.path.abspath(found))
 
 
@@ -79,7 +81,7 @@ def at(executable: str) -> Python:
     import subprocess
 
     try:
-        done = subprocess.run([executable, "-E", probe.__file__], stdin=subprocess.DEVNULL, capture_output=True)
+        done = subprocess.run([executable, "-EB", probe.__file__], stdin=subprocess.DEVNULL, capture_output=True)
     except OSError as error:
         raise UnavailableError(f"cannot run {executable}: {error.strerror}") from None
     _, mark, facts = done.stdout.decode(errors="replace").rpartition(probe.MARK)

@@ -40,8 +40,8 @@ def python_with(needs: Needs, cache: Path, progress: Progress, base: Python | No
     folder = _folder(cache, "environments", identity)
     if not (caches.is_ready(folder) and system.machine.python_in(folder).exists()):
         listed = [*needs.requirements, *inputs.project.requirements, inputs.pip_text]
-        maker = _maker(folder, base, needs, progress, has_addresses=bool(_REMOTE.search("\n".join(listed))))
-        maker.environment(inputs)
+        _check_allowed(needs, "numpy and your requirements", has_addresses=bool(_REMOTE.search("\n".join(listed))))
+        _maker(folder, base, needs, progress).environment(inputs)
     return str(system.machine.python_in(folder))
 
 
@@ -52,7 +52,8 @@ def folder_with(requirements: Sequence[str], python: Python, needs: Needs, cache
     identity = [python.abi, lock or sorted(requirements), indexes.pip_text, repr(indexes.project.sources)]
     folder = _folder(cache, "packages", identity)
     if not caches.is_ready(folder):
-        _maker(folder, python, needs, progress, has_addresses=False).packages(requirements, lock, indexes)
+        _check_allowed(needs, f"Executioner's own packages ({', '.join(map(sources.canonical, requirements))})")
+        _maker(folder, python, needs, progress).packages(requirements, lock, indexes)
     caches.hold([str(folder)])
     return str(folder / caches.LIBRARY)
 
@@ -63,14 +64,17 @@ def _folder(cache: Path, kind: str, identity: Sequence[object]) -> Path:
     return folder
 
 
-def _maker(folder: Path, python: Python, needs: Needs, progress: Progress, *, has_addresses: bool) -> "Maker":
+def _check_allowed(needs: Needs, what: str, *, has_addresses: bool = False) -> None:
     if not needs.may_install:
-        raise NotInstalledError(f"{folder} has not been made")
+        raise NotInstalledError(f"{what} have not been installed")
     if needs.offline and (not needs.wheels or has_addresses):
         raise UnavailableError(
-            "packages would have to be fetched, which offline mode forbids. Bundle their wheels in the jar, name a "
-            "folder of them with EXECUTIONER_WHEELS, or start once with the network"
+            f"{what} would have to be fetched, which offline mode forbids. Start once with the network, name a folder "
+            "of wheels with EXECUTIONER_WHEELS, or have a build plugin bundle them"
         )
+
+
+def _maker(folder: Path, python: Python, needs: Needs, progress: Progress) -> "Maker":
     from executioner.launch.making import Maker
 
     return Maker(folder, python, needs, progress)

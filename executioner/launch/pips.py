@@ -38,7 +38,7 @@ class Pip(NamedTuple):
     wheel: str  # The one that comes with that Python. Empty if pip is installed there.
 
     def command(self) -> list[str]:
-        return [self.python, "-I", *([f"{self.wheel}/pip"] if self.wheel else ["-m", "pip"])]
+        return [self.python, "-IB", *([f"{self.wheel}/pip"] if self.wheel else ["-m", "pip"])]
 
     def settings(self) -> dict[str, str]:
         """From its files."""
@@ -59,4 +59,4 @@ def find(pythons: Iterable[str]) -> Pip | None:
 
 
 def _run(python: str, code: str, *arguments: str) -> subprocess.CompletedProcess[bytes]:
-    return subprocess.run([python, "-I", "-c", code, *arguments], stdin=subprocess.DEVNULL, capture_output=True)
+    return subprocess.run([python, "-IB", "-c", code, *arguments], stdin=subprocess.DEVNULL, capture_output=True)

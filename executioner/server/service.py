@@ -103,7 +103,8 @@ class Service:
         if request.requirements or request.pyprojects:
             from executioner.supervisor import requirements
 
-            check = requirements.Check(self._supervisor.python, self._supervisor.import_path)
+            origin = self._supervisor.origin
+            check = requirements.Check(origin.python, origin.import_path)
             await asyncio.to_thread(check.run, request.requirements, request.pyprojects)
         client = self._supervisor.attach(account)
         try:

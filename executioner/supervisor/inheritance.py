@@ -66,6 +66,12 @@ def import_path(settings: Settings, python: Python, inherited: Mapping[str, str]
     return [*settings.import_path, *map(os.path.abspath, named.split(os.pathsep) if named else ()), *python.path]
 
 
+def places_in(python: Python, inherited: Mapping[str, str]) -> dict[str, str]:
+    """Those that say where a conda environment keeps something, as GDAL_DATA does. Its others may be secrets."""
+    within = re.compile(rf"{re.escape(python.prefix)}(/[^{os.pathsep}]*)?")
+    return {name: value for name, value in inherited.items() if python.is_conda and within.fullmatch(value)}
+
+
 def _is_from_a_jvm(entry: str) -> bool:
     """`java` puts its `lib/server`, its `lib` and its `../lib` ahead of the user's library path."""
     folder = entry.removesuffix("/../lib") + "/lib" if entry.endswith("/../lib") else entry

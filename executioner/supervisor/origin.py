@@ -18,6 +18,7 @@ class Origin:
         """`stdin` is what workers read, if they are to read anything."""
         inherited = inheritance.environment(settings, python, os.environ)
         self.import_path = inheritance.import_path(settings, python, inherited)
+        self.places = inheritance.places_in(python, inherited)
         sandbox = policy.of(settings, python, self.import_path, directory)
         limits = settings.message_limit, settings.code_limit, settings.depth_limit, settings.handle_limit
         self.launch = Launch(

@@ -25,7 +25,7 @@ class Check:
         if unmet := [each for text in requirements for each in self._unmet(_parsed(text), "")]:
             raise InvalidRequestError(
                 f"the server's Python, {self._python.executable}, lacks what the client requires: {'; '.join(unmet)}. "
-                "Install that there, or add it to the server's image"
+                "Install that there; for a sidecar, add it to the image"
             )
 
     def _unmet(self, wanted: Requirement, extra: str) -> Iterator[str]:

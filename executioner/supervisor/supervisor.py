@@ -57,7 +57,7 @@ class Supervisor:
     def __init__(self, settings: Settings, origin: Origin) -> None:
         self.settings = settings
         self.launch = origin.launch
-        self.python, self.import_path = origin.python, origin.import_path  # Both are the workers'.
+        self.origin = origin
         self.directory = origin.launch.directory  # Removed when the server ends, however it ends.
         self.segment_folder = system.memory.folder(self.directory)
         self._environments = origin.environments

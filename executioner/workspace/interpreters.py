@@ -30,16 +30,16 @@ class Interpreters:
     def __init__(
         self, supervisor: Supervisor, client: Client, request: wire.Open, settings: wire.WorkspaceSettings
     ) -> None:
-        server = supervisor.settings
+        server, origin = supervisor.settings, supervisor.origin
         self._supervisor = supervisor
         self._client = client
         self._request = wire.Open(session=True, results=wire.Open.RESULTS_INLINE, packs_frames=request.packs_frames)
         self._request.memory_limit = request.memory_limit or min(_DEFAULT_MEMORY, server.memory_limit)
-        folders = [*system.machine.command_folders(supervisor.python.prefix), system.machine.default_path]
-        self._variables = _VARIABLES | {"LANG": system.machine.locale, "PATH": os.pathsep.join(folders)}
+        folders = [*system.machine.command_folders(origin.python.prefix), system.machine.default_path]
+        self._variables = origin.places | _VARIABLES | {"LANG": system.machine.locale, "PATH": os.pathsep.join(folders)}
         self._variables |= request.environment
         sandbox = policy.for_workspace(
-            server, supervisor.python, supervisor.import_path, supervisor.directory, network=settings.network
+            server, origin.python, origin.import_path, supervisor.directory, network=settings.network
         )
         sandbox = sandbox._replace(disk_limit=settings.disk_limit, process_limit=settings.process_limit)
         self.family = Family(supervisor.directory, sandbox)

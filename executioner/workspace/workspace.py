@@ -59,7 +59,9 @@ class Workspace:
         self._allowance = Allowance(settings, self._files, self._snapshots)
         interpreters.on_new = self._allowance.add
         self._checkpoints = Checkpoints(interpreters, self._files, self._snapshots)
-        self._packages = packages.Packages(self._files, self._store, supervisor.standby.starter, supervisor.python)
+        self._packages = packages.Packages(
+            self._files, self._store, supervisor.standby.starter, supervisor.origin.python
+        )
         self._around = cells.Surroundings(supervisor.settings, interpreters.loans, self.tell, self._install_for_cell)
         self._kept: dict[int, Checkpoint] = {}
         # With `atomic`: from before the last cell that has succeeded, and the paths that the client has changed since.

@@ -1,10 +1,12 @@
 """On a machine without Python, `start()` fetches one. Conda packages come the same way."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
 
+import executioner.client
 from tests.packages import mirror as mirrors
 from tests.packages.support import check, results, tool
 from tests.support.processes import descendants, wait_until_gone
@@ -125,7 +127,8 @@ def test_a_conda_package_is_a_requirement_beside_those_of_pip(program, bare, tmp
     assert results(program.run(bare, VERSION, "conda=jq", "needs=six", code, main="Start")) == ["('six', '3')"]
 
 
-def test_a_named_conda_environment_is_activated(program, variables, mirror, tmp_path):
+def test_a_named_conda_environment_is_activated(program, variables, mirror, tmp_path, monkeypatch):
+    monkeypatch.setenv("EXECUTIONER_CACHE", variables["EXECUTIONER_CACHE"])
     prefix = tmp_path / "my envs/science"
     channel = ["--override-channels", "-c", f"{mirror.address}/conda-forge"]
     own = os.environ | {"MAMBA_ROOT_PREFIX": str(tmp_path / "root"), "HOME": str(tmp_path)}
@@ -137,4 +140,9 @@ def test_a_named_conda_environment_is_activated(program, variables, mirror, tmp_
     (prefix / "conda-meta/state").write_text('{"env_vars": {"SET": "share"}}')
     variables["CONDA_ENVS_PATH"] = str(prefix.parent)
     assert results(program.run(variables, "named=science", "os.environ['DATA']", main="Start")) == [f"{prefix}/share"]
-    assert "no conda environment named art" in program.run(variables, "named=art", "1", main="Start")
+    assert re.search(
+        "no conda environment named art, only .*science", program.run(variables, "named=art", "1", main="Start")
+    )
+    with executioner.client.start(python=prefix) as py, py.open_workspace() as workspace:
+        cell = workspace.execute("import os; print(os.environ['DATA'], 'SET' in os.environ)")
+    assert cell.stdout == f"{prefix}/share False\n"

@@ -33,6 +33,10 @@ class StartTest {
                 UnavailableException.class,
                 Executioner.builder().python(folder.resolve("absent"))::start))
         .hasMessageContainingAll("absent", "EXECUTIONER_PYTHON");
+    assertThat(
+            assertThrows(
+                InvalidRequestException.class, Executioner.builder().python(folder)::start))
+        .hasMessageContaining("is not the folder of an environment");
     Path broken =
         Files.writeString(folder.resolve("broken"), "#!/bin/sh\necho no libpython\nexit 9");
     assertThat(broken.toFile().setExecutable(true)).isTrue();

@@ -58,27 +58,35 @@ final class CondaSettings {
 
   /** The folder of the environment with this name. */
   static Path environment(String name) {
-    Path home = Platform.current().home();
+    List<Path> known = environments();
+    for (Path each : known) {
+      if (each.endsWith(name)) {
+        return each;
+      }
+    }
+    throw Errors.invalid(
+        "there is no conda environment named "
+            + name
+            + ", only "
+            + known.stream().map(Path::getFileName).distinct().sorted().toList()
+            + "; name any other by its folder, with python(path)");
+  }
+
+  private static List<Path> environments() {
     List<Path> known = new ArrayList<>();
-    variables("CONDA_ENVS_PATH", "CONDA_ENVS_DIRS")
-        .flatMap(each -> Stream.of(each.split(File.pathSeparator, -1)))
-        .forEach(each -> known.add(Path.of(each, name)));
-    variables("MAMBA_ROOT_PREFIX").forEach(each -> known.add(Path.of(each, "envs", name)));
-    text(home.resolve(".conda/environments.txt"))
+    Stream.concat(
+            variables("CONDA_ENVS_PATH", "CONDA_ENVS_DIRS")
+                .flatMap(each -> Stream.of(each.split(File.pathSeparator, -1)))
+                .map(File::new),
+            variables("MAMBA_ROOT_PREFIX").map(each -> new File(each, "envs")))
+        .flatMap(each -> Stream.ofNullable(each.listFiles()).flatMap(Stream::of))
+        .forEach(each -> known.add(each.toPath()));
+    text(Platform.current().home().resolve(".conda/environments.txt"))
         .lines()
         .filter(each -> !each.isBlank())
         .forEach(each -> known.add(Path.of(each)));
-    return known.stream()
-        .filter(each -> each.endsWith(name) && Files.isDirectory(each.resolve("conda-meta")))
-        .findFirst()
-        .orElseThrow(
-            () ->
-                Errors.invalid(
-                    "there is no conda environment named "
-                        + name
-                        + " among "
-                        + known
-                        + "; name its folder with python(path)"));
+    known.removeIf(each -> !Files.isDirectory(each.resolve("conda-meta")));
+    return known;
   }
 
   private static Stream<String> variables(String... names) {

@@ -1,5 +1,6 @@
 package dev.executioner.internal.launch;
 
+import dev.executioner.internal.Errors;
 import dev.executioner.internal.system.Platform;
 import java.io.File;
 import java.io.IOException;
@@ -34,7 +35,10 @@ final class Pythons {
     }
     Path own = Platform.current().pythonIn(path);
     Path ofProject = Platform.current().pythonIn(path.resolve(".venv"));
-    return (!Files.exists(own) && Files.exists(ofProject) ? ofProject : own).toString();
+    if (!Files.exists(own) && !Files.exists(ofProject)) {
+      throw Errors.invalid(name + " is not the folder of an environment: there is no " + own);
+    }
+    return (Files.exists(own) ? own : ofProject).toString();
   }
 
   /** Only running one tells whether it is a Python, and which. {@code version} may be null. */
