@@ -117,6 +117,7 @@ windows-python:
 	$(WINDOWS_PYTEST) tests/jvm/test_programs.py $(if $(SHORT),-k "demo or kill-1",tests/unit tests/integration)
 	$(if $(SHORT),$(WINDOWS_PYTEST) tests/integration/test_systems.py -k "not lacks")
 
+# Of the fault matrix, each fault in each phase takes one way. All four would take over an hour here.
 windows-java:
 	tests/platforms/windows-java core/client --include-classname '$(if $(SHORT),.*\.(SharedMemory|DeadlineStack)Test,.*Test)' \
 	  --select-package dev.executioner

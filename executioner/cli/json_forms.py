@@ -174,13 +174,12 @@ def _array(dtype: str, shape: list[int], data: Any) -> NDArray[Any]:
     if cells.shape != expected and (cells.size or 0 not in shape):
         raise ValueError(f"its data has the shape {list(cells.shape)}, not {list(expected)}")
     items = [_cell(cell, element) for cell in cells.reshape(-1)]
-    with np.errstate(over="raise"):
-        if element.kind == "c":
-            return np.array(items, np.zeros(0, element).real.dtype).view(element).reshape(shape)
-        array = np.array(items, element)
-    if dtype == "bfloat16" and (np.isinf(array) & np.isfinite(items)).any():  # It overflows without a word.
-        raise ValueError("a value is too large for bfloat16")
-    return array.reshape(shape)
+    part = np.zeros(0, element).real.dtype if element.kind == "c" else element
+    with np.errstate(over="ignore"):  # bfloat16 would not tell of it, nor would numpy before 1.24.
+        array = np.array(items, part)
+    if (part.kind == "f" or dtype == "bfloat16") and (np.isinf(array) & np.isfinite(items)).any():
+        raise ValueError(f"a value would overflow {dtype}")
+    return array.view(element).reshape(shape)
 
 
 def _records(element: np.dtype[Any], shape: list[int], data: Any) -> NDArray[Any]:

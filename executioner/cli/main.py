@@ -113,7 +113,7 @@ def _serve(options: argparse.Namespace, start: dict[str, Any]) -> int:
 
         python, path = preparing.prepare(preparing.Request(**request), tell)
         supplied.add_to_path(path)
-        print(json.dumps({"python": python.executable}), flush=True)
+        print(json.dumps({"python": python.executable, "servers_python": sys.executable}), flush=True)
     elif described := start.get("python"):
         python = pythons.Python(**described)
     else:

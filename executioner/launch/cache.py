@@ -16,8 +16,11 @@ DAY = 86400
 UNUSED_DAYS = 30
 # Written last, so a folder without it is what a killed installer left. It says what the folder has.
 READY = "ready"
+DESCRIPTION = "python.json"  # Within an environment. It spares each start a look at its Python.
 LIBRARY = "lib"  # Within a folder of `packages`.
 _KINDS = ("environments", "packages", "pythons", "code", "bundles")
+# What killed processes have left, and the Java client's notes of the Pythons that it has found.
+_DAYS_OF_LOOSE_FILES = {"partial": 1, "notes": UNUSED_DAYS}
 
 
 class Entry(NamedTuple):
@@ -46,6 +49,11 @@ def is_ready(folder: Path) -> bool:
     return (folder / READY).exists()
 
 
+def is_whole_environment(folder: Path) -> bool:
+    """Not once its base Python has been removed."""
+    return is_ready(folder) and (folder / DESCRIPTION).exists() and system.machine.python_in(folder).exists()
+
+
 def mark_used(folder: Path) -> None:
     with contextlib.suppress(OSError):  # A read-only cache is never pruned.
         _mark(folder).touch()
@@ -71,10 +79,11 @@ def entries(cache: Path) -> Iterator[Entry]:
 def prune(cache: Path, days: float = UNUSED_DAYS) -> list[Path]:
     """Returns what it has removed. An environment comes before its Python, and both have the same last use."""
     removed = [each.folder for each in list(entries(cache)) if _remove(each.folder, time.time() - days * DAY)]
-    for each in cache.glob("partial/*"):  # Killed processes leave these.
-        with contextlib.suppress(OSError):
-            if each.stat().st_mtime < time.time() - DAY:
-                _delete(each)
+    for kind, kept_days in _DAYS_OF_LOOSE_FILES.items():
+        for each in cache.glob(f"{kind}/*"):
+            with contextlib.suppress(OSError):
+                if each.stat().st_mtime < time.time() - kept_days * DAY:
+                    _delete(each)
     return removed
 
 

@@ -1,5 +1,6 @@
 """Fills one folder of the cache, once, however many processes want it at the same time."""
 
+import json
 import os
 import shutil
 from collections.abc import Callable, Sequence
@@ -7,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from executioner import system
+from executioner.common import pythons
 from executioner.common.pythons import Python
 from executioner.errors import UnavailableError
 from executioner.launch import cache, installers, locked, sources
@@ -43,10 +45,12 @@ class Maker:
                 filling.from_lock(locked.of_user(needs.lock))
             else:
                 filling.from_requirements(inputs, [*[NUMPY] * needs.is_for_workers, *needs.requirements])
+            made = pythons.at(str(system.machine.python_in(self.folder)))
+            (self.folder / cache.DESCRIPTION).write_text(json.dumps(vars(made)))
 
         about = ["conda" if needs.conda else f"Python {self.python.version}", *needs.requirements]
         about += [*map(os.path.basename, needs.files), *["a project's lock"] * bool(needs.lock)]
-        self._once(fill, about, is_whole=lambda: system.machine.python_in(self.folder).exists())
+        self._once(fill, about, cache.is_whole_environment)
 
     def packages(self, requirements: Sequence[str], pinned: str, indexes: Inputs) -> None:
         """`pinned` is a lock for them, or empty."""
@@ -60,7 +64,7 @@ class Maker:
             filling = Filling(installer, self._scratch(), options, self.progress, lock)
             filling.from_lock(pinned) if pinned else filling.from_indexes(indexes, list(requirements))
 
-        self._once(fill, [f"Python {self.python.minor_version}", *requirements])
+        self._once(fill, [f"Python {self.python.minor_version}", *requirements], cache.is_ready)
 
     def _installer(self, files_text: str) -> Installer:
         installer = Installer(self.folder, files_text, base=self.python.executable)
@@ -72,7 +76,7 @@ class Maker:
         (self.folder / _SCRATCH).mkdir(mode=0o700, parents=True)
         return self.folder / _SCRATCH
 
-    def _once(self, fill: Callable[[int], None], about: list[str], is_whole: Callable[[], bool] = lambda: True) -> None:
+    def _once(self, fill: Callable[[int], None], about: list[str], is_whole: Callable[[Path], bool]) -> None:
         root = self.folder.parent.parent
         try:
             root.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -82,7 +86,7 @@ class Maker:
                 if not system.machine.lock(lock.fileno(), wait=False):
                     self.progress(f"Waiting for another process that is making {self.folder}")
                     system.machine.lock(lock.fileno(), wait=True)
-                if not (cache.is_ready(self.folder) and is_whole()):
+                if not is_whole(self.folder):
                     self._fill_anew(lambda: fill(lock.fileno()), about)
             for removed in cache.prune(root):
                 self.progress(f"Removed {removed}, which was not used for {cache.UNUSED_DAYS} days")

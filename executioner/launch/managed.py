@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from executioner import system
 from executioner.common import pythons
 from executioner.common.pythons import Python
 from executioner.errors import InvalidRequestError, UnavailableError
@@ -24,7 +23,7 @@ Progress = Callable[[str], None]
 _REMOTE = re.compile(r"^(?!\s*#).*\b(?!file)\w+://", re.MULTILINE)
 
 
-def python_with(needs: Needs, cache: Path, progress: Progress, base: Python | None = None) -> str:
+def python_with(needs: Needs, cache: Path, progress: Progress, base: Python | None = None) -> Python:
     """That of an environment which is made from `base`, or from this Python."""
     for each in needs.requirements:
         if not each.strip() or each.lstrip().startswith("-") or "\0" in each:
@@ -38,11 +37,11 @@ def python_with(needs: Needs, cache: Path, progress: Progress, base: Python | No
     lock = locked.of_user(needs.lock).splitlines()
     identity = [origin, needs.is_for_workers, sorted(needs.requirements), needs.files_text, lock, stamps]
     folder = _folder(cache, "environments", identity)
-    if not (caches.is_ready(folder) and system.machine.python_in(folder).exists()):
+    if not caches.is_whole_environment(folder):
         listed = [*needs.requirements, *inputs.project.requirements, inputs.pip_text]
         _check_allowed(needs, "numpy and your requirements", has_addresses=bool(_REMOTE.search("\n".join(listed))))
         _maker(folder, base, needs, progress).environment(inputs)
-    return str(system.machine.python_in(folder))
+    return Python(**json.loads((folder / caches.DESCRIPTION).read_bytes()))
 
 
 def folder_with(requirements: Sequence[str], python: Python, needs: Needs, cache: Path, progress: Progress) -> str:

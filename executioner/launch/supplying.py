@@ -21,7 +21,7 @@ class Supply:
     def environment(self, base: Python | None = None) -> Python:
         from executioner.launch import managed
 
-        return pythons.at(managed.python_with(self.needs, self.cache or caches.default(), self.progress, base))
+        return managed.python_with(self.needs, self.cache or caches.default(), self.progress, base)
 
     def path_for_server(self, python: Python) -> list[str]:
         """With this on `sys.path`, a server or a command can run under that Python."""

@@ -255,3 +255,16 @@ def test_a_run_sees_nothing_that_an_earlier_one_changed(client):
     after = client.run(look)
     assert values_of(after)["y"] == before == [before[0], None, "<Handlers.SIG_DFL: 0>", "1", 1, False]
     assert (after.stdout, after.stderr) == ("", "")
+
+
+def test_a_converter_can_use_a_pool_of_threads_though_the_script_has_ended(client):
+    code = """
+        import concurrent.futures, executioner, fractions
+        def convert(value):
+            with concurrent.futures.ThreadPoolExecutor() as pool:
+                return pool.submit(float, value).result()
+        executioner.register_converter(fractions.Fraction, convert)
+        y = fractions.Fraction(1, 2)
+    """
+    for first in ("", "import concurrent.futures.thread"):
+        assert values_of(client.run(script(f"        {first}{code}", "y"))) == {"y": 0.5}

@@ -8,6 +8,7 @@ import tomllib
 import pytest
 
 import executioner.client
+from executioner.errors import PythonError
 from executioner.launch import needs
 from tests.jvm import jdk
 from tests.packages.support import check, main_job, results, tool
@@ -75,6 +76,19 @@ def test_the_python_client_does_so_too_also_in_the_sandbox(old):
         with py.open_workspace() as workspace:
             cell = workspace.execute("import msgpack, sys; print(sys.prefix, msgpack.version)")
             assert cell.stdout == f"{old} (1, 0, 4)\n"
+
+
+def test_what_the_oldest_numpy_and_pyarrow_do_differently(old, tmp_path):
+    (tmp_path / "dice.py").write_text(
+        "import numpy\nfree, fixed = numpy.random.default_rng(), numpy.random.default_rng(1)"
+    )
+    with executioner.client.start(python=old, import_path=[tmp_path], preload=["dice"]) as py:
+        first, second = (py.eval("import dice; dice.free.random(), dice.fixed.random()") for _ in range(2))
+        assert (first[0] == second[0], first[1] == second[1]) == (False, True)
+        code = "import pandas; frame = pandas.DataFrame({'a': range(1000), 'b': 2})"
+        assert py.run(executioner.client.Snippet(code, outputs=["frame"]))["frame"].shape == (1000, 2)
+        with pytest.raises(PythonError, match="its rows differ in length"):
+            py.eval("import numpy, executioner.data.hints.arrays as a; a._array(numpy.generic, [[1], [2, 3]])")
 
 
 def test_a_spawned_child_of_the_code_can_import_executioner(old, tmp_path):

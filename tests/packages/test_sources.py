@@ -91,8 +91,7 @@ class Machine:
 
     def install(self, *requirements, **more):
         needs = Needs(requirements, **{"is_for_workers": False} | more)
-        python = managed.python_with(needs, self.home / "cache", self.said.append)
-        return Path(python).parent.parent
+        return Path(managed.python_with(needs, self.home / "cache", self.said.append).prefix)
 
     def install_files(self):
         files, text = self.files()
@@ -415,7 +414,7 @@ def test_the_servers_packages_come_through_the_projects_index_and_are_free_of_it
     needs = Needs(lock=machine.lock()) if is_locked else Needs(files=files, files_text=text)
     folder = managed.folder_with(OF_THE_SERVER, pythons.own(), needs, machine.home / "cache", machine.said.append)
     assert Path(folder, "protobuf.py").read_text() == "public = '99'"
-    environment = Path(managed.python_with(needs, machine.home / "cache", machine.said.append)).parents[1]
+    environment = Path(managed.python_with(needs, machine.home / "cache", machine.said.append).prefix)
     assert origin(environment, "protobuf") == "public = '3'"
     assert not list(environment.rglob("grpcio*"))
 

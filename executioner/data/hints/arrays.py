@@ -91,7 +91,10 @@ def _stacked(value: Any, wanted: Any) -> NDArray[Any]:
     try:
         array = np.array(value)
     except ValueError:
-        raise ConversionError("its rows differ in length, so it gives no array") from None
+        array = None
+    # Before 1.24, numpy makes an array of the rows themselves.
+    if array is None or (array.dtype.kind == "O" and any(type(each) in (np.ndarray, *_NESTING) for each in array.flat)):
+        raise ConversionError("its rows differ in length, so it gives no array")
     if array.dtype.kind == "O" and wanted in (np.datetime64, np.timedelta64):
         if any(getattr(each, "tzinfo", None) for each in leaves):
             raise ConversionError("an array of datetime64 would lose the time zone")

@@ -61,7 +61,9 @@ class Seeds:
         import numpy.random as legacy
 
         kinds = (legacy.SeedSequence, legacy.BitGenerator, legacy.RandomState)
-        known = set(map(id, (*self._numpy_objects, vars(legacy)["get_bit_generator"]())))
+        # This and `_seed_seq` have public names only from numpy 1.25 on.
+        shared = vars(legacy.mtrand)["_rand"]._bit_generator
+        known = set(map(id, (*self._numpy_objects, shared)))
         self._numpy_objects += [
             each for each in gc.get_objects() if issubclass(type(each), kinds) and id(each) not in known
         ]
@@ -94,7 +96,7 @@ class Seeds:
                 SeedSequence.__init__(each, **dict(each.state, entropy=entropy))  # type: ignore[arg-type]
         self._entropy.update(fresh.values())
         for each in generators:
-            each.state = type(each)(each.seed_seq).state
+            each.state = type(each)(each._seed_seq).state
         for each in objects:  # It may hold back the second of a pair of normal numbers.
             if isinstance(each, RandomState) and each._bit_generator in generators:
                 each.set_state(each._bit_generator.state)  # type: ignore[arg-type]
@@ -104,10 +106,10 @@ class Seeds:
 
     def _has_no_seed(self, generator: Any) -> bool:
         """`jumped()` and its like make one without a seed, and then give it another's state, with that one's stream."""
-        if not self._is_drawn(generator.seed_seq):
+        if not self._is_drawn(generator._seed_seq):
             return False
         stream, kind = _stream(generator), type(generator)
-        return stream == _stream(kind(generator.seed_seq)) or any(stream == _stream(kind(e)) for e in self._entropy)
+        return stream == _stream(kind(generator._seed_seq)) or any(stream == _stream(kind(e)) for e in self._entropy)
 
     def _drawing(self, size: int) -> bytes:
         drawn = os.urandom(size)

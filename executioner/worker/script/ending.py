@@ -36,6 +36,10 @@ def end_script() -> None:
     except BaseException:
         traceback.print_exc()
     atexit._run_exitfuncs()
+    # Libraries may use a pool of threads, or only import its module, while we read the outputs.
+    vars(live_threading)["_SHUTTING_DOWN"] = False
+    if pools := sys.modules.get("concurrent.futures.thread"):
+        vars(pools)["_shutdown"] = False
     system.inside.stop_timers()
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
 

@@ -143,7 +143,7 @@
         <configuration>
           <protocVersion>${protobuf.version}</protocVersion>
           <sourceDirectories>
-            <sourceDirectory>${project.basedir}/../../../proto</sourceDirectory>
+            <sourceDirectory>${project.build.directory}/proto</sourceDirectory>
           </sourceDirectories>
           <ignoreProjectDependencies>true</ignoreProjectDependencies>
           <embedSourcesInClassOutputs>false</embedSourcesInClassOutputs>
@@ -255,6 +255,69 @@
                 <transformer implementation="org.apache.maven.plugins.shade.resource.ManifestResourceTransformer"/>
                 <transformer implementation="org.apache.maven.plugins.shade.resource.ServicesResourceTransformer"/>
               </transformers>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <!-- Both steps shorten start(), most of which is the loading of classes. -->
+      <plugin>
+        <artifactId>maven-antrun-plugin</artifactId>
+        <version>3.1.0</version>
+        <executions>
+          <!-- See Entries.java. The client uses no map whose keys are numbers. -->
+          <execution>
+            <id>lists-for-maps</id>
+            <phase>initialize</phase>
+            <goals>
+              <goal>run</goal>
+            </goals>
+            <configuration>
+              <target>
+                <copy todir="${project.build.directory}/proto" encoding="UTF-8">
+                  <fileset dir="${project.basedir}/../../../proto" includes="**/*.proto"/>
+                  <filterchain>
+                    <replaceregex pattern="^syntax .*" replace="\0 import &quot;entry.proto&quot;;"/>
+                    <replaceregex pattern="^  map.string, [a-z]+." replace="  repeated Entry"/>
+                    <replaceregex pattern="^  map.uint.*?&gt;" replace="  repeated bytes"/>
+                  </filterchain>
+                </copy>
+                <copy todir="${project.build.directory}/proto" file="${project.basedir}/src/main/proto/entry.proto"/>
+              </target>
+            </configuration>
+          </execution>
+          <!-- The packages of which a start loads much. They make the jar 9 MB larger. -->
+          <execution>
+            <id>uncompressed-classes</id>
+            <phase>package</phase>
+            <goals>
+              <goal>run</goal>
+            </goals>
+            <configuration>
+              <target>
+                <property name="jar" value="${project.build.directory}/${project.build.finalName}.jar"/>
+                <patternset id="early">
+                  <include name="META-INF/MANIFEST.MF"/>
+                  <include name="dev/executioner/internal/**"/>
+                  <include name="**/io/grpc/*"/>
+                  <include name="**/io/grpc/internal/*"/>
+                  <include name="**/io/grpc/netty/*"/>
+                  <include name="**/io/netty/buffer/*"/>
+                  <include name="**/io/netty/channel/**"/>
+                  <include name="**/io/netty/handler/codec/http2/*"/>
+                  <include name="**/io/netty/util/**"/>
+                </patternset>
+                <zip destfile="${jar}.early" compress="false" modificationtime="2026-01-01T00:00:00Z">
+                  <zipfileset src="${jar}">
+                    <patternset refid="early"/>
+                  </zipfileset>
+                </zip>
+                <zip destfile="${jar}.whole" keepcompression="true" duplicate="preserve" modificationtime="2026-01-01T00:00:00Z">
+                  <zipfileset src="${jar}.early"/>
+                  <zipfileset src="${jar}"/>
+                </zip>
+                <delete file="${jar}.early"/>
+                <move file="${jar}.whole" tofile="${jar}"/>
+              </target>
             </configuration>
           </execution>
         </executions>

@@ -137,8 +137,8 @@ class MatrixTest {
       assertThat(LongStream.of(held.asArray().toLongArray()).distinct()).containsExactly(3L);
     }
     Await.until(
-        "only the standby worker is left, with its template or its console",
-        () -> server.process.descendants().count() == 2);
+        "only the standby worker is left, with its template or with its and the server's consoles",
+        () -> server.process.descendants().count() == (OS.WINDOWS.isCurrentOs() ? 3 : 2));
     Await.until("no segment is left", () -> server.segments().isEmpty());
     Await.until(
         "only the standby worker has temporary files",

@@ -51,7 +51,7 @@ final class Journal implements FailedCallRecorder {
 
   synchronized void onOpening(Open.Builder request) {
     isForPool = request.getPoolSize() > 0;
-    header.putAllEnvironment(request.getEnvironmentMap()).setMemoryLimit(request.getMemoryLimit());
+    header.addAllEnvironment(request.getEnvironmentList()).setMemoryLimit(request.getMemoryLimit());
   }
 
   synchronized void copyTo(Journal fork) {

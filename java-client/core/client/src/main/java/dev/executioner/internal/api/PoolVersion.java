@@ -12,6 +12,7 @@ import dev.executioner.internal.proto.Service.Folder;
 import dev.executioner.internal.proto.Service.Open;
 import dev.executioner.internal.rpc.Connection;
 import dev.executioner.internal.rpc.Interpreter;
+import dev.executioner.internal.wire.Entries;
 import java.lang.System.Logger.Level;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -57,8 +58,8 @@ final class PoolVersion {
             .build();
     pool.noteOpening(common.toBuilder());
     for (int index = 0; index < spec.size(); index++) {
-      Map<String, String> own = Scripts.environment(spec.environment(index));
-      requests.add(common.toBuilder().putAllEnvironment(own).setPoolIndex(index).build());
+      var own = Scripts.environment(spec.environment(index));
+      requests.add(common.toBuilder().addAllEnvironment(own).setPoolIndex(index).build());
     }
   }
 
@@ -177,7 +178,7 @@ final class PoolVersion {
   }
 
   synchronized Open.Builder requestForOrigin() {
-    return common.toBuilder().setIsOrigin(true).putAllSources(sources);
+    return common.toBuilder().setIsOrigin(true).addAllSources(Entries.ofBytes(sources));
   }
 
   Open.Builder requestForFork(int index, PoolOrigin origin) {
@@ -185,7 +186,7 @@ final class PoolVersion {
   }
 
   synchronized Open.Builder request(int index) {
-    return requests.get(index).toBuilder().putAllSources(sources);
+    return requests.get(index).toBuilder().addAllSources(Entries.ofBytes(sources));
   }
 
   /** False if a member has read a file after it had changed, and must be made again. */

@@ -27,6 +27,7 @@ import dev.executioner.internal.rpc.WorkspaceStep;
 import dev.executioner.internal.rpc.WorkspaceStream;
 import dev.executioner.internal.values.FromJava;
 import dev.executioner.internal.values.Signatures;
+import dev.executioner.internal.wire.Entries;
 import java.io.IOException;
 import java.io.InputStream;
 import java.lang.System.Logger.Level;
@@ -143,7 +144,7 @@ final class RemoteWorkspace implements Workspace {
       WorkspaceResponse answer =
           stream.open(
               Open.newBuilder()
-                  .putAllEnvironment(Scripts.environment(spec.environment()))
+                  .addAllEnvironment(Scripts.environment(spec.environment()))
                   .setMemoryLimit(spec.memoryLimit()),
               settings);
       if (!answer.hasFailure()) {
@@ -189,7 +190,7 @@ final class RemoteWorkspace implements Workspace {
         .getOptionsBuilder()
         .setName(snippet.name().equals(Snippet.of("").name()) ? "" : snippet.name())
         .setTimeoutSeconds(snippet.timeout().map(each -> Math.max(1e-9, seconds(each))).orElse(0.0))
-        .putAllEnvironment(Scripts.environment(snippet.environment()))
+        .addAllEnvironment(Scripts.environment(snippet.environment()))
         .addAllInputs(Scripts.variables(inputs));
     return stream.prepare(
         request,
@@ -254,7 +255,8 @@ final class RemoteWorkspace implements Workspace {
     if (error.isPresent()) {
       throw error.get();
     }
-    return Collections.unmodifiableMap(new TreeMap<>(ending.answer().getCell().getNotKeptMap()));
+    return Collections.unmodifiableMap(
+        new TreeMap<>(Entries.texts(ending.answer().getCell().getNotKeptList())));
   }
 
   /** Throws if the step itself has failed, as when its thread was interrupted. */
@@ -374,10 +376,10 @@ final class RemoteWorkspace implements Workspace {
         .map(
             each ->
                 new Display(
-                    each.getFormsMap().entrySet().stream()
+                    each.getFormsList().stream()
                         .collect(
                             Collectors.toUnmodifiableMap(
-                                Map.Entry::getKey, form -> form.getValue().toByteArray()))))
+                                form -> form.getKey(), form -> form.getValue().toByteArray()))))
         .toList();
   }
 

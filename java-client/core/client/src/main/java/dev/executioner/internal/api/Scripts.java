@@ -7,12 +7,14 @@ import dev.executioner.internal.call.Reply;
 import dev.executioner.internal.proto.Calls;
 import dev.executioner.internal.proto.Calls.Script;
 import dev.executioner.internal.proto.Calls.Variable;
+import dev.executioner.internal.proto.MapEntries.Entry;
 import dev.executioner.internal.proto.Service.Open;
 import dev.executioner.internal.rpc.Call;
 import dev.executioner.internal.rpc.Plan;
 import dev.executioner.internal.values.Declared;
 import dev.executioner.internal.values.FromJava;
 import dev.executioner.internal.values.Packer;
+import dev.executioner.internal.wire.Entries;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -56,7 +58,7 @@ final class Scripts {
               source(snippet)
                   .setEvaluate(mode == Mode.EVALUATE || mode == Mode.KEEP)
                   .setCheckOnly(mode == Mode.CHECK)
-                  .putAllEnvironment(isFirst ? Map.of() : environment(snippet.environment()));
+                  .addAllEnvironment(isFirst ? List.of() : environment(snippet.environment()));
           Call.checkCodeSize(snippet.code(), outgoing);
           if (mode != Mode.CHECK) {
             script.addAllInputs(variables(snippet.inputs()));
@@ -110,18 +112,18 @@ final class Scripts {
   /** Asks for an interpreter whose first call is this snippet. */
   static Open.Builder opening(Snippet first, Map<String, String> moreVariables) {
     return Open.newBuilder()
-        .putAllEnvironment(environment(first.environment()))
-        .putAllEnvironment(environment(moreVariables))
+        .addAllEnvironment(environment(first.environment()))
+        .addAllEnvironment(environment(moreVariables))
         .setConcurrency(first.concurrency())
         .setMemoryLimit(first.memoryLimit().orElse(0));
   }
 
-  static Map<String, String> environment(Map<String, String> variables) {
+  static List<Entry> environment(Map<String, String> variables) {
     Map<String, String> checked = new LinkedHashMap<>();
     variables.forEach(
         (name, value) ->
             checked.put(FromJava.text(name, "a variable's name"), FromJava.text(value, name)));
-    return checked;
+    return Entries.ofTexts(checked);
   }
 
   static Result result(Reply reply) {

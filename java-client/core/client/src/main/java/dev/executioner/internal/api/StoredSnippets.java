@@ -16,6 +16,7 @@ import dev.executioner.internal.values.InlineArrays;
 import dev.executioner.internal.values.Packer;
 import dev.executioner.internal.values.Responder;
 import dev.executioner.internal.values.Unpacker;
+import dev.executioner.internal.wire.Entries;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Iterator;
@@ -39,7 +40,8 @@ public final class StoredSnippets implements Encoder.Sink, Decoder.Source {
     if (snippet.concurrency() > 1) {
       stored.setConcurrency(snippet.concurrency());
     }
-    Script.Builder script = Scripts.source(snippet).putAllEnvironment(snippet.environment());
+    Script.Builder script =
+        Scripts.source(snippet).addAllEnvironment(Entries.ofTexts(snippet.environment()));
     Packer packer = new Packer(new StoredSnippets(), MAX_BYTES + MAX_BYTES / 2, Integer.MAX_VALUE);
     Scripts.pack(snippet.inputs(), packer);
     Iterator<Values.Value> values = Unpacker.messages(packer.bytes()).iterator();
@@ -63,7 +65,8 @@ public final class StoredSnippets implements Encoder.Sink, Decoder.Source {
     for (Variable input : script.getInputsList()) {
       snippet = snippet.input(input.getName(), decoder.decode(input.getValue(), input.getName()));
     }
-    for (Map.Entry<String, String> variable : script.getEnvironmentMap().entrySet()) {
+    for (Map.Entry<String, String> variable :
+        Entries.texts(script.getEnvironmentList()).entrySet()) {
       snippet = snippet.environment(variable.getKey(), variable.getValue());
     }
     for (String entry : script.getClasspathList()) {

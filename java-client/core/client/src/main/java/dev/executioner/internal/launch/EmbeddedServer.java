@@ -33,6 +33,9 @@ final class EmbeddedServer {
   /** Null until the launch has settled on one. From then on, no other Python would do better. */
   volatile String workersPython;
 
+  /** The program itself, where it was started through a shim. */
+  volatile String ownPython;
+
   EmbeddedServer(String python, JsonObject request, List<String> flags, ServerOptions options)
       throws IOException {
     this.python = python;
@@ -107,7 +110,9 @@ final class EmbeddedServer {
           }
           readyLine.complete(line);
         } else if (line.startsWith("{\"python\"")) {
-          workersPython = JsonParser.parseString(line).getAsJsonObject().get("python").getAsString();
+          JsonObject chosen = JsonParser.parseString(line).getAsJsonObject();
+          ownPython = chosen.get("servers_python").getAsString();
+          workersPython = chosen.get("python").getAsString();
         } else {
           remember(line);
         }

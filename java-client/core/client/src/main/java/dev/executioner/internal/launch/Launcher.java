@@ -1,11 +1,16 @@
 package dev.executioner.internal.launch;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.google.gson.JsonObject;
 import dev.executioner.error.UnavailableException;
 import dev.executioner.internal.Errors;
+import dev.executioner.internal.Threads;
 import dev.executioner.internal.launch.Bootstrap.Unfit;
 import dev.executioner.internal.system.Platform;
+import java.io.File;
 import java.io.IOException;
+import java.lang.System.Logger.Level;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -31,6 +36,9 @@ final class Launcher {
 
   final ServerOptions options;
   private final Consumer<String> progress;
+
+  /** Holds the Python that the last search of the PATH has found. Null if there is no search. */
+  private volatile Path note;
 
   Launcher(ServerOptions options, Consumer<String> progress) {
     this.options = options;
@@ -128,7 +136,7 @@ final class Launcher {
   }
 
   /** The server can run under another Python than the named one, should that lack pip or gRPC. */
-  private List<String> candidates(String named) {
+  private List<String> candidates(String named) throws IOException {
     List<String> all = new ArrayList<>();
     if (named != null) {
       all.add(named);
@@ -141,9 +149,37 @@ final class Launcher {
       }
     }
     if (!wantsOwnPython()) {
-      all.addAll(Pythons.onThePath(options.version()));
+      List<String> onThePath = Pythons.onThePath(options.version());
+      note = named == null ? noteOn(onThePath) : null;
+      if (note != null && Files.exists(note)) {
+        all.add(Files.readString(note));
+      }
+      all.addAll(onThePath);
     }
     return all;
+  }
+
+  /** Its name changes with all that we know to decide what the search finds. */
+  private Path noteOn(List<String> onThePath) throws IOException {
+    StringBuilder search = new StringBuilder(request().toString());
+    search.append(System.getenv("PYENV_VERSION"));
+    for (String each : onThePath) {
+      search.append(each).append(new File(each).lastModified());
+    }
+    String name = Cache.nameFor(search.toString().getBytes(UTF_8));
+    return options.cache().root().resolve("notes").resolve(name);
+  }
+
+  /** The next search tries it first. A shim such as pyenv's takes longer than all of Python. */
+  void noteFound(String python) {
+    try {
+      if (note != null && !(Files.exists(note) && Files.readString(note).equals(python))) {
+        Files.createDirectories(note.getParent());
+        Files.writeString(note, python);
+      }
+    } catch (IOException e) {
+      Threads.LOG.log(Level.DEBUG, "the cache is read-only", e);
+    }
   }
 
   private String fetch(String version, String lack) throws IOException {

@@ -78,6 +78,7 @@ public final class OwnServer implements Connections.Server {
     }
     String target = started.target(options.startTimeout());
     workersPython = started.workersPython;
+    launcher.noteFound(started.ownPython);
     return target;
   }
 

@@ -5,6 +5,7 @@ import dev.executioner.internal.Errors;
 import dev.executioner.internal.launch.Source.Kind;
 import dev.executioner.internal.proto.Service.AttachRequest;
 import dev.executioner.internal.proto.Service.Folder;
+import dev.executioner.internal.wire.Entries;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -62,7 +63,9 @@ public final class ServerOptions {
       case "python-version" -> {
         if (!value.matches("3\\.(1[1-9]|[2-9]\\d)(\\.\\d+)?")) {
           throw Errors.invalid(
-              "the Python version is '" + value + "': expected 3.11 or newer, such as 3.13 or 3.13.2");
+              "the Python version is '"
+                  + value
+                  + "': expected 3.11 or newer, such as 3.13 or 3.13.2");
         }
         version = value;
       }
@@ -110,7 +113,8 @@ public final class ServerOptions {
       Folder.Builder folder = Folder.newBuilder();
       Code.read(source)
           .files
-          .forEach((name, content) -> folder.putFiles(name, ByteString.copyFrom(content)));
+          .forEach(
+              (name, content) -> folder.addFiles(Entries.of(name, ByteString.copyFrom(content))));
       folders.add(folder.build());
     }
     return folders;

@@ -85,7 +85,9 @@ public final class Heads {
     named(script.getInputsList(), out);
     out.list(
         script.getOutputsList(), each -> spec(each.getSpec(), out.list(2).text(each.getName())));
-    out.bool(script.getEvaluate()).bool(script.getCheckOnly()).map(script.getEnvironmentMap());
+    out.bool(script.getEvaluate())
+        .bool(script.getCheckOnly())
+        .map(Entries.texts(script.getEnvironmentList()));
     out.list(script.getArgumentsList(), out::text).list(script.getClasspathList(), out::text);
     out.list(script.getJvmOptionsList(), out::text).bool(script.hasStdin());
     out.bool(script.getCell()).bool(script.getStaysForkable());
