@@ -118,7 +118,8 @@ def _among(characters: set[str], fonts: Any, path: str) -> set[str]:
 
 
 def _note_missing(code_point: int, *_: object) -> None:
-    _missing[chr(code_point)] = None
+    if code_point != 0xFFFE:  # Before 3.11, matplotlib asks for this non-character whenever it writes a PDF file.
+        _missing[chr(code_point)] = None
 
 
 class _Once(logging.Filter):

@@ -2,6 +2,7 @@ package dev.executioner.internal.api;
 
 import dev.executioner.Result;
 import dev.executioner.Snippet;
+import dev.executioner.internal.Entries;
 import dev.executioner.internal.Errors;
 import dev.executioner.internal.call.Reply;
 import dev.executioner.internal.proto.Calls;
@@ -14,7 +15,6 @@ import dev.executioner.internal.rpc.Plan;
 import dev.executioner.internal.values.Declared;
 import dev.executioner.internal.values.FromJava;
 import dev.executioner.internal.values.Packer;
-import dev.executioner.internal.wire.Entries;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;

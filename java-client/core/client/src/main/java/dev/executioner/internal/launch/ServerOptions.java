@@ -1,11 +1,11 @@
 package dev.executioner.internal.launch;
 
 import com.google.protobuf.ByteString;
+import dev.executioner.internal.Entries;
 import dev.executioner.internal.Errors;
 import dev.executioner.internal.launch.Source.Kind;
 import dev.executioner.internal.proto.Service.AttachRequest;
 import dev.executioner.internal.proto.Service.Folder;
-import dev.executioner.internal.wire.Entries;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;

@@ -99,8 +99,8 @@ final class Windows extends Platform {
   }
 
   /**
-   * It needs the Visual C++ runtime, which a new Windows lacks and each JRE brings. The system's
-   * own comes first, since it may be newer.
+   * It needs the Visual C++ runtime, which a new Windows lacks and a JRE brings. The system's own
+   * comes first, since it may be newer.
    */
   @Override
   public Map<String, String> variablesForInstaller() {

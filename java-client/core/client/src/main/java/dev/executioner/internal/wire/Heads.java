@@ -1,6 +1,7 @@
 package dev.executioner.internal.wire;
 
 import com.google.protobuf.ByteString;
+import dev.executioner.internal.Entries;
 import dev.executioner.internal.proto.Calls;
 import dev.executioner.internal.proto.Failures.Failure;
 import dev.executioner.internal.proto.Failures.Limit;

@@ -1,4 +1,4 @@
-package dev.executioner.internal.wire;
+package dev.executioner.internal;
 
 import com.google.protobuf.ByteString;
 import dev.executioner.internal.proto.MapEntries.Entry;
