@@ -113,14 +113,15 @@ test-windows: $(JAR) $(WINDOWS)/installed build/tools/junit-platform-console-sta
 	$(MVN) -q -P adapters -pl integrations/datavec -am package -DskipTests $(WINDOWS_CLASSPATH)
 	$(MAKE) -j2 --output-sync windows-python windows-java
 
+# Each half has a core of its own. In the fault matrix the ways take turns, since all four would take over an hour here.
 windows-python:
 	$(WINDOWS_PYTEST) tests/jvm/test_programs.py $(if $(SHORT),-k "demo or kill-1",tests/unit tests/integration)
-	$(if $(SHORT),$(WINDOWS_PYTEST) tests/integration/test_systems.py -k "not lacks")
+	$(if $(SHORT),$(WINDOWS_PYTEST) tests/integration/test_systems.py -k "not lacks",CORE=1 tests/platforms/windows-java core/client \
+	  --select-class dev.executioner.faults.MatrixTest)
 
-# Of the fault matrix, each fault in each phase takes one way. All four would take over an hour here.
 windows-java:
 	tests/platforms/windows-java core/client --include-classname '$(if $(SHORT),.*\.(SharedMemory|DeadlineStack)Test,.*Test)' \
-	  --select-package dev.executioner
+	  --select-package dev.executioner --exclude-classname '.*MatrixTest'
 	tests/platforms/windows-java integrations/datavec --select-class dev.executioner.datavec.DataVecTest
 
 ARM64 := build/tools/arm64/python/bin/emulated

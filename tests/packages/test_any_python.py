@@ -8,7 +8,7 @@ import tomllib
 import pytest
 
 import executioner.client
-from executioner.errors import PythonError
+from executioner.errors import ConversionError
 from executioner.launch import needs
 from tests.jvm import jdk
 from tests.packages.support import check, main_job, results, tool
@@ -87,7 +87,7 @@ def test_what_the_oldest_numpy_and_pyarrow_do_differently(old, tmp_path):
         assert (first[0] == second[0], first[1] == second[1]) == (False, True)
         code = "import pandas; frame = pandas.DataFrame({'a': range(1000), 'b': 2})"
         assert py.run(executioner.client.Snippet(code, outputs=["frame"]))["frame"].shape == (1000, 2)
-        with pytest.raises(PythonError, match="its rows differ in length"):
+        with pytest.raises(ConversionError, match="its rows differ in length"):
             py.eval("import numpy, executioner.data.hints.arrays as a; a._array(numpy.generic, [[1], [2, 3]])")
 
 

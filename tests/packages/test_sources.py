@@ -17,7 +17,7 @@ import pytest
 
 from executioner.common import pythons
 from executioner.errors import InvalidRequestError, UnavailableError
-from executioner.launch import managed
+from executioner.launch import locked, managed
 from executioner.launch.needs import OF_THE_SERVER, Needs
 from executioner.project import bundles, locks
 from executioner.project.request import Request
@@ -225,7 +225,7 @@ def test_platforms_outside_a_sources_marker_get_the_usual_index(machine, marker,
 def test_a_package_of_the_tests_comes_from_its_index(machine):
     machine.set(project(more=f"[dependency-groups]\ndev = ['sample']\n{assigned()}"))
     lock = machine.lock()
-    assert "sample" not in lock.partition(locks.TESTS_LINE)[0]
+    assert "sample" not in lock.partition(locked.TESTS_LINE)[0]
     assert origin(machine.install(lock=lock)) == PRIVATE
 
 
@@ -315,7 +315,7 @@ def test_pip_installs_and_bundles_a_lock_from_its_indexes(machine):
     lock = machine.lock()
     out = machine.bundle()
     bundled = machine.install(
-        lock=(out / locks.NAME).read_text(), wheels=str(out / "wheels"), offline=True, server=True
+        lock=(out / locks.NAME).read_text(), wheels=str(out / "wheels"), offline=True, is_for_workers=True
     )
     assert origin(bundled) == "guarded = '1'"
     assert not machine.has_asked_the_public()
@@ -484,7 +484,7 @@ def test_a_source_that_cannot_be_found_is_refused(machine, source, words):
 def test_a_local_package_brings_its_own_sources(machine, more):
     indexes.write_source(machine.root, "lib", "local", needs=["sample"])
     machine.set({"pyproject.toml": (machine.root / "pyproject.toml").read_text() + more})
-    assert origin(machine.install(str(machine.root), server=True)) == PRIVATE
+    assert origin(machine.install(str(machine.root), is_for_workers=True)) == PRIVATE
 
 
 @pytest.mark.parametrize(

@@ -15,8 +15,8 @@ from tests.support.server import serve
 
 pytestmark = pytest.mark.timeout(900)
 PROJECT = tomllib.loads((jdk.ROOT / "pyproject.toml").read_text())["project"]
-FLOORS = [each.replace(">=", "==") + (".*" if each.startswith("numpy") else "") for each in PROJECT["dependencies"]]
-FOR_TESTS = ["hypothesis", "ml_dtypes", "prometheus_client", "pytest", "pytest-timeout", "pytest-xdist", "trustme"]
+FLOORS = [each.replace(">=", "==") for each in PROJECT["dependencies"]]
+FOR_TESTS = ["hypothesis", "prometheus_client", "pytest", "pytest-timeout", "pytest-xdist", "trustme"]
 SUITES = [f"tests/integration/test_{name}.py" for name in ("protocol", "channel", "shared_memory", "snippet_cases")]
 SUITES += ["tests/integration/test_main_module.py"]
 SUITES += ["tests/unit/test_values.py", "tests/unit/test_handles.py"]
@@ -32,6 +32,9 @@ def test_the_ends_of_the_range(program, wheels, tmp_path, python, java, pins):
     check(base, "-m", "venv", "--without-pip", own := tmp_path / "env")
     install = (sys.executable, "-m", "pip", "--python", own / "bin/python", "install", "--only-binary=:all:")
     check(*install, next(wheels.glob("jvm_executioner-*.whl")), *pins, *FOR_TESTS)
+    check(
+        *install, "--no-deps", "ml_dtypes<0.6" if pins else "ml_dtypes"
+    )  # It asks for a numpy that is one patch newer.
     printed = check(*program.command(*pins, home=jdk.find(java)), env=jdk.variables(str(own)))
     assert (main_job(printed), "shared: true" in printed) == (own, True)
     pytest_under(own / "bin/python", SUITES, jdk.environment())

@@ -139,13 +139,20 @@ class MatrixTest {
     Await.until(
         "only the standby worker is left, with its template or with its and the server's consoles",
         () -> server.process.descendants().count() == (OS.WINDOWS.isCurrentOs() ? 3 : 2));
-    Await.until("no segment is left", () -> server.segments().isEmpty());
+    Await.until(
+        "no segment is left",
+        () -> {
+          if (OS.WINDOWS.isCurrentOs()) {
+            System.gc(); // There a file lasts as long as its mapping.
+          }
+          return server.segments().isEmpty();
+        });
     Await.until(
         "only the standby worker has temporary files",
         () -> {
           List<String> servers =
               names(server.folder.resolve("tmp")).stream()
-                  .filter(name -> !name.endsWith(".live"))
+                  .filter(name -> !name.endsWith(".live") && !name.contains("-segment-"))
                   .toList();
           return servers.size() == 1
               && names(server.folder.resolve("tmp").resolve(servers.get(0))).stream()
