@@ -30,6 +30,7 @@ import java.util.concurrent.Future;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 
 class RunTest {
@@ -125,7 +126,8 @@ class RunTest {
                 %s
                 """
                     .formatted(Code.SLEEPER, Code.NATIVE_SLEEP))
-            .timeout(Duration.ofSeconds(2));
+            // There the worker and its child each start a Python within that time.
+            .timeout(Duration.ofSeconds(OS.WINDOWS.isCurrentOs() ? 15 : 2));
     DeadlineExceededException error =
         assertThrows(DeadlineExceededException.class, () -> py.run(stuck));
     assertThat(error.execution()).isEqualTo(Execution.STARTED);
