@@ -113,11 +113,17 @@ test-windows: $(JAR) $(WINDOWS)/installed build/tools/junit-platform-console-sta
 	$(MVN) -q -P adapters -pl integrations/datavec -am package -DskipTests $(WINDOWS_CLASSPATH)
 	$(MAKE) -j2 --output-sync windows-python windows-java
 
-# Each half has a core of its own. In the fault matrix the ways take turns, since all four would take over an hour here.
+# Each half has a core of its own. The suites run apart, since Wine's server has crashed when one process ran them all.
+# In the fault matrix the ways take turns, since all four would take over an hour here.
 windows-python:
-	$(WINDOWS_PYTEST) tests/jvm/test_programs.py $(if $(SHORT),-k "demo or kill-1",tests/unit tests/integration)
-	$(if $(SHORT),$(WINDOWS_PYTEST) tests/integration/test_systems.py -k "not lacks",CORE=1 tests/platforms/windows-java core/client \
-	  --select-class dev.executioner.faults.MatrixTest)
+ifdef SHORT
+	$(WINDOWS_PYTEST) tests/jvm/test_programs.py -k "demo or kill-1"
+	$(WINDOWS_PYTEST) tests/integration/test_systems.py -k "not lacks"
+else
+	$(WINDOWS_PYTEST) tests/jvm/test_programs.py tests/unit
+	$(WINDOWS_PYTEST) tests/integration
+	CORE=1 tests/platforms/windows-java core/client --select-class dev.executioner.faults.MatrixTest
+endif
 
 windows-java:
 	tests/platforms/windows-java core/client --include-classname '$(if $(SHORT),.*\.(SharedMemory|DeadlineStack)Test,.*Test)' \
