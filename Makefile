@@ -113,21 +113,28 @@ test-windows: $(JAR) $(WINDOWS)/installed build/tools/junit-platform-console-sta
 	$(MVN) -q -P adapters -pl integrations/datavec -am package -DskipTests $(WINDOWS_CLASSPATH)
 	$(MAKE) -j2 --output-sync windows-python windows-java
 
-# Each half has a core of its own. The suites run apart, since Wine's server has crashed when one process ran them all.
+# Each half has a core of its own. Wine 8 itself crashes now and then in a long run, so it starts anew after a few files.
 # In the fault matrix the ways take turns, since all four would take over an hour here.
+IN_PARTS := xargs -n4 timeout 1800 env
+ONLY_ON_LINUX := %/test_portable.py %/test_sandbox.py
 windows-python:
 ifdef SHORT
 	$(WINDOWS_PYTEST) tests/jvm/test_programs.py -k "demo or kill-1"
 	$(WINDOWS_PYTEST) tests/integration/test_systems.py -k "not lacks"
 else
-	$(WINDOWS_PYTEST) tests/jvm/test_programs.py tests/unit
-	$(WINDOWS_PYTEST) tests/integration
+	echo tests/unit tests/jvm/test_programs.py $(filter-out $(ONLY_ON_LINUX),$(wildcard tests/integration/test_*.py)) \
+	  | $(IN_PARTS) $(WINDOWS_PYTEST)
 	CORE=1 tests/platforms/windows-java core/client --select-class dev.executioner.faults.MatrixTest
 endif
 
 windows-java:
-	tests/platforms/windows-java core/client --include-classname '$(if $(SHORT),.*\.(SharedMemory|DeadlineStack)Test,.*Test)' \
-	  --select-package dev.executioner --exclude-classname '.*MatrixTest'
+ifdef SHORT
+	tests/platforms/windows-java core/client --include-classname '.*\.(SharedMemory|DeadlineStack)Test' \
+	  --select-package dev.executioner
+else
+	find java-client/core/client/src/test/java -name '*Test.java' -not -name MatrixTest.java -printf '--select-class=%P\n' \
+	  | sed 's/.java$$//; y|/|.|' | sort | $(IN_PARTS) tests/platforms/windows-java core/client
+endif
 	tests/platforms/windows-java integrations/datavec --select-class dev.executioner.datavec.DataVecTest
 
 ARM64 := build/tools/arm64/python/bin/emulated
