@@ -43,10 +43,13 @@ class _Offspring(contract.Offspring):
     def __init__(self, words: memoryview, job: jobs.Job) -> None:
         super().__init__(words)
         self._job = job
+        self._words[0] = job.counts()[0]
 
     def note_end_of_call(self) -> None:
+        if (total := self._job.counts()[0]) != self._words[0]:
+            time.sleep(2 * jobs.TICK_NANOS / 1e9)  # Else this call's last process could pass for one of the next.
         super().note_end_of_call()
-        self._words[0] = self._job.counts()[0]
+        self._words[0] = total
 
     def kill_processes(self) -> None:
         self._job.kill_started_since(contract.Began(*self._words), os.getpid())

@@ -16,7 +16,7 @@ _KILL_ON_JOB_CLOSE = 0x2000
 _TERMINATE, _READ_MEMORY, _QUERY = 0x1, 0x10, 0x1000
 _MOST_PROCESSES = 4096
 # A process's time of birth is only as fine as the system's tick.
-_TICK_NANOS = 16_000_000
+TICK_NANOS = 16_000_000
 _NANOS_BEFORE_1970 = 11_644_473_600 * 10**9
 
 
@@ -45,7 +45,7 @@ class Job:
 
     def kill_started_since(self, began: Began, spared: int) -> None:
         """`began.mark` is the first of the `counts` before then."""
-        since = _NANOS_BEFORE_1970 + time.time_ns() - time.perf_counter_ns() + began.nanos - _TICK_NANOS
+        since = _NANOS_BEFORE_1970 + time.time_ns() - time.perf_counter_ns() + began.nanos - TICK_NANOS
         births = {pid: _birth(process) for pid, process in self._processes(_QUERY) if pid != spared}
         newest = sorted(births, key=births.__getitem__, reverse=True)[: self.counts()[0] - began.mark]
         for pid, process in self._processes(_QUERY | _TERMINATE):

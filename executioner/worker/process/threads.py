@@ -16,6 +16,9 @@ def find_pools() -> Any:
     threadpoolctl = supplied.load("threadpoolctl")
     if not was_set:
         os.environ.pop(_UNWANTED, None)
+    if hasattr(threadpoolctl, "register"):  # It does not know the name that numpy 2.6 gives OpenBLAS on Windows.
+        renamed = {"filename_prefixes": ("scipy_openblas",)}
+        threadpoolctl.register(type("RenamedOpenBlas", (threadpoolctl.OpenBLASController,), renamed))
     return threadpoolctl.ThreadpoolController()
 
 

@@ -42,7 +42,7 @@ class FramesTest {
       def sales(): return pd.DataFrame(
           {"city": ["Lyon", None], "unit_price": [1.5, np.nan], "count": pd.array([2, None], "Int64")})
       def totals(): return pd.Series({"a": 1.5, "b": None})
-      def described(frame): return [type(frame).__name__, frame.to_csv(), *map(str, frame.dtypes[1:])]
+      def described(frame): return [type(frame).__name__, frame.to_csv(lineterminator=chr(10)), *map(str, frame.dtypes[1:])]
       """;
 
   record Sale(String city, double unitPrice, Optional<Integer> count) {}
