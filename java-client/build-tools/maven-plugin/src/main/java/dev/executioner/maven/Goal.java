@@ -2,25 +2,25 @@ package dev.executioner.maven;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.executioner.error.ExecutionerException;
+import dev.executioner.internal.launch.ProjectBuild;
+import java.io.IOException;
 import java.net.URLEncoder;
+import java.nio.file.Path;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import org.apache.maven.plugin.AbstractMojo;
+import org.apache.maven.plugin.MojoFailureException;
 import org.apache.maven.plugins.annotations.Component;
+import org.apache.maven.plugins.annotations.Parameter;
+import org.apache.maven.project.MavenProject;
 import org.apache.maven.settings.Proxy;
 import org.apache.maven.settings.Settings;
 import org.apache.maven.settings.crypto.DefaultSettingsDecryptionRequest;
 import org.apache.maven.settings.crypto.SettingsDecrypter;
-import dev.executioner.error.ExecutionerException;
-import dev.executioner.internal.launch.ProjectBuild;
-import java.io.IOException;
-import java.nio.file.Path;
-import java.util.List;
-import org.apache.maven.plugin.AbstractMojo;
-import org.apache.maven.plugin.MojoFailureException;
-import org.apache.maven.plugins.annotations.Parameter;
-import org.apache.maven.project.MavenProject;
 
 /** The settings that all goals share. */
 abstract class Goal extends AbstractMojo {
@@ -32,7 +32,8 @@ abstract class Goal extends AbstractMojo {
 
   // Maven 3.6 injects into a goal by no other means without more set-up.
   @SuppressWarnings("deprecation")
-  @Component private SettingsDecrypter decrypter;
+  @Component
+  private SettingsDecrypter decrypter;
 
   /** Leaves this goal out. */
   @Parameter(property = "executioner.skip")
@@ -80,7 +81,8 @@ abstract class Goal extends AbstractMojo {
   /** As Maven itself does, this takes a proxy for HTTP for HTTPS too, unless that has its own. */
   private Map<String, String> proxies() {
     Map<String, String> variables = new HashMap<>();
-    for (Proxy each : decrypter.decrypt(new DefaultSettingsDecryptionRequest(settings)).getProxies()) {
+    for (Proxy each :
+        decrypter.decrypt(new DefaultSettingsDecryptionRequest(settings)).getProxies()) {
       String scheme = each.getProtocol().toLowerCase(Locale.ROOT);
       if (each.isActive() && scheme.matches("https?")) {
         String login =

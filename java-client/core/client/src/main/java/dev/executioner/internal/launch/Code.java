@@ -85,7 +85,8 @@ final class Code {
     files.forEach(
         (name, content) ->
             listing.writeBytes((name + "\0" + Cache.nameFor(content)).getBytes(UTF_8)));
-    return unpack(cache, cache.root().resolve("code").resolve(Cache.nameFor(listing.toByteArray())));
+    return unpack(
+        cache, cache.root().resolve("code").resolve(Cache.nameFor(listing.toByteArray())));
   }
 
   private Path unpack(Cache cache, Path folder) {

@@ -32,7 +32,8 @@ final class Conda {
   private String program;
 
   /** {@code version} is Python's. If it is null, the launch in Python fills it in. */
-  Conda(ServerOptions options, String version, Scratch scratch, Consumer<String> progress) throws IOException {
+  Conda(ServerOptions options, String version, Scratch scratch, Consumer<String> progress)
+      throws IOException {
     this.options = options;
     this.version = version;
     this.scratch = scratch;
@@ -63,7 +64,11 @@ final class Conda {
   /** Where that Python is kept, once it has been fetched. */
   static Path prefix(ServerOptions options, String version) {
     String identity = Platform.current().name() + wanted(options, version);
-    return options.cache().root().resolve("pythons").resolve(Cache.nameFor(identity.getBytes(UTF_8)));
+    return options
+        .cache()
+        .root()
+        .resolve("pythons")
+        .resolve(Cache.nameFor(identity.getBytes(UTF_8)));
   }
 
   Path python() throws IOException {
@@ -188,7 +193,10 @@ final class Conda {
   private String run(List<String> command, Consumer<String> lines) throws IOException {
     ProcessBuilder builder = new ProcessBuilder(command).redirectErrorStream(true);
     // Windows takes Path for PATH.
-    builder.environment().keySet().removeIf(each -> each.equals("Path") && variables.containsKey("PATH"));
+    builder
+        .environment()
+        .keySet()
+        .removeIf(each -> each.equals("Path") && variables.containsKey("PATH"));
     builder.environment().putAll(variables);
     Platform.current().dropOwn(builder.environment());
     Process process = Pythons.start(builder);

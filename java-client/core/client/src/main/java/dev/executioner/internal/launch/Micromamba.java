@@ -63,7 +63,8 @@ record Micromamba(String platform, String version, String sha256) {
   }
 
   /** {@code mirror} may be null. */
-  Path fetch(Network network, String mirror, Path folder, Consumer<String> progress) throws IOException {
+  Path fetch(Network network, String mirror, Path folder, Consumer<String> progress)
+      throws IOException {
     String address =
         mirror != null
             ? mirror + "/" + path()

@@ -164,8 +164,7 @@ public record ProjectBuild(
         Bootstrap.array(
             Micromamba.ALL.stream().map(each -> each.path() + "#" + each.sha256()).toList()));
     Requirements declared = declared();
-    request.add(
-        "files", Bootstrap.array(declared.files.stream().map(Source::text).toList()));
+    request.add("files", Bootstrap.array(declared.files.stream().map(Source::text).toList()));
     request.addProperty("files_text", declared.filesText());
     request.add("listed", Bootstrap.array(declared.toCheck()));
     return request;
