@@ -1,9 +1,10 @@
 """What the user has told pip and uv.
 
-pip is asked. uv tells only its indexes (see `routing`), and may have settings without being installed.
-So its files are read.
+pip is asked, and its files are read only where there is no pip to ask. uv tells only its indexes (see `routing`),
+and may have settings without being installed. So its files are always read.
 """
 
+import configparser
 import contextlib
 import os
 import re
@@ -12,13 +13,15 @@ from pathlib import Path
 from typing import Any
 
 from executioner import system
+from executioner.errors import UnavailableError
 from executioner.launch.pips import Pip
 from executioner.launch.sources import Index
 
 
 def of_pip(pip: Pip | None) -> dict[str, str]:
-    """Those that `pip install` would go by. Where there is no pip, only its variables count."""
-    return (pip.settings() if pip else {}) | {name: value for name, value in _variables("PIP_").items() if value}
+    """Those that `pip install` would go by."""
+    in_files = pip.settings() if pip else _in_pips_files()
+    return in_files | {name: value for name, value in _variables("PIP_").items() if value}
 
 
 def of_uv() -> set[str]:
@@ -42,6 +45,21 @@ def indexes_of_uv() -> list[Index]:
 def indexes_in_uvs_variables() -> list[Index]:
     given = f"{os.environ.get('UV_INDEX', '')} {os.environ.get('UV_DEFAULT_INDEX', '')}"
     return [Index.at(url, name) for name, url in re.findall(r"(?:([\w.-]+)=)?(\S+)", given)]
+
+
+def _in_pips_files() -> dict[str, str]:
+    named = os.environ.get("PIP_CONFIG_FILE", "")
+    shared, users = system.machine.pip_files()
+    sections: dict[str, dict[str, str]] = {"global": {}, "install": {}}
+    for file in [] if named == os.devnull else shared + ([Path(named)] if os.path.exists(named) else users):
+        try:
+            (parser := configparser.RawConfigParser()).read(file)
+        except (configparser.Error, UnicodeError) as error:
+            # To go on would be to ask the public index for private names. The error's text may quote a password.
+            raise UnavailableError(f"pip's settings in {file} cannot be read: {type(error).__name__}") from None
+        for section in sections.keys() & parser.sections():
+            sections[section] |= {_plain(name): value for name, value in parser[section].items()}
+    return {name: value for section in sections.values() for name, value in section.items() if value}
 
 
 def _uvs_tables() -> list[dict[str, Any]]:

@@ -13,6 +13,7 @@ import signal
 import sys
 import tempfile
 import time
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -49,6 +50,12 @@ else:
 
 class _Machine(machine.Machine):
     locale = "en_US.UTF-8"
+
+    def pip_files(self) -> tuple[list[Path], list[Path]]:
+        legacy, user = super().pip_files()[1]
+        apples = Path(os.path.expanduser("~/Library/Application Support/pip"))
+        users = [legacy, apples / "pip.conf" if apples.is_dir() else user]
+        return [Path("/Library/Application Support/pip/pip.conf")], users
 
 
 class _File(memory.Descriptor):

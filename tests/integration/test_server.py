@@ -61,7 +61,8 @@ def test_a_spawned_child_can_return_a_class_when_multiprocessing_was_preloaded(p
 def test_every_worker_draws_its_own_random_numbers(preloaded):
     draw = script("import numpy, random; y = [random.random(), numpy.random.random()]", "y")
     numbers = [number for _ in range(2) for number in values_of(preloaded.run(draw))["y"]]
-    assert preloaded.run(script("import os; os.kill(os.getpid(), 9)")).failure.HasField("death")
+    death = preloaded.run(script("import os; os.kill(os.getpid(), 9)")).failure.death
+    assert death.exit_code == 9 if IS_WINDOWS else death.signal == "SIGKILL"
     numbers += [number for _ in range(2) for number in values_of(preloaded.run(draw))["y"]]
     assert len(set(numbers)) == 8
 

@@ -13,6 +13,7 @@ import zipfile
 import pytest
 
 from executioner.errors import UnavailableError
+from executioner.launch import pips
 from executioner.launch.installers import Installer
 from executioner.launch.pips import Pip
 from tests.jvm import jdk
@@ -127,6 +128,24 @@ LIKE_PIP = {
 def test_uv_picks_the_version_that_pip_picks(home, tmp_path, given, version):
     home(given)
     assert (by_pip(tmp_path), by_uv(tmp_path)) == (version, version)
+
+
+@pytest.fixture
+def no_pip(monkeypatch):
+    """As on Debian, without python3-venv."""
+    monkeypatch.setattr(pips, "find", lambda _: None)
+
+
+@pytest.mark.parametrize(("given", "version"), LIKE_PIP.values(), ids=LIKE_PIP)
+def test_pips_settings_hold_where_there_is_no_pip(home, no_pip, tmp_path, given, version):
+    home(given)
+    assert by_uv(tmp_path) == version
+
+
+def test_without_pip_a_broken_file_of_its_settings_is_named(home, no_pip, tmp_path):
+    home({CONF: "index-url = http://me:hunter2@localhost"})
+    with pytest.raises(UnavailableError, match=r"pip\.conf cannot be read: MissingSectionHeaderError$"):
+        by_uv(tmp_path)
 
 
 EXTRAS = {

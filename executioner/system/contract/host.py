@@ -50,6 +50,10 @@ class Machine(ABC):
         """One that only this user can have written."""
 
     @abstractmethod
+    def pip_files(self) -> tuple[list[Path], list[Path]]:
+        """Those of all users and those of this one, the most binding last."""
+
+    @abstractmethod
     def uv_files(self) -> list[Path]: ...
 
     def authorities(self) -> list[str] | None:

@@ -38,6 +38,10 @@ class Machine(contract.Machine):
             raise PermissionError(f"{folder} is open to another user; name a cache with EXECUTIONER_CACHE")
         return folder
 
+    def pip_files(self) -> tuple[list[Path], list[Path]]:
+        shared = [*(each / "pip/pip.conf" for each in _shared_folders()), Path("/etc/pip.conf")]
+        return shared, [Path(os.path.expanduser("~/.pip/pip.conf")), _user_folder() / "pip/pip.conf"]
+
     def uv_files(self) -> list[Path]:
         return [folder / "uv/uv.toml" for folder in (*_shared_folders(), Path("/etc"), _user_folder())]
 

@@ -36,6 +36,10 @@ class Machine(contract.Machine):
 
         return Path(tempfile.gettempdir(), "executioner-cache")
 
+    def pip_files(self) -> tuple[list[Path], list[Path]]:
+        shared, user = (each / "pip/pip.ini" for each in _settings_folders())
+        return [shared], [Path(os.path.expanduser("~/pip/pip.ini")), user]
+
     def uv_files(self) -> list[Path]:
         return [each / "uv/uv.toml" for each in _settings_folders()]
 
