@@ -22,7 +22,9 @@ from executioner.supervisor.worker import Worker
 # Cancels, script paths and the like: how many a client or a worker can make the server remember for one interpreter.
 MAX_REMEMBERED = 10_000
 _BUFFERED_BYTES = 1 << 20
-_JOINED_BYTES = 512 << 10  # One gRPC message costs as much as many calls, so pieces that wait share one.
+# One gRPC message costs as much as many calls, so pieces that wait share one. At 512 KiB it would be a "humongous"
+# object in a JVM, which starts a collection and breaks up the heap.
+_JOINED_BYTES = 384 << 10
 _CLOSING_LOOK_SECONDS = 0.1
 _QUESTIONS = pieces.CALLBACK, pieces.NEED_SEGMENT
 _ENDINGS = pieces.OUTCOME, pieces.RECALLED

@@ -24,7 +24,8 @@ public class SmallHeap {
       results(true);
       results(false);
     } else {
-      setups();
+      largeCode();
+      largeInput();
     }
   }
 
@@ -116,13 +117,17 @@ public class SmallHeap {
     }
   }
 
-  private static void setups() {
+  /** A method of its own, so that its 50 MiB of code are garbage afterwards. */
+  private static void largeCode() {
     try (Executioner py = Executioner.start()) {
       Snippet code = Snippet.of("#".repeat(50 * MIB));
       refused(() -> py.openPool(code, 4));
       refused(() -> py.openSession(code));
       refused(() -> py.run(code));
     }
+  }
+
+  private static void largeInput() {
     try (Executioner py = Executioner.start();
         Pool pool =
             py.openPool(

@@ -9,7 +9,8 @@ import java.util.function.Supplier;
 
 /**
  * Each member of a pool is sent a copy of the setup, with its inputs. Where those are large, only
- * as many members are set up at a time as the heap has room for.
+ * as many members are set up at a time as the heap has room for. A copy may still be reachable for
+ * a moment when the next is made, so the limit leaves room for one more.
  */
 final class SetupCopies {
   private static final long MAX_BYTES = Runtime.getRuntime().maxMemory() / 4;

@@ -10,12 +10,13 @@ import java.util.concurrent.atomic.AtomicLong;
 /**
  * A part of a large message, as its chunks arrive.
  *
- * <p>All such parts in this JVM share an allowance of the heap, since reading one takes as much
- * again. One that finds no room is passed over, which fails its own call and no other.
+ * <p>All such parts in this JVM share an allowance of the heap, since one can take three times its
+ * size: itself, the values read from it, and the caller's copy of those. One that finds no room is
+ * passed over, which fails its own call and no other.
  */
 final class Part {
   private static final long HEAP = Runtime.getRuntime().maxMemory();
-  private static final long ALLOWANCE = HEAP / 8 * 3;
+  private static final long ALLOWANCE = HEAP / 3;
   private static final int FIRST_BYTES = 256 << 10;
   private static final AtomicLong RESERVED = new AtomicLong();
 
