@@ -132,7 +132,7 @@ ifdef SHORT
 	tests/platforms/windows-java core/client --include-classname '.*\.(SharedMemory|DeadlineStack)Test' \
 	  --select-package dev.executioner
 else
-	find java-client/core/client/src/test/java -name '*Test.java' -not -name MatrixTest.java -printf '--select-class=%P\n' \
+	find java-client/core/client/src/test/java -name '*Test.java' -not -path '*/faults/*' -printf '--select-class=%P\n' \
 	  | sed 's/.java$$//; y|/|.|' | sort | $(IN_PARTS) tests/platforms/windows-java core/client
 endif
 	tests/platforms/windows-java integrations/datavec --select-class dev.executioner.datavec.DataVecTest

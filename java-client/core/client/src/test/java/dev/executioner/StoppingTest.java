@@ -10,6 +10,7 @@ import dev.executioner.error.CancelledException;
 import dev.executioner.error.ConversionException;
 import dev.executioner.error.DeadlineExceededException;
 import dev.executioner.error.Execution;
+import dev.executioner.error.ExecutionerException;
 import dev.executioner.error.LimitExceededException;
 import dev.executioner.error.SessionLostException;
 import dev.executioner.error.UnavailableException;
@@ -232,6 +233,9 @@ class StoppingTest {
             .isEqualTo("--session-limit");
         proxy.close();
         Await.gone(pid);
+        // A call that is made before the client has heard of the loss counts as in flight.
+        assertThat(assertThrows(ExecutionerException.class, () -> orphan.eval("1")))
+            .isInstanceOfAny(SessionLostException.class, UnavailableException.class);
         assertThat(assertThrows(SessionLostException.class, () -> orphan.eval("1")))
             .cause()
             .isInstanceOf(UnavailableException.class);
