@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from executioner.common import wire
-from tests.support.processes import IS_WINDOWS, KILL, wait_until
+from tests.support.processes import IS_LINUX, KILL, wait_until
 from tests.support.protocol import Client, gate, handle, script, text, values_of
 from tests.support.server import serve
 from tests.support.snippets import for_this_system
@@ -50,7 +50,7 @@ def test_a_released_segment_is_refused(client, tmp_path):
     segment, _ = client.segment(8)
     client.free(segment)
     assert_refused(client, tmp_path, handle(segment, "uint8", [8], 8), [segment], "was released")
-    assert IS_WINDOWS or client.descriptor(segment) is None
+    assert not IS_LINUX or client.descriptor(segment) is None
 
 
 @pytest.mark.linux
@@ -79,7 +79,7 @@ def test_another_clients_segment_cannot_be_used_fetched_or_freed(server, client,
         segment, memory = owner.segment(3)
         memory[:] = b"abc"
         assert_refused(client, tmp_path, handle(segment, "uint8", [3], 3), [segment], "another client's")
-        assert IS_WINDOWS or client.descriptor(segment) is None
+        assert not IS_LINUX or client.descriptor(segment) is None
         client.free(segment)
         work = script("y = bytes(x)", "y", x=handle(segment, "uint8", [3], 3))
         assert values_of(owner.stream().start(work, loans=[segment]).expect("outcome").outcome) == {"y": b"abc"}

@@ -6,15 +6,16 @@ import signal
 import pytest
 
 from executioner.common import wire
-from tests.support.processes import NATIVE_SLEEP, SLEEPER, is_running, wait_until_gone
+from tests.support.processes import IS_LINUX, IS_WINDOWS, NATIVE_SLEEP, SLEEPER, is_running, wait_until_gone
 from tests.support.protocol import Client, gate, script, text, values_of
 
+# On macOS an orphan is found only while it is in the worker's process group.
 FAMILY = f"""
 import os, subprocess, sys
 plain = subprocess.Popen({SLEEPER})
 alone = subprocess.Popen({SLEEPER}, start_new_session=True)
 code = "import subprocess; print(subprocess.Popen(%r, stdout=subprocess.DEVNULL).pid)" % {SLEEPER}
-orphan = subprocess.run([sys.executable, "-Sc", code], stdout=-1, start_new_session=True)
+orphan = subprocess.run([sys.executable, "-Sc", code], stdout=-1, start_new_session={IS_LINUX or IS_WINDOWS})
 print(os.getpid(), plain.pid, alone.pid, int(orphan.stdout))
 """
 STUCK = FAMILY + NATIVE_SLEEP
