@@ -9,6 +9,7 @@ import pytest
 from tests.jvm import jdk
 from tests.jvm.jdk import api, seconds, snippet
 from tests.support.credentials import TOKEN
+from tests.support.processes import wait_until
 from tests.support.server import serve
 
 
@@ -28,7 +29,8 @@ def test_loopback_needs_the_token_shares_memory_and_counts_calls_on_the_lane(sec
             assert {absolute.call(jpype.JLong(-1)).asLong() for _ in range(3000)} == {1}
             with pytest.raises(api("error.PythonException")) as failed:
                 absolute.call("x")
-            assert f'"call_id": "{failed.value.callId().get()}"' in server.log()
+            # The outcome does not pass through the server, which hears of it separately.
+            wait_until(lambda: f'"call_id": "{failed.value.callId().get()}"' in server.log(), "the failure is logged")
             assert [server.metrics()["calls_total", outcome] for outcome in ("ok", "python")] == [3000, 1]
 
 
