@@ -21,7 +21,7 @@ from tests.support.server import serve
 AS_MACOS = {"EXECUTIONER_PORTABLE": "1"}
 CHUNK, TIDY, CALL, REPLY, USE_RING, OUTCOME, RECALLED, DETACHED, CALLBACK, OPEN = 1, 2, 3, 4, 5, 8, 9, 10, 11, 16
 CALLS_VALUES, OUTCOMES_VALUES = 4 * CALL + 2, 4 * OUTCOME + 2
-INVALID_REQUEST = 3
+PYTHON, INVALID_REQUEST, UNAVAILABLE = 1, 3, 4
 
 
 class Piece(NamedTuple):
@@ -246,6 +246,28 @@ def test_a_cancel_stops_the_call_that_waits_for_a_callback(session):
     assert (outcome.number, outcome.failure[2], msgpack.unpackb(outcome.head)[0][3]) == (1, True, "KeyboardInterrupt")
     session.send(Piece(REPLY, asked.number, values=b"\x91\xc0"), call(2, "abs", -2))
     assert session.take().value == 2
+
+
+@pytest.mark.parametrize("waits_for", ["a callback", "nothing of ours"])
+def test_a_failure_that_goes_past_a_lost_server_is_not_blamed_on_the_code(session, waits_for):
+    """To the worker, the end of the client's side looks like the server's death, but the test can read on."""
+    code = """
+import executioner
+from executioner.worker.process import rehearsal
+def fail(callback):
+    callback()
+    assert rehearsal.is_readable(executioner._runtime.link._socket, 60_000)
+    raise BrokenPipeError
+"""
+    session.send(Piece(CALL, 1, msgpack.packb([[code, "", "", [], []], None, None, None]), b"", b"\x90"))
+    assert session.take().failure is None
+    session.send(call(2, "fail", msgpack.ExtType(21, b"\x91\x07"), extras=lent([(7, 0)])))
+    asked = session.take()
+    if waits_for != "a callback":
+        session.send(Piece(REPLY, asked.number, values=b"\x91\xc0"))
+    session.stream.end_our_side()
+    kind, message, has_started = session.take().failure
+    assert (kind, has_started) == (UNAVAILABLE if isinstance(session, RingChannel) else PYTHON, True), message
 
 
 def test_a_failure_comes_after_what_its_call_printed(session):

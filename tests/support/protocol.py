@@ -86,8 +86,11 @@ class Stream:
         line, _, self.printed = self.printed.partition(b"\n")
         return line.decode()
 
-    def close(self) -> None:
+    def end_our_side(self) -> None:
         self._requests.put(None)
+
+    def close(self) -> None:
+        self.end_our_side()
         self._call.cancel()
 
 

@@ -243,6 +243,13 @@ class Link:
                 self._reading.release()
                 self._pass_turn()
 
+    def has_lost_server(self) -> bool:
+        """Whether a ring has outlived the socket, and so could carry an outcome past a server that has gone."""
+        if not self._ring:
+            return False
+        self.read_waiting()
+        return self._is_closed
+
     def nap(self) -> list[int] | None:
         """For a wait in the event loop: the descriptors that tell of the next message, or None if one has come."""
         if not self._reading.acquire(False):

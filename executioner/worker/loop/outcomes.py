@@ -10,7 +10,7 @@ from executioner.channel import heads, pieces
 from executioner.channel.pieces import OUTCOME
 from executioner.data import status
 from executioner.data.status import DURATIONS, TOTAL_NANOS
-from executioner.errors import ExecutionerError
+from executioner.errors import ExecutionerError, UnavailableError
 from executioner.system import cuda
 from executioner.worker.client.inbox import Inbox
 from executioner.worker.client.link import Link
@@ -52,6 +52,10 @@ class Outcomes:
         """Returns the values that go with it."""
         outbox.abandon_values()
         failure = failure_for(error, self._sources, outbox, started)
+        # Without the server, callbacks, printing and shared memory all fail, and the code is not to blame.
+        if self._link.has_lost_server():
+            lost = UnavailableError(f"no connection to the server was left when the call raised {type(error).__name__}")
+            failure = heads.failure_of(lost, started=started)
         tracebacks.let_go(error)
         outbox.say(failure=failure, outputs=())
         if outbox.salvaged:
