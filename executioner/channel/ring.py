@@ -65,6 +65,7 @@ class Ring:
         self._room_was_wanted = 0
         self._looks = 0  # Between two offers of the core. With 0 it does not spin.
         self._spins_until = 0
+        self._spun_for = -1  # The position of the last piece that it has spun for.
 
     def take(self) -> Piece | None:
         """The next piece, if it comes within a few microseconds. A chunk's bytes are good until the next `take`."""
@@ -103,6 +104,9 @@ class Ring:
 
     def spin(self, busy_since: int) -> bool:
         """Says whether a piece has come, within the time that is worth spinning for."""
+        if self._spun_for == self._read:  # Something else has ended the nap, such as the bell of the piece before.
+            return False
+        self._spun_for = self._read
         words, word, since = self._words, (self._read & _MASK) >> 3, perf_counter_ns()
         self._spins_until = until = since + min(max(_SPIN_NANOS, 2 * (since - busy_since)), _LONGEST_SPIN_NANOS)
         while self._looks and (now := perf_counter_ns()) < until:

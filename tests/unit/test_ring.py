@@ -1,6 +1,7 @@
 """A worker's side of the rings, against a model of a client."""
 
 import contextlib
+import itertools
 import mmap
 import random
 import subprocess
@@ -101,6 +102,22 @@ def test_what_is_no_piece_is_refused(sides, header):
     client.memory[: len(header)] = header
     with pytest.raises(GarbageError, match="overwritten"):
         worker.take()
+
+
+def test_a_worker_spins_once_for_a_piece_however_often_its_nap_ends(monkeypatch):
+    memory, yields = mmap.mmap(-1, ring.SIZE), []
+    worker, client = ring.Ring(memory, lambda: None, may_spin=True), Rings(memory)
+    monkeypatch.setattr(ring, "perf_counter_ns", itertools.count(0, 1000).__next__)
+    monkeypatch.setattr(ring.system.inside, "give_way", lambda: yields.append(1))
+    worker.on_woken()
+    for number in (1, 2):
+        client.put((CALL, number, b"", b"", b""))
+        assert worker.take()
+        assert not worker.spin(0)
+        assert yields
+        yields.clear()
+        assert not worker.spin(0)
+        assert not yields
 
 
 ECHO = """
