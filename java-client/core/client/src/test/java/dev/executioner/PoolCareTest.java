@@ -77,6 +77,27 @@ class PoolCareTest {
     }
   }
 
+  @Test
+  void growingWhileAMemberStillLeavesIsNoRestart() throws IOException {
+    String lingers =
+        """
+        import atexit
+        @atexit.register
+        def linger():
+            while exists("linger"): time.sleep(0.002)
+        """;
+    Path linger = Files.createFile(folder.resolve("linger"));
+    Snippet setup = Snippet.of(CODE + lingers).input("folder", folder.toString());
+    try (Pool pool = py.openPool(setup, quick(0, 1))) {
+      Await.until("it has shrunk", () -> pool.size() == 0);
+      var call = pool.function("healthy").callAsync();
+      Await.until("it has grown", () -> pool.size() == 1 || call.isDone());
+      Files.delete(linger);
+      assertThat(Await.result(call).asBoolean()).isTrue();
+      assertThat(pool.restarts()).isZero();
+    }
+  }
+
   /** No call of these waits for as long as {@code growAfter}. */
   @ParameterizedTest
   @ValueSource(strings = {"batches", "streams", "timeouts"})

@@ -29,6 +29,9 @@ final class PoolMember {
   /** The pool has grown by it, so it takes no other's place. */
   boolean isAddition;
 
+  /** The pool has shrunk by it. If its index gets another member, the pool has grown again. */
+  boolean isSurplus;
+
   /** What it is a fork of, or null. */
   PoolOrigin origin;
 

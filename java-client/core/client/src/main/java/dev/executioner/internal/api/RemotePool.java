@@ -222,6 +222,7 @@ final class RemotePool extends Host implements Pool {
           return false;
         }
         member.state = State.LEAVING;
+        member.isSurplus = true;
         drop(member.index);
         isAsleep = size == 0;
       }
@@ -526,7 +527,7 @@ final class RemotePool extends Host implements Pool {
       // One that dies right after its setup, each time, must not be rebuilt in a tight loop either.
       boolean hasLived =
           isServing(member) && System.nanoTime() - member.readyAt > LONGEST_PAUSE.toNanos();
-      hadWorked = hasLived || member.wasMoved || interpreter.hasServed();
+      hadWorked = hasLived || member.wasMoved || member.isSurplus || interpreter.hasServed();
       if (member.readyAt == 0 && interpreter.connection.isInService()) {
         calmUntil = System.nanoTime() + CALM.toNanos();
       }
@@ -553,7 +554,9 @@ final class RemotePool extends Host implements Pool {
         Collections.min(List.of(pause, LONGEST_PAUSE)),
         () -> {
           if (isStillWanted(member, failures)) {
-            starter.start(new PoolMember(member.version, member.index, failures, placement));
+            var successor = new PoolMember(member.version, member.index, failures, placement);
+            successor.isAddition = member.isSurplus;
+            starter.start(successor);
           }
         });
   }
