@@ -31,6 +31,7 @@ from executioner.supervisor.uploads import Upload
 from executioner.supervisor.watchdog import Watchdog
 from executioner.supervisor.worker import Worker
 
+_TRIM_SECONDS = 1
 _SHUTTING_DOWN = "the server is shutting down"
 
 
@@ -71,6 +72,7 @@ class Supervisor:
         self._clients: dict[str, Client] = {}
         self.ledger = Ledger()
         self._started_at = time.monotonic()
+        self._is_trim_due = False
         self.is_draining = False
         self.is_closed = False
 
@@ -157,9 +159,7 @@ class Supervisor:
         client.interpreters.add(interpreter)
         self._living[interpreter] = client
         interpreter.ended.add_done_callback(lambda _: client.interpreters.discard(interpreter))
-        asyncio.gather(interpreter.ended, interpreter.dropped).add_done_callback(
-            lambda _: self._living.pop(interpreter)
-        )
+        asyncio.gather(interpreter.ended, interpreter.dropped).add_done_callback(lambda _: self._forget(interpreter))
         interpreter.released.add_done_callback(lambda _: dismiss())
         if slot:
             slot.stalled_for = interpreter.stalled_for
@@ -175,6 +175,17 @@ class Supervisor:
                 wire.failure_of(UnavailableError(_SHUTTING_DOWN if self.is_draining else "the client has gone"))
             )
         return interpreter
+
+    def _forget(self, interpreter: Interpreter) -> None:
+        """The memory that its messages took goes back to the system soon, in one go with that of others."""
+        del self._living[interpreter]
+        if not self._is_trim_due:
+            self._is_trim_due = True
+            asyncio.get_running_loop().call_later(_TRIM_SECONDS, self._trim_heap)
+
+    def _trim_heap(self) -> None:
+        self._is_trim_due = False
+        system.serving.trim_heap()
 
     async def _place_code(self, client: Client, request: wire.Open, worker: Worker) -> None:
         if request.code:

@@ -175,6 +175,9 @@ class Serving(ABC):
     def run(self, main: Coroutine[Any, Any, None]) -> None:
         """On an event loop with `add_reader`."""
 
+    def trim_heap(self) -> None:
+        """Give the system the memory that malloc holds free, where malloc does not do so by itself."""
+
     @abstractmethod
     def on_stop(self, stop: Callable[[bool], None], *, embedded: bool) -> None:
         """`stop` is told whether running calls may end first. An embedded server also stops when its stdin ends."""

@@ -2,11 +2,16 @@
 
 import os
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
+from typing import Any
 
 from executioner.system import contract
 from executioner.system.linux import procfs, reaper
 from executioner.system.posix import child, serving
+from executioner.system.posix.inside import libc
+
+_IS_GLIBC = hasattr(libc, "gnu_get_libc_version")
+_M_ARENA_MAX = -8
 
 
 class Child(child.Child):
@@ -37,6 +42,19 @@ class Serving(serving.Serving):
     _selector = "EpollSelector"
     _child = Child
     _reaper = reaper.Subreaper()
+
+    def run(self, main: Coroutine[Any, Any, None]) -> None:
+        """glibc would give each of gRPC's threads a heap of its own, which `trim_heap` can hardly shrink.
+
+        The template has been started by now, so workers keep glibc's default.
+        """
+        if _IS_GLIBC:
+            libc.mallopt(_M_ARENA_MAX, 1)
+        super().run(main)
+
+    def trim_heap(self) -> None:
+        if _IS_GLIBC:
+            libc.malloc_trim(0)
 
     def _in_loop(self, first: serving.Started, start: Callable[[], serving.Started]) -> contract.Starter:
         from executioner.system.linux.adoption import Starter
