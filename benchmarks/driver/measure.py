@@ -17,8 +17,6 @@ from driver.results import Results
 
 HOME = Path(__file__).resolve().parent.parent
 JAVA = str(Path(os.environ["JAVA_HOME"], "bin", "java")) if os.environ.get("JAVA_HOME") else "java"
-# On a virtual machine, the first touch of a page costs more than a call.
-HEAP = ["-Xms1g", "-Xmx4g", "-XX:+AlwaysPreTouch"]
 UNSET = ("PYTHONDONTWRITEBYTECODE", "PYTHONUNBUFFERED", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 _LIMIT_SECONDS = 120
 _SCRIPTS = {"loop": "minilm.py", "jupyter": "jupyter_kernel.py"}
@@ -35,7 +33,7 @@ def measure(case: Case, results: Results, jvm_options: list[str]) -> None:
     if case.how == "turns":
         _in_turns(case, results)
         return
-    options = [*HEAP, f"-Dbench.packages={sysconfig.get_path('platlib')}", *jvm_options]
+    options = [*_touched_heap(case.heap_gib), f"-Dbench.packages={sysconfig.get_path('platlib')}", *jvm_options]
     if case.how == "probe":
         output = _java(case, *options, "dev.executioner.bench.Probe", case.name)
     elif case.how == "script":
@@ -51,6 +49,14 @@ def measure(case: Case, results: Results, jvm_options: list[str]) -> None:
     scale = {"cpu": 1 / case.items, "rate": case.items}
     for (name, figure), value in {(name, figure): value for name, figure, value in printed}.items():
         results.add(name, figure, float(value) * scale.get(figure, 1))
+
+
+def _touched_heap(gib: int) -> list[str]:
+    """On a virtual machine, the first touch of a page costs more than a call. So the heap may not grow either.
+
+    After a marking cycle, G1 may add fresh pages for each large array instead of collecting the last one.
+    """
+    return [f"-Xms{gib}g", f"-Xmx{gib}g", "-XX:+AlwaysPreTouch"]
 
 
 def _in_turns(case: Case, results: Results) -> None:

@@ -150,6 +150,7 @@ WORKS = {
     "idle-100": "100 idle sessions",
     "long-10000000": "`map` over 10 million items",
 }
+_NEEDS_LARGE_HEAP = ("heap-640", "shared-640", "load-256", "save-256", *(f"{work}-{max(_SIZES)}" for work in _SWEPT))
 
 
 @dataclass(frozen=True)
@@ -167,6 +168,10 @@ class Case:
     @property
     def name(self) -> str:
         return f"{self.work}/{self.contender}"
+
+    @property
+    def heap_gib(self) -> int:
+        return 4 if self.work in _NEEDS_LARGE_HEAP else 1
 
 
 def _context(work: str, *contenders: str) -> list[Case]:

@@ -4,7 +4,7 @@ from datetime import date
 from pathlib import Path
 
 from driver import chart, machine, tables
-from driver.measure import HEAP, UNSET
+from driver.measure import UNSET
 from driver.results import Results
 
 
@@ -19,7 +19,6 @@ def write(name: str, results: Results, minutes: float, folder: Path) -> None:
         long_map=tables.figures(results, tables.LONG_MAP),
         failures=tables.failures(results) or "Every contender installed and ran.",
         machine=tables.table(["part", "version"], machine.describe()),
-        heap=" ".join(HEAP),
         unset=", ".join(f"`{name}`" for name in UNSET),
     )
     (folder / f"{name}.md").write_text(page, encoding="utf-8")
