@@ -13,7 +13,7 @@ from executioner.system import contract
 from executioner.system.linux import forking, procfs, reaper
 from executioner.system.linux.threads import lasting_threads
 from executioner.system.posix import inside
-from executioner.system.posix.inside import libc
+from executioner.system.posix.inside import IS_GLIBC, libc
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
@@ -89,7 +89,7 @@ class Inside(inside.Inside):
         return (int(resident) - int(shared)) * mmap.PAGESIZE
 
     def keep_heap(self, threshold: int, kept: int) -> bool:
-        if not hasattr(libc, "gnu_get_libc_version"):
+        if not IS_GLIBC:
             return False
         libc.mallopt(_M_MMAP_THRESHOLD, threshold)
         libc.mallopt(_M_TRIM_THRESHOLD, kept)

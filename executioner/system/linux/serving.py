@@ -8,9 +8,8 @@ from typing import Any
 from executioner.system import contract
 from executioner.system.linux import procfs, reaper
 from executioner.system.posix import child, serving
-from executioner.system.posix.inside import libc
+from executioner.system.posix.inside import IS_GLIBC, libc
 
-_IS_GLIBC = hasattr(libc, "gnu_get_libc_version")
 _M_ARENA_MAX = -8
 
 
@@ -48,12 +47,12 @@ class Serving(serving.Serving):
 
         The template has been started by now, so workers keep glibc's default.
         """
-        if _IS_GLIBC:
+        if IS_GLIBC:
             libc.mallopt(_M_ARENA_MAX, 1)
         super().run(main)
 
     def trim_heap(self) -> None:
-        if _IS_GLIBC:
+        if IS_GLIBC:
             libc.malloc_trim(0)
 
     def _in_loop(self, first: serving.Started, start: Callable[[], serving.Started]) -> contract.Starter:

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     import asyncio
 
 libc = ctypes.CDLL(None, use_errno=True)
+IS_GLIBC = hasattr(libc, "gnu_get_libc_version")
 _FIRST_DESCRIPTOR = 200
 _IONBF = 2
 _EXIT_SECONDS = 2

@@ -7,6 +7,7 @@ import dev.executioner.internal.call.Reply;
 import dev.executioner.internal.call.Stop;
 import dev.executioner.internal.proto.Failures.Failure;
 import dev.executioner.internal.rpc.Connection;
+import dev.executioner.internal.rpc.Placement;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -18,6 +19,8 @@ import java.util.function.BooleanSupplier;
  */
 final class MemberStarter {
   private static final Duration SERVER_PAUSE = Duration.ofMillis(500);
+  private static final Duration FIRST_PAUSE = Duration.ofMillis(100);
+  static final Duration LONGEST_PAUSE = Duration.ofSeconds(10);
 
   private final RemotePool pool;
   private final PoolSpec spec;
@@ -43,6 +46,21 @@ final class MemberStarter {
             Threads.later(SERVER_PAUSE, () -> start(member));
           });
     }
+  }
+
+  /** Starts the successor of a member that has ended. The pause doubles with each failure. */
+  void restart(PoolMember member, int failures, Placement placement) {
+    Duration pause =
+        failures == 0 ? Duration.ZERO : FIRST_PAUSE.multipliedBy(1L << Math.min(failures - 1, 16));
+    Threads.later(
+        Collections.min(List.of(pause, LONGEST_PAUSE)),
+        () -> {
+          if (pool.isStillWanted(member, failures)) {
+            var successor = new PoolMember(member.version, member.index, failures, placement);
+            successor.isAddition = member.isSurplus;
+            start(successor);
+          }
+        });
   }
 
   /**
@@ -117,6 +135,6 @@ final class MemberStarter {
     if (!movesOn && !pool.isCutOff(origin.interpreter, member)) {
       pool.onSetupFailed(member, setUp);
     }
-    pool.restart(member, member.failuresBefore + (movesOn ? 0 : 1), member.placement);
+    restart(member, member.failuresBefore + (movesOn ? 0 : 1), member.placement);
   }
 }

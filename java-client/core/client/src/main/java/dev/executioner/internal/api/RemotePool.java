@@ -21,7 +21,6 @@ import dev.executioner.internal.rpc.Placement;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -33,9 +32,6 @@ import java.util.stream.Stream;
 
 /** The one implementation of {@link Pool}. In each version, an index has one member at a time. */
 final class RemotePool extends Host implements Pool {
-  private static final Duration FIRST_PAUSE = Duration.ofMillis(100);
-  private static final Duration LONGEST_PAUSE = Duration.ofSeconds(10);
-
   private static final int TRIES_ELSEWHERE = 3;
 
   /** How long no member is moved, after one could not be made on a server that seems sound. */
@@ -526,7 +522,8 @@ final class RemotePool extends Host implements Pool {
       member = members.remove(interpreter);
       // One that dies right after its setup, each time, must not be rebuilt in a tight loop either.
       boolean hasLived =
-          isServing(member) && System.nanoTime() - member.readyAt > LONGEST_PAUSE.toNanos();
+          isServing(member)
+              && System.nanoTime() - member.readyAt > MemberStarter.LONGEST_PAUSE.toNanos();
       hadWorked = hasLived || member.wasMoved || member.isSurplus || interpreter.hasServed();
       if (member.readyAt == 0 && interpreter.connection.isInService()) {
         calmUntil = System.nanoTime() + CALM.toNanos();
@@ -544,25 +541,11 @@ final class RemotePool extends Host implements Pool {
       onSetupFailed(member, cause != null ? cause.notStarted() : interpreter.loss());
     }
     int failures = hadWorked ? 0 : member.failuresBefore + (movesOn ? 0 : 1);
-    restart(member, failures, hadWorked ? new Placement() : member.placement);
-  }
-
-  void restart(PoolMember member, int failures, Placement placement) {
-    Duration pause =
-        failures == 0 ? Duration.ZERO : FIRST_PAUSE.multipliedBy(1L << Math.min(failures - 1, 16));
-    Threads.later(
-        Collections.min(List.of(pause, LONGEST_PAUSE)),
-        () -> {
-          if (isStillWanted(member, failures)) {
-            var successor = new PoolMember(member.version, member.index, failures, placement);
-            successor.isAddition = member.isSurplus;
-            starter.start(successor);
-          }
-        });
+    starter.restart(member, failures, hadWorked ? new Placement() : member.placement);
   }
 
   /** A member that the pool has grown by, and that fails, is tried again only while calls wait. */
-  private synchronized boolean isStillWanted(PoolMember member, int failures) {
+  synchronized boolean isStillWanted(PoolMember member, int failures) {
     boolean isSpare = member.version == current && size > Math.max(1, spec.least());
     if (failures > 0 && isSpare && !queue().isSaturated()) {
       drop(member.index);
