@@ -67,6 +67,12 @@ def test_where_native_access_is_denied_arrays_are_streamed_and_the_flag_is_named
     assert "tmpdir" not in warnings
 
 
+def test_a_closed_client_leaves_no_thread_that_delays_the_exit():
+    command = jdk.command(Path(__file__).with_name("Exit.java"))
+    done = subprocess.run(command, env=jdk.variables(), capture_output=True, text=True, timeout=150)
+    assert (done.returncode, done.stdout) == (0, "42\nmain\n"), done.stderr
+
+
 def test_connecting_to_a_server_that_never_answers_ends():
     with serve() as server:
         server.process.send_signal(signal.SIGSTOP)

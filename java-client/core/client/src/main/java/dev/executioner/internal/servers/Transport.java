@@ -28,7 +28,7 @@ import io.grpc.MethodDescriptor.MethodType;
 import io.grpc.Status;
 import io.grpc.netty.shaded.io.grpc.netty.NettyChannelBuilder;
 import io.grpc.netty.shaded.io.netty.channel.IoEventLoop;
-import io.grpc.netty.shaded.io.netty.channel.MultiThreadIoEventLoopGroup;
+import io.grpc.netty.shaded.io.netty.channel.SingleThreadIoEventLoop;
 import io.grpc.netty.shaded.io.netty.channel.epoll.EpollIoHandler;
 import io.grpc.netty.shaded.io.netty.channel.nio.NioIoHandler;
 import io.grpc.netty.shaded.io.netty.handler.ssl.NotSslRecordException;
@@ -115,7 +115,13 @@ public final class Transport {
   private final AtomicReference<Long> lostAt = new AtomicReference<>();
   private final AtomicBoolean isClosed = new AtomicBoolean();
   public final CompletableFuture<Void> ended = new CompletableFuture<>();
-  private final MultiThreadIoEventLoopGroup loop;
+
+  /**
+   * No group, and no listener for its end: Netty runs those on a global thread, which is no daemon
+   * and would keep the JVM alive for another second.
+   */
+  private final IoEventLoop loop;
+
   private final ManagedChannel channel;
 
   /** Only with {@code useEpoll} can its thread listen to a descriptor from the server. */
@@ -132,8 +138,8 @@ public final class Transport {
       Traceless.wipe();
     }
     loop =
-        new MultiThreadIoEventLoopGroup(
-            1,
+        new SingleThreadIoEventLoop(
+            null,
             Threads.factory("transport"),
             useEpoll ? EpollIoHandler.newFactory() : NioIoHandler.newFactory());
     channel =
@@ -161,7 +167,7 @@ public final class Transport {
   }
 
   public IoEventLoop thread() {
-    return loop.next();
+    return loop;
   }
 
   public <Q, A> ClientCall<Q, A> newCall(MethodDescriptor<Q, A> method) {
@@ -322,8 +328,8 @@ public final class Transport {
           } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
           }
-          var stopped = loop.shutdownGracefully(0, 1, TimeUnit.SECONDS);
-          var unused = stopped.addListener(done -> ended.complete(null));
+          var unused = loop.shutdownGracefully(0, 1, TimeUnit.SECONDS).awaitUninterruptibly();
+          ended.complete(null);
         });
   }
 
