@@ -24,8 +24,8 @@ class Check:
         requirements = [*requirements, *(each for text in pyprojects for each in _declared_in(text))]
         if unmet := [each for text in requirements for each in self._unmet(_parsed(text), "")]:
             raise InvalidRequestError(
-                f"the server's Python, {self._python.executable}, lacks what the client requires: {'; '.join(unmet)}. "
-                "Install that there; for a sidecar, add it to the image"
+                f"the Python {self._python.executable} lacks what you require: {'; '.join(unmet)}. "
+                "Nothing is installed into a Python that you name or connect to, so install that there yourself"
             )
 
     def _unmet(self, wanted: Requirement, extra: str) -> Iterator[str]:

@@ -146,3 +146,21 @@ def test_a_named_conda_environment_is_activated(program, variables, mirror, tmp_
     with executioner.client.start(python=prefix) as py, py.open_workspace() as workspace:
         cell = workspace.execute("import os; print(os.environ['DATA'], 'SET' in os.environ)")
     assert cell.stdout == f"{prefix}/share False\n"
+
+
+def test_a_name_that_several_conda_environments_have_picks_none_by_chance(program, variables, tmp_path):
+    """Empty folders stand in for the environments, so the error shows which one was chosen."""
+    first, second, named = (tmp_path / each / "science" for each in ("first", "second", "conda/envs"))
+    for each in (first, second, named):
+        (each / "conda-meta").mkdir(parents=True)
+    (tmp_path / ".conda").mkdir()
+
+    def start(*listed, **more):
+        (tmp_path / ".conda/environments.txt").write_text("".join(f"{each}\n" for each in listed))
+        own = {"HOME": str(tmp_path), "CONDA_ENVS_PATH": "", "MAMBA_ROOT_PREFIX": ""}
+        return program.run(variables | own | more, "named=science", "1", main="Start")
+
+    assert f"several conda environments are named science: [{first}, {second}]" in start(first, second)
+    assert f"{first}/bin/python" in start(first, first)
+    assert f"{named}/bin/python" in start(first, named, second)
+    assert f"{second}/bin/python" in start(first, named, CONDA_ENVS_PATH=str(second.parent))

@@ -11,6 +11,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -58,35 +59,65 @@ final class CondaSettings {
 
   /** The folder of the environment with this name. */
   static Path environment(String name) {
-    List<Path> known = environments();
-    for (Path each : known) {
-      if (each.endsWith(name)) {
-        return each;
-      }
+    List<Path> searched = onTheSearchPath();
+    List<Path> listed = listed();
+    return searched.stream()
+        .filter(each -> each.endsWith(name))
+        .findFirst()
+        .or(() -> theOneNamed(name, listed))
+        .orElseThrow(() -> noneNamed(name, Stream.concat(searched.stream(), listed.stream())));
+  }
+
+  /** conda's list has no order of precedence. It knows by name only those in an envs folder. */
+  private static Optional<Path> theOneNamed(String name, List<Path> listed) {
+    List<Path> all = listed.stream().filter(each -> each.endsWith(name)).toList();
+    List<Path> inEnvs =
+        all.stream().filter(each -> each.resolveSibling("").endsWith("envs")).toList();
+    List<Path> found = inEnvs.isEmpty() ? all : inEnvs;
+    if (found.size() > 1) {
+      throw Errors.invalid(
+          "several conda environments are named "
+              + name
+              + ": "
+              + found
+              + "; name one by its folder, with python(path)");
     }
-    throw Errors.invalid(
+    return found.stream().findFirst();
+  }
+
+  private static RuntimeException noneNamed(String name, Stream<Path> known) {
+    return Errors.invalid(
         "there is no conda environment named "
             + name
             + ", only "
-            + known.stream().map(Path::getFileName).distinct().sorted().toList()
+            + known.map(Path::getFileName).distinct().sorted().toList()
             + "; name any other by its folder, with python(path)");
   }
 
-  private static List<Path> environments() {
-    List<Path> known = new ArrayList<>();
-    Stream.concat(
+  private static List<Path> onTheSearchPath() {
+    return Stream.concat(
             variables("CONDA_ENVS_PATH", "CONDA_ENVS_DIRS")
                 .flatMap(each -> Stream.of(each.split(File.pathSeparator, -1)))
                 .map(File::new),
             variables("MAMBA_ROOT_PREFIX").map(each -> new File(each, "envs")))
         .flatMap(each -> Stream.ofNullable(each.listFiles()).flatMap(Stream::of))
-        .forEach(each -> known.add(each.toPath()));
-    text(Platform.current().home().resolve(".conda/environments.txt"))
+        .map(File::toPath)
+        .filter(CondaSettings::isEnvironment)
+        .toList();
+  }
+
+  private static List<Path> listed() {
+    return text(Platform.current().home().resolve(".conda/environments.txt"))
         .lines()
         .filter(each -> !each.isBlank())
-        .forEach(each -> known.add(Path.of(each)));
-    known.removeIf(each -> !Files.isDirectory(each.resolve("conda-meta")));
-    return known;
+        .map(Path::of)
+        .filter(CondaSettings::isEnvironment)
+        .distinct()
+        .toList();
+  }
+
+  private static boolean isEnvironment(Path folder) {
+    return Files.isDirectory(folder.resolve("conda-meta"));
   }
 
   private static Stream<String> variables(String... names) {
