@@ -24,7 +24,7 @@ class Check:
         requirements = [*requirements, *(each for text in pyprojects for each in _declared_in(text))]
         if unmet := [each for text in requirements for each in self._unmet(_parsed(text), "")]:
             raise InvalidRequestError(
-                f"the Python {self._python.executable} lacks what you require: {'; '.join(unmet)}. "
+                f"the Python {self._python.executable} lacks what your code requires: {'; '.join(unmet)}. "
                 "Nothing is installed into a Python that you name or connect to, so install that there yourself"
             )
 
